@@ -1,0 +1,78 @@
+//! Options: keys and values that a call checks against its table.
+
+mod common;
+mod settings;
+mod table;
+mod value;
+
+use std::sync::Arc;
+
+pub(crate) use common::{COLUMN, COMMON, HOLDOUT, OUTPUT, TASK, TOKENIZER};
+pub(crate) use settings::Settings;
+pub use table::{Kind, Spec, Table};
+pub(crate) use value::{Task, parse_bool};
+
+use crate::runtime::{Cancel, Monitor, Progress};
+
+/// The options of one call, with its progress, log and cancel hooks.
+///
+/// ```
+/// let options = stook::Options::new().set("layout", "llmc").set("shard_tokens", 100_000_000);
+/// ```
+#[derive(Clone, Default)]
+pub struct Options {
+    entries: Vec<(String, Given)>,
+    monitor: Monitor,
+}
+
+#[derive(Clone)]
+enum Given {
+    /// A whole value. For a list, it splits at top-level commas.
+    Value(String),
+    /// One item of a list, taken as it is.
+    Item(String),
+}
+
+impl Options {
+    /// No options: every default holds.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets an option, replacing an earlier value. A list splits at top-level commas.
+    #[must_use]
+    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+        let name = name.replace('-', "_");
+        self.entries.retain(|(other, _)| *other != name);
+        self.entries.push((name, Given::Value(value.to_string())));
+        self
+    }
+
+    /// Adds one item to a list option. Commas in it are kept.
+    #[must_use]
+    pub fn append(mut self, name: &str, item: impl ToString) -> Self {
+        self.entries.push((name.replace('-', "_"), Given::Item(item.to_string())));
+        self
+    }
+
+    /// Calls `callback` as the work advances, from any thread.
+    #[must_use]
+    pub fn on_progress(mut self, callback: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.monitor.progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Calls `callback` with each warning, from any thread.
+    #[must_use]
+    pub fn on_log(mut self, callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.monitor.log = Some(Arc::new(callback));
+        self
+    }
+
+    /// Stops the work when `cancel` is triggered.
+    #[must_use]
+    pub fn cancel_with(mut self, cancel: &Cancel) -> Self {
+        self.monitor.cancel = cancel.clone();
+        self
+    }
+}

@@ -1,0 +1,21 @@
+//! What every job runs on: threads, memory, progress, cancel and reports.
+
+mod buffers;
+mod context;
+mod isa;
+mod monitor;
+mod ordered;
+mod pages;
+mod pool;
+pub(crate) mod random;
+mod report;
+
+pub(crate) use buffers::Buffers;
+pub(crate) use context::Context;
+pub(crate) use isa::Isa;
+pub use monitor::{Cancel, Progress};
+pub(crate) use monitor::{Meter, Monitor};
+pub(crate) use ordered::{Lane, Ordered};
+pub(crate) use pages::Pages;
+pub(crate) use pool::{Pool, lock};
+pub use report::Report;

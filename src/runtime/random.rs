@@ -1,0 +1,67 @@
+//! Seeded randomness. Stored orders and splits depend on it, so it never changes.
+
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// SplitMix64's finaliser.
+fn mix(mut x: u64) -> u64 {
+    x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    x ^ (x >> 31)
+}
+
+/// A uniform hash of a position. For one seed, no two positions share a value.
+pub(crate) fn hash(seed: u64, position: u64) -> u64 {
+    mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(position.wrapping_mul(GOLDEN)))
+}
+
+/// Chooses the rows that are set apart for validation.
+#[derive(Clone, Copy)]
+pub(crate) struct Holdout {
+    pub seed: u64,
+    pub share: f64,
+}
+
+impl Holdout {
+    pub fn takes(self, row_id: u64) -> bool {
+        // Its own stream, so that it is independent of a shuffle with the same seed.
+        let draw = hash(self.seed ^ u64::from_be_bytes(*b"holdout\0"), row_id) >> 11;
+        (draw as f64) < self.share * (1u64 << 53) as f64
+    }
+}
+
+/// A stream of random numbers for property tests.
+#[cfg(test)]
+pub(crate) struct Random {
+    seed: u64,
+    drawn: u64,
+}
+
+#[cfg(test)]
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, drawn: 0 }
+    }
+
+    pub fn below(&mut self, limit: u64) -> u64 {
+        self.drawn += 1;
+        hash(self.seed, self.drawn) % limit
+    }
+
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len() as u64) as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_pinned() {
+        // The first output of SplitMix64 from seed 0.
+        assert_eq!(mix(GOLDEN), 0xE220_A839_7B1D_CDAF);
+        let holdout = Holdout { seed: 0, share: 0.1 };
+        let taken: Vec<u64> = (0..60).filter(|&row| holdout.takes(row)).collect();
+        assert_eq!(taken, [6, 8, 13, 30]);
+    }
+}

@@ -1,0 +1,164 @@
+//! Encoding and decoding of whole Arrow arrays.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
+use arrow_array::{Array, LargeListArray, LargeStringArray, StringArray, StringViewArray, UInt32Array};
+use arrow_buffer::OffsetBuffer;
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{DataType, Field};
+
+use super::model::Encoder;
+use super::{Delimiters, Role, Tokenizer, cache_bytes};
+use crate::error::{At, Error, Result};
+use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
+use crate::runtime::Context;
+
+pub(crate) const SPECIAL_TOKENS: Spec = Spec::new(
+    "special_tokens",
+    Kind::List,
+    "Special tokens that become their id where a document spells them, or `all`. Others are plain text",
+);
+
+pub(crate) static ENCODE: Table = Table {
+    name: "encode",
+    summary: "Turn strings into lists of ids",
+    own: &[
+        Spec::new("bos", Kind::Token, "Start each list with this token. Default: `false`"),
+        Spec::new("eos", Kind::Token, "End each list with this token. Default: `false`"),
+        SPECIAL_TOKENS,
+    ],
+    common: COMMON,
+};
+
+/// Text per share of the work. Less than two of these is done on the calling thread.
+const SHARE_BYTES: usize = 256 << 10;
+const STRICT: CastOptions = CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
+
+/// A column of strings, in any of Arrow's layouts.
+pub(crate) enum Texts {
+    Small(StringArray),
+    Large(LargeStringArray),
+    Views(StringViewArray),
+}
+
+impl Texts {
+    /// Binary counts too, since some writers mark no column as text. It must then be UTF-8.
+    pub fn accepts(data_type: &DataType) -> bool {
+        use DataType::*;
+        match data_type {
+            Dictionary(_, values) => Self::accepts(values),
+            other => matches!(other, Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | Null),
+        }
+    }
+
+    pub fn new(array: &dyn Array) -> Result<Self> {
+        Ok(match array.data_type() {
+            DataType::Utf8 => Self::Small(array.as_string().clone()),
+            DataType::LargeUtf8 => Self::Large(array.as_string().clone()),
+            other if Self::accepts(other) => {
+                Self::Views(cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone())
+            }
+            other => return Err(Error::argument(format!("expected strings, not {other}"))),
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<&str> {
+        match self {
+            Self::Small(array) => array.is_valid(row).then(|| array.value(row)),
+            Self::Large(array) => array.is_valid(row).then(|| array.value(row)),
+            Self::Views(array) => array.is_valid(row).then(|| array.value(row)),
+        }
+    }
+}
+
+/// Encoders with warm caches, kept between calls, each with its `special_tokens`.
+#[derive(Default)]
+pub(super) struct IdleEncoders(Mutex<Vec<(Vec<String>, Box<dyn Encoder<u32>>)>>);
+
+impl IdleEncoders {
+    // Neither waits for the lock, which may stay held in a forked child.
+    fn take(&self, special_tokens: &[String]) -> Option<Box<dyn Encoder<u32>>> {
+        let mut idle = self.0.try_lock().ok()?;
+        idle.retain(|(other, _)| other == special_tokens);
+        idle.pop().map(|(_, encoder)| encoder)
+    }
+
+    fn give_back(&self, special_tokens: &[String], encoder: Box<dyn Encoder<u32>>) {
+        if let Ok(mut idle) = self.0.try_lock() {
+            idle.push((special_tokens.to_vec(), encoder));
+        }
+    }
+}
+
+impl Tokenizer {
+    /// Turns an array of strings into lists of `u32` ids. A null stays null.
+    pub fn encode(&self, texts: &dyn Array, options: &Options) -> Result<LargeListArray> {
+        let settings = Settings::new(&ENCODE, options)?;
+        let context = Context::new(&settings)?;
+        let delimiters = Delimiters {
+            bos: self.delimiter(&settings, Role::Bos, None)?,
+            eos: self.delimiter(&settings, Role::Eos, None)?,
+        };
+        let (nulls, rows, texts) = (texts.logical_nulls(), texts.len(), Texts::new(texts)?);
+        let special_tokens = settings.list("special_tokens");
+
+        let encode_share = |rows: &Range<usize>| {
+            let mut encoder = match self.0.idle.take(special_tokens) {
+                Some(encoder) => encoder,
+                None => self.recipe(special_tokens)?.wide(cache_bytes(&context)),
+            };
+            let (mut ids, mut lengths) = (Vec::new(), Vec::with_capacity(rows.len()));
+            for row in rows.clone() {
+                let start = ids.len();
+                if let Some(text) = texts.get(row) {
+                    let encode = |ids: &mut Vec<u32>| encoder.encode(text, ids, &context.monitor.cancel);
+                    delimiters.around(&mut ids, encode).at(format_args!("row {row}"))?;
+                }
+                lengths.push(ids.len() - start);
+            }
+            self.0.idle.give_back(special_tokens, encoder);
+            Ok((ids, lengths))
+        };
+        let shares = shares(&texts, rows);
+        let encoded: Vec<_> = match shares.len() {
+            ..=2 => shares.iter().map(encode_share).collect::<Result<_>>()?,
+            _ => context.pool()?.map(&shares, encode_share)?,
+        };
+        let (ids, lengths): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
+        let offsets = OffsetBuffer::from_lengths(lengths.into_iter().flatten());
+        let item = Arc::new(Field::new_list_field(DataType::UInt32, false));
+        Ok(LargeListArray::try_new(item, offsets, Arc::new(UInt32Array::from(ids.concat())), nulls)?)
+    }
+
+    /// Turns lists of ids, of any integer type, into strings. Special tokens are spelled out.
+    pub fn decode(&self, ids: &dyn Array) -> Result<LargeStringArray> {
+        use DataType::{FixedSizeList, LargeList, List};
+        if !matches!(ids.data_type(), List(item) | LargeList(item) | FixedSizeList(item, _) if item.data_type().is_integer()) {
+            return Err(Error::argument(format!("expected lists of ids, not {}", ids.data_type())));
+        }
+        let lists = cast_with_options(ids, &DataType::new_large_list(DataType::UInt32, true), &STRICT)?;
+        let decode = |ids: &dyn Array| match ids.null_count() {
+            0 => self.decode_ids(ids.as_primitive::<UInt32Type>().values()),
+            _ => Err(Error::data("an id is null")),
+        };
+        let rows = lists.as_list::<i64>().iter().enumerate();
+        rows.map(|(row, ids)| ids.map(|ids| decode(&ids).at(format_args!("row {row}"))).transpose()).collect()
+    }
+}
+
+fn shares(texts: &Texts, rows: usize) -> Vec<Range<usize>> {
+    let (mut shares, mut start, mut bytes) = (Vec::new(), 0, 0);
+    for row in 0..rows {
+        bytes += texts.get(row).map_or(0, str::len);
+        if bytes >= SHARE_BYTES && row + 1 < rows {
+            shares.push(start..row + 1);
+            (start, bytes) = (row + 1, 0);
+        }
+    }
+    shares.push(start..rows);
+    shares
+}

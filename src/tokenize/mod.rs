@@ -1,0 +1,143 @@
+//! Text to ids, and back.
+
+mod added;
+mod arrays;
+mod bytes;
+mod delimiters;
+mod json;
+mod locate;
+mod merge;
+mod model;
+mod pairs;
+mod sentencepiece;
+mod split;
+mod words;
+
+use std::sync::Arc;
+
+pub(crate) use arrays::{ENCODE, SPECIAL_TOKENS, Texts};
+pub(crate) use delimiters::{Delimiters, Role};
+use model::Model;
+pub(crate) use model::{Id, Recipe};
+use sentencepiece::SentencePiece;
+
+use crate::error::{At, Error, Result};
+use crate::options::{COMMON, Options, Settings, Table};
+use crate::runtime::{Context, Isa};
+
+pub(crate) static OPTIONS: Table =
+    Table { name: "tokenizer", summary: "Open a tokenizer", own: &[], common: COMMON };
+
+/// A loaded tokenizer. Clones share it, and any number of threads may use it.
+#[derive(Clone)]
+pub struct Tokenizer(Arc<Loaded>);
+
+struct Loaded {
+    uri: String,
+    model: Arc<dyn Model>,
+    /// Of the model file, so that a pack can tell its tokenizer from another.
+    hash: String,
+    bos: Option<u32>,
+    eos: Option<u32>,
+    isa: Isa,
+    idle: arrays::IdleEncoders,
+}
+
+impl Tokenizer {
+    /// Opens a `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that
+    /// holds one, or `bytes`.
+    pub fn open(uri: &str, options: &Options) -> Result<Self> {
+        Self::open_in(uri, &Context::new(&Settings::new(&OPTIONS, options)?)?)
+    }
+
+    pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {
+        let isa = Isa::choose()?;
+        let (model, own, content, configs) = if uri == "bytes" {
+            (Arc::new(bytes::Bytes::new()) as Arc<dyn Model>, [None; 2], uri.to_owned().into(), Vec::new())
+        } else {
+            let files = locate::locate(uri, context)?;
+            let (model, own) = parse(&files.model).at(&files.path)?;
+            (model, own, files.model, files.configs)
+        };
+        Ok(Self(Arc::new(Loaded {
+            uri: uri.into(),
+            hash: format!("xxh3-128:{:032x}", xxhash_rust::xxh3::xxh3_128(&content)),
+            bos: Role::Bos.find(&*model, &configs, own[0]),
+            eos: Role::Eos.find(&*model, &configs, own[1]),
+            model,
+            isa,
+            idle: Default::default(),
+        })))
+    }
+
+    /// The caller's tokenizer, or the one that the `tokenizer` option names.
+    pub(crate) fn for_job(given: Option<&Self>, settings: &Settings, context: &Context) -> Result<Self> {
+        match given {
+            None => Self::open_in(settings.required("tokenizer")?, context),
+            Some(_) if settings.is_given("tokenizer") => {
+                Err(Error::argument("give either a tokenizer or the option tokenizer, not both"))
+            }
+            Some(tokenizer) => Ok(tokenizer.clone()),
+        }
+    }
+
+    /// One more than the highest id, added tokens included.
+    pub fn vocab_size(&self) -> u32 {
+        self.0.model.size()
+    }
+
+    /// The id of the token with this text.
+    pub fn token_id(&self, token: &str) -> Option<u32> {
+        let added = self.0.model.added().iter().find(|added| added.content == token);
+        added.map(|added| added.id).or_else(|| self.0.model.id_of(token))
+    }
+
+    pub(crate) fn uri(&self) -> &str {
+        &self.0.uri
+    }
+
+    pub(crate) fn hash(&self) -> &str {
+        &self.0.hash
+    }
+
+    pub(crate) fn code_path(&self) -> String {
+        self.0.model.code_path(self.0.isa)
+    }
+
+    pub(crate) fn recipe(&self, special_tokens: &[String]) -> Result<Arc<dyn Recipe>> {
+        let added = added::allow(self.0.model.added(), special_tokens)?;
+        self.0.model.clone().recipe(added, self.0.isa)
+    }
+
+    pub(crate) fn decode_ids(&self, ids: &[u32]) -> Result<String> {
+        match ids.iter().find(|&&id| id >= self.vocab_size()) {
+            Some(id) => Err(Error::data(format!("id {id} is beyond the vocabulary of {}", self.vocab_size()))),
+            None => self.0.model.decode(ids),
+        }
+    }
+}
+
+/// Each thread's share of the memory for its word cache. More than this does not help.
+pub(crate) fn cache_bytes(context: &Context) -> usize {
+    (context.memory / 4 / context.threads).min(32 << 20)
+}
+
+/// The model in a file, with its own BOS and EOS. The content tells the format, not the name.
+fn parse(content: &[u8]) -> Result<(Arc<dyn Model>, [Option<u32>; 2])> {
+    let json = without_bom(content);
+    if json.trim_ascii_start().starts_with(b"{") && let Ok(json) = simdutf8::basic::from_utf8(json) {
+        return Ok((json::load(json)?, [None; 2]));
+    }
+    if content.first() != Some(&b'\n') {
+        let is_pointer = content.starts_with(b"version https://git-lfs");
+        let hint = if is_pointer { " (it is a Git LFS pointer; run git lfs pull)" } else { "" };
+        return Err(Error::data(format!("neither a tokenizer.json in UTF-8 nor a SentencePiece model{hint}")));
+    }
+    let model = SentencePiece::parse(content)?;
+    let own = model.bos_and_eos();
+    Ok((Arc::new(model), own))
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
+}

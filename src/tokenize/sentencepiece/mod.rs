@@ -1,0 +1,160 @@
+//! SentencePiece `.model` files, BPE and Unigram.
+
+mod bpe;
+mod character_map;
+mod normalize;
+mod proto;
+mod trie;
+mod unigram;
+mod vocabulary;
+
+use std::sync::Arc;
+
+use bpe::{Bpe, Merger};
+use normalize::{Normalizer, SPACE_MARK};
+use proto::{ModelFile, PieceKind};
+use trie::Trie;
+use unigram::{Unigram, Viterbi};
+use vocabulary::Unknown;
+
+use super::added::{Added, Matcher, Segment};
+use super::model::{AnyWidth, Encoder, Id, Model, Recipe};
+use super::split::{Cutter, Joins, Rules};
+use super::words::{WordModel, Words};
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::{Cancel, Isa};
+
+pub(super) struct SentencePiece {
+    file: ModelFile,
+    normalizer: Normalizer,
+    denormalizer: Option<Normalizer>,
+    algorithm: Algorithm,
+    joins: Joins,
+    unknown: Unknown,
+    controls: Vec<Added>,
+}
+
+enum Algorithm {
+    Bpe(Arc<Bpe>),
+    Unigram(Arc<Unigram>),
+}
+
+trait Segmenter<T>: WordModel<T> + Send + 'static {
+    fn begin_text(&mut self) {}
+}
+
+impl SentencePiece {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let file = ModelFile::parse(bytes)?;
+        let (pieces, unknown) = (vocabulary::matchable(&file)?, Unknown::of(&file)?);
+        let algorithm = match file.model_type {
+            1 => Algorithm::Unigram(Arc::new(Unigram::new(&file, &pieces, unknown.clone()))),
+            2 => Algorithm::Bpe(Arc::new(Bpe::new(&pieces, unknown.clone())?)),
+            _ => return Err(Error::new(ErrorKind::Unsupported, "only BPE and Unigram SentencePiece models are supported")),
+        };
+        let of_kind = |kind| (0..).zip(&file.pieces).filter(move |(_, piece)| piece.kind == kind);
+        let protected = Trie::new(of_kind(PieceKind::UserDefined).map(|(id, piece)| (piece.text.as_bytes(), id)));
+        let denormalizer = Some(&file.denormalizer).filter(|spec| !spec.character_map.is_empty());
+        Ok(Self {
+            normalizer: Normalizer::new(&file.normalizer, file.whitespace_as_suffix, protected)?,
+            denormalizer: denormalizer.map(|spec| Normalizer::new(spec, false, Trie::new(std::iter::empty()))).transpose()?,
+            joins: Joins::of(pieces.iter().map(|piece| piece.spelling.as_bytes())),
+            controls: of_kind(PieceKind::Control)
+                .map(|(id, piece)| Added { id, content: piece.text.clone(), special: true, ..Added::default() })
+                .collect(),
+            algorithm,
+            unknown,
+            file,
+        })
+    }
+
+    /// The ids of the BOS and EOS pieces, where the model has them.
+    pub fn bos_and_eos(&self) -> [Option<u32>; 2] {
+        [&self.file.bos, &self.file.eos].map(|name| self.controls.iter().find(|token| token.content == *name).map(|token| token.id))
+    }
+}
+
+impl Model for SentencePiece {
+    fn code_path(&self, isa: Isa) -> String {
+        let algorithm = if matches!(self.algorithm, Algorithm::Bpe(_)) { "BPE" } else { "Unigram" };
+        format!("SentencePiece {algorithm} ({})", isa.name())
+    }
+
+    fn size(&self) -> u32 {
+        self.file.pieces.len() as u32
+    }
+
+    fn added(&self) -> &[Added] {
+        &self.controls
+    }
+
+    fn id_of(&self, token: &str) -> Option<u32> {
+        self.file.pieces.iter().position(|piece| piece.text == token).map(|id| id as u32)
+    }
+
+    /// As the reference, except that control pieces are spelled out.
+    fn decode(&self, ids: &[u32]) -> Result<String> {
+        let spec = &self.file.normalizer;
+        let (mut bytes, mut at_start) = (Vec::new(), true);
+        for piece in ids.iter().map(|&id| &self.file.pieces[id as usize]) {
+            let before = bytes.len();
+            match (piece.kind, vocabulary::byte_of(piece)) {
+                (_, Some(byte)) => bytes.push(byte),
+                (PieceKind::Unknown, _) => bytes.extend(self.file.unknown_surface.bytes()),
+                _ => {
+                    let strips = at_start && (spec.dummy_prefix || spec.remove_extra_whitespace);
+                    let text = piece.text.strip_prefix(SPACE_MARK).filter(|_| strips).unwrap_or(&piece.text);
+                    bytes.extend(text.replace(SPACE_MARK, " ").bytes());
+                }
+            }
+            let is_still_blank = at_start && bytes.len() == before && spec.remove_extra_whitespace;
+            at_start = is_still_blank || piece.kind == PieceKind::Control;
+        }
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let Some(denormalizer) = &self.denormalizer else { return Ok(text) };
+        denormalizer.normalize(&text, &mut bytes);
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn recipe(self: Arc<Self>, added: Vec<Added>, isa: Isa) -> Result<Arc<dyn Recipe>> {
+        let cutter = Cutter { rules: Rules::Joins(Box::new(self.joins.clone())), isa };
+        let controls = Matcher::new(added.into_iter().filter(|token| !token.special))?;
+        Ok(Arc::new(PieceRecipe { model: self, cutter, controls }))
+    }
+}
+
+struct PieceRecipe {
+    model: Arc<SentencePiece>,
+    cutter: Cutter,
+    controls: Matcher,
+}
+
+impl PieceRecipe {
+    fn encoder_with<T: Id>(self: Arc<Self>, mut segmenter: impl Segmenter<T>, cache_bytes: usize) -> Box<dyn Encoder<T>> {
+        let (mut words, mut normalized) = (Words::new(self.cutter.clone(), cache_bytes), Vec::new());
+        Box::new(move |text: &str, out: &mut Vec<T>, cancel: &Cancel| {
+            self.controls.split(text, |segment| {
+                match segment {
+                    Segment::Token(id) => out.push(T::narrow(id)),
+                    Segment::Text(text) => {
+                        let start = out.len();
+                        self.model.normalizer.normalize(text, &mut normalized);
+                        segmenter.begin_text();
+                        words.encode(&normalized, &mut segmenter, out, cancel)?;
+                        self.model.unknown.fuse(out, start);
+                    }
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+impl AnyWidth for PieceRecipe {
+    fn encoder<T: Id>(self: Arc<Self>, cache_bytes: usize) -> Box<dyn Encoder<T>> {
+        match &self.clone().model.algorithm {
+            Algorithm::Bpe(bpe) => self.encoder_with(Merger { bpe: bpe.clone(), symbols: Vec::new() }, cache_bytes),
+            Algorithm::Unigram(model) => self.encoder_with(Viterbi::new(model.clone()), cache_bytes),
+        }
+    }
+}
