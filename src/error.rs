@@ -70,8 +70,8 @@ impl Error {
 
     /// Whether `on_error=skip` may pass over this. Faults that a rerun could cure may not.
     pub(crate) fn is_bad_input(&self) -> bool {
-        use ErrorKind::{InvalidData, PermissionDenied, Unsupported};
-        matches!(self.kind, InvalidData | PermissionDenied | Unsupported)
+        use ErrorKind::{InvalidData, NotFound, PermissionDenied, Unsupported};
+        matches!(self.kind, InvalidData | NotFound | PermissionDenied | Unsupported)
     }
 
     /// Finds an error of ours, or the system's, that a decoding library has wrapped.

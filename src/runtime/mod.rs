@@ -10,7 +10,7 @@ mod pool;
 pub(crate) mod random;
 mod report;
 
-pub(crate) use buffers::Buffers;
+pub(crate) use buffers::{Buffer, Buffers};
 pub(crate) use context::Context;
 pub(crate) use isa::Isa;
 pub use monitor::{Cancel, Progress};
