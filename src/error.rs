@@ -1,6 +1,8 @@
 //! The one error type: a kind for programs and a message for people.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 use std::{fmt, io};
 
 /// The result of every fallible call.
@@ -142,7 +144,23 @@ impl<T, E: Into<Error>> At<T> for Result<T, E> {
 
 /// Runs `work`, turning a panic into an error of the given kind.
 pub(crate) fn catch<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+    static QUIET_HOOK: Once = Once::new();
+    thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
+    // The library never prints. Panics elsewhere in the process reach the hook as before.
+    QUIET_HOOK.call_once(|| {
+        if !std::thread::panicking() {
+            let earlier = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| {
+                if !IS_CATCHING.get() {
+                    earlier(panic);
+                }
+            }));
+        }
+    });
+    let was_catching = IS_CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(was_catching);
+    result.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
         let what = match kind {

@@ -1,6 +1,51 @@
+//! The data path of a training run as one native library.
+//!
+//! Anything with rows is a [`Dataset`]. A job takes one with some [`Options`], and gives a
+//! [`Report`].
+//!
+//! ```
+//! use stook::{Dataset, Options};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let output = folder.path().display();
+//! let sources = Dataset::open(&["src/**/*.rs"], &Options::new())?;
+//! let options = Options::new().set("tokenizer", "bytes").set("output", output);
+//! let report = stook::pack(&sources, None, &options)?;
+//! assert!(report.count("documents") > Some(0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(not(all(unix, target_endian = "little", target_pointer_width = "64")))]
+compile_error!("stook needs a 64-bit little-endian Unix");
+
+mod dataset;
 mod error;
-pub mod options;
+mod ffi;
+mod options;
+mod pack;
 mod runtime;
+mod shards;
 mod storage;
 mod tokenize;
+
+pub use dataset::Dataset;
+pub use error::{Error, ErrorKind, Result};
+pub use options::Options;
+pub use pack::{pack, show, verify};
+pub use runtime::{Cancel, Progress, Report};
 pub use tokenize::Tokenizer;
+
+/// The option tables, for the command line and the generators. Not a stable API.
+#[doc(hidden)]
+pub mod tables {
+    pub use crate::options::{Kind, Spec, Table};
+
+    pub static DATASET: &Table = &crate::dataset::OPTIONS;
+    pub static TOKENIZER: &Table = &crate::tokenize::OPTIONS;
+    pub static ENCODE: &Table = &crate::tokenize::ENCODE;
+    pub static PACK: &Table = &crate::pack::OPTIONS;
+    pub static VERIFY: &Table = &crate::pack::VERIFY;
+    pub static SHOW: &Table = &crate::pack::SHOW;
+
+    pub static ALL: &[&Table] = &[DATASET, TOKENIZER, ENCODE, PACK, VERIFY, SHOW];
+}

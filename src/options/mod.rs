@@ -12,6 +12,7 @@ pub(crate) use settings::Settings;
 pub use table::{Kind, Spec, Table};
 pub(crate) use value::{Task, parse_bool};
 
+use crate::error::Result;
 use crate::runtime::{Cancel, Monitor, Progress};
 
 /// The options of one call, with its progress, log and cancel hooks.
@@ -55,16 +56,19 @@ impl Options {
         self
     }
 
-    /// Calls `callback` as the work advances, from any thread.
+    /// Calls `callback` as the work advances, from any thread. Its error stops the call.
     #[must_use]
-    pub fn on_progress(mut self, callback: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+    pub fn on_progress(
+        mut self,
+        callback: impl Fn(&Progress) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
         self.monitor.progress = Some(Arc::new(callback));
         self
     }
 
-    /// Calls `callback` with each warning, from any thread.
+    /// Calls `callback` with each warning, from any thread. Its error stops the call.
     #[must_use]
-    pub fn on_log(mut self, callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn on_log(mut self, callback: impl Fn(&str) -> Result<()> + Send + Sync + 'static) -> Self {
         self.monitor.log = Some(Arc::new(callback));
         self
     }

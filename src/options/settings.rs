@@ -33,7 +33,7 @@ impl Settings {
                 return Err(Error::argument(format!("option {} takes one value", spec.name)));
             }
         }
-        Ok(Self { table, values, monitor: options.monitor.clone() })
+        Ok(Self { table, values, monitor: options.monitor.for_call() })
     }
 
     fn spec(&self, name: &str) -> &'static Spec {

@@ -48,16 +48,16 @@ pub struct Table {
 }
 
 impl Spec {
-    pub(crate) const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+    pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
         Self { name, kind, default: None, help, aliases: &[] }
     }
 
-    pub(crate) const fn default(mut self, value: &'static str) -> Self {
+    pub const fn default(mut self, value: &'static str) -> Self {
         self.default = Some(value);
         self
     }
 
-    pub(crate) const fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
+    pub const fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
         self.aliases = aliases;
         self
     }
@@ -77,6 +77,11 @@ impl Table {
     /// The option with this name or alias.
     pub fn find(&self, name: &str) -> Option<&'static Spec> {
         self.specs().find(|spec| spec.name == name || spec.aliases.contains(&name))
+    }
+
+    /// Refuses unknown names and values of the wrong kind.
+    pub fn check(&'static self, options: &super::Options) -> Result<()> {
+        super::Settings::new(self, options).map(drop)
     }
 
     /// The option of that name in the first table that has it, or an error that suggests one.

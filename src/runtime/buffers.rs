@@ -48,7 +48,8 @@ impl Buffers {
         drop(idle);
         // Some slack lets the buffer serve the next, slightly larger request.
         let pages = reused.or_else(|| Pages::try_new(len.saturating_add(len / 8)));
-        let pages = pages.ok_or_else(|| Error::data(format!("cannot hold {len} bytes in memory")))?;
+        let pages =
+            pages.ok_or_else(|| Error::data(format!("cannot hold {len} bytes in memory")))?;
         Ok(Buffer { memory: Memory::Large(Some(pages), Arc::downgrade(&self.0)), len })
     }
 }
@@ -78,7 +79,9 @@ impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         match &mut self.memory {
             Memory::Small(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
-            Memory::Large(pages, _) => pages.as_mut().map_or(&mut [], |pages| &mut pages[..self.len]),
+            Memory::Large(pages, _) => {
+                pages.as_mut().map_or(&mut [], |pages| &mut pages[..self.len])
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ mod pages;
 mod pool;
 pub(crate) mod random;
 mod report;
+mod skip;
 
 pub(crate) use buffers::{Buffer, Buffers};
 pub(crate) use context::Context;
@@ -19,3 +20,4 @@ pub(crate) use ordered::{Lane, Ordered};
 pub(crate) use pages::Pages;
 pub(crate) use pool::{Pool, lock};
 pub use report::Report;
+pub(crate) use skip::{Skip, Skipped};

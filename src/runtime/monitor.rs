@@ -1,7 +1,7 @@
 //! How a running job talks to its caller: progress, warnings and cancel.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::lock;
@@ -9,7 +9,11 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// A switch that stops every call whose options hold it. Clones share the switch.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel {
+    is_triggered: Arc<AtomicBool>,
+    /// The failure of a callback, which stops only its own call.
+    failure: Arc<OnceLock<Error>>,
+}
 
 impl Cancel {
     /// A switch that is not yet triggered.
@@ -19,13 +23,19 @@ impl Cancel {
 
     /// Asks the work to stop. Safe on any thread and in a signal handler.
     pub fn trigger(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.is_triggered.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        match self.0.load(Ordering::Relaxed) {
+        match self.is_triggered.load(Ordering::Relaxed) {
             true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-            false => Ok(()),
+            false => self.failure.get().cloned().map_or(Ok(()), Err),
+        }
+    }
+
+    fn stop_unless(&self, result: Result<()>) {
+        if let Err(error) = result {
+            self.failure.get_or_init(|| error);
         }
     }
 }
@@ -44,8 +54,8 @@ pub struct Progress {
     pub total: Option<u64>,
 }
 
-type ProgressCallback = Arc<dyn Fn(&Progress) + Send + Sync>;
-type LogCallback = Arc<dyn Fn(&str) + Send + Sync>;
+type ProgressCallback = Arc<dyn Fn(&Progress) -> Result<()> + Send + Sync>;
+type LogCallback = Arc<dyn Fn(&str) -> Result<()> + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Monitor {
@@ -55,15 +65,23 @@ pub(crate) struct Monitor {
 }
 
 impl Monitor {
+    pub fn for_call(&self) -> Self {
+        Self { cancel: Cancel { failure: Arc::default(), ..self.cancel.clone() }, ..self.clone() }
+    }
+
     pub fn warn(&self, message: &str) {
         if let Some(log) = &self.log {
-            log(message);
+            self.cancel.stop_unless(log(message));
         }
     }
 
     pub fn meter(&self, stage: &'static str, unit: &'static str, total: Option<u64>) -> Meter {
         let progress = Progress { stage, unit, done: 0, total };
-        let meter = Meter { callback: self.progress.clone(), state: Mutex::new((progress, None)) };
+        let meter = Meter {
+            callback: self.progress.clone(),
+            cancel: self.cancel.clone(),
+            state: Mutex::new((progress, None)),
+        };
         meter.advance(0);
         meter
     }
@@ -72,6 +90,7 @@ impl Monitor {
 /// Counts one stage's work, and tells the caller now and then.
 pub(crate) struct Meter {
     callback: Option<ProgressCallback>,
+    cancel: Cancel,
     state: Mutex<(Progress, Option<Instant>)>,
 }
 
@@ -84,7 +103,7 @@ impl Meter {
         progress.done += amount;
         if last_told.is_none_or(|time| time.elapsed() >= Self::INTERVAL) {
             *last_told = Some(Instant::now());
-            callback(progress);
+            self.cancel.stop_unless(callback(progress));
         }
     }
 
@@ -92,6 +111,6 @@ impl Meter {
         let Some(callback) = &self.callback else { return };
         let progress = &mut lock(&self.state).0;
         progress.done = *progress.total.get_or_insert(progress.done);
-        callback(progress);
+        self.cancel.stop_unless(callback(progress));
     }
 }

@@ -150,7 +150,8 @@ impl<I, T> Shared<I, T> {
             drop(state);
             self.can_work.notify_one();
 
-            let result = catch(ErrorKind::Internal, || worker.get_or_insert_with(new_worker)(item?));
+            let result =
+                catch(ErrorKind::Internal, || worker.get_or_insert_with(new_worker)(item?));
             let mut state = lock(&self.state);
             let lane = state.lane(number);
             lane.results[position - lane.results_taken].0 = Some(result);
@@ -184,7 +185,12 @@ impl<I, T> Shared<I, T> {
                 match unopened.next() {
                     items @ Some(_) => {
                         let results = VecDeque::new();
-                        state.open.push_back(OpenLane { items, ended: false, results, results_taken: 0 });
+                        state.open.push_back(OpenLane {
+                            items,
+                            ended: false,
+                            results,
+                            results_taken: 0,
+                        });
                     }
                     None => {
                         state.unopened = None;
@@ -198,7 +204,10 @@ impl<I, T> Shared<I, T> {
         }
     }
 
-    fn wait_for_result<'a>(&self, state: MutexGuard<'a, State<I, T>>) -> MutexGuard<'a, State<I, T>> {
+    fn wait_for_result<'a>(
+        &self,
+        state: MutexGuard<'a, State<I, T>>,
+    ) -> MutexGuard<'a, State<I, T>> {
         // Cancel is a bare flag, so that a signal handler may set it. Hence the polling.
         let woken = self.can_take.wait_timeout(state, Duration::from_millis(50));
         woken.unwrap_or_else(PoisonError::into_inner).0
@@ -246,7 +255,7 @@ mod tests {
     fn lanes(sizes: Vec<u64>) -> impl Iterator<Item = Lane<u64>> + Send {
         sizes.into_iter().scan(0, |next, size| {
             *next += size;
-            Some(Box::new((*next - size..*next).map(|n| (n, 10))) as Lane<u64>)
+            Some(Box::new((*next - size..*next).map(|n| (n, 10usize))) as Lane<u64>)
         })
     }
 

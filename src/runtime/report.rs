@@ -35,6 +35,7 @@ impl Report {
     }
 
     pub(crate) fn timed(self, context: &Context) -> Self {
-        self.with("threads", context.threads).with("seconds", context.started.elapsed().as_secs_f64())
+        self.with("threads", context.threads)
+            .with("seconds", context.started.elapsed().as_secs_f64())
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::Location;
 use crate::error::{At, Error, ErrorKind, Result};
@@ -17,6 +18,14 @@ pub(crate) struct File {
     pub location: Location,
     pub size: u64,
     /// Changes when the content does: the time of the last write.
+    pub version: String,
+}
+
+/// A file, as outputs record it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub path: String,
+    pub size: u64,
     pub version: String,
 }
 
@@ -31,6 +40,10 @@ impl File {
     pub(super) fn new(location: Location, metadata: &fs::Metadata) -> Self {
         let version = format!("{}.{:09}", metadata.mtime(), metadata.mtime_nsec());
         Self { location, size: metadata.len(), version }
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { path: self.to_string(), size: self.size, version: self.version.clone() }
     }
 
     pub fn open(&self) -> Result<Ranges> {

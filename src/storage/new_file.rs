@@ -34,7 +34,16 @@ impl NewFile {
         let temporary = scratch.join(&format!(".{}.tmp", target.name()));
         let file = fs::File::create(temporary.path()).at(target)?;
         let (target, temporary) = (target.clone(), Some(temporary));
-        Ok(Self { target, temporary, file, buffers, buffer: None, buffered: 0, written: 0, is_direct: false })
+        Ok(Self {
+            target,
+            temporary,
+            file,
+            buffers,
+            buffer: None,
+            buffered: 0,
+            written: 0,
+            is_direct: false,
+        })
     }
 
     pub fn len(&self) -> u64 {

@@ -27,7 +27,8 @@ impl Location {
         for name in self.names()?.into_iter().filter(|name| !name.starts_with('.')) {
             let (child, relative) = (self.join(&name), format!("{relative}{name}"));
             // A broken link is listed, so that reading it fails by name.
-            let metadata = fs::metadata(child.path()).or_else(|_| fs::symlink_metadata(child.path()));
+            let metadata =
+                fs::metadata(child.path()).or_else(|_| fs::symlink_metadata(child.path()));
             let metadata = metadata.at(&child)?;
             let identity = (metadata.dev(), metadata.ino());
             if metadata.is_file() || metadata.is_symlink() {
@@ -44,14 +45,17 @@ impl Location {
     /// If this is a glob: the folder before its first wildcard, and the pattern from there.
     pub fn as_glob(&self) -> Option<(Self, &str)> {
         let text = self.as_str();
-        let folder_len = text[..text.find(['*', '?', '['])?].rfind('/').map_or(0, |slash| slash + 1);
+        let folder_len =
+            text[..text.find(['*', '?', '['])?].rfind('/').map_or(0, |slash| slash + 1);
         let folder = Self::parse(if folder_len == 0 { "." } else { &text[..folder_len] }).ok()?;
         Some((folder, text[folder_len..].trim_end_matches('/')))
     }
 
     /// The files below this folder that match, or lie in a folder that matches.
     pub fn glob(&self, pattern: &str) -> Result<Vec<(String, File)>> {
-        let bad = |error: glob::PatternError| Error::argument(format!("{}: {}", self.join(pattern), error.msg));
+        let bad = |error: glob::PatternError| {
+            Error::argument(format!("{}: {}", self.join(pattern), error.msg))
+        };
         let matcher = Pattern::new(pattern).map_err(bad)?;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |path: &str| matcher.matches_with(path, options);
@@ -61,7 +65,9 @@ impl Location {
         files.retain(|(relative, _)| matches(relative));
         if files.is_empty() {
             files = self.walk()?;
-            files.retain(|(relative, _)| relative.match_indices('/').any(|(at, _)| matches(&relative[..at])));
+            files.retain(|(relative, _)| {
+                relative.match_indices('/').any(|(at, _)| matches(&relative[..at]))
+            });
         }
         Ok(files)
     }

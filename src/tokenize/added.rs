@@ -24,14 +24,21 @@ pub(super) struct Added {
 /// `all`, with `special` left only on the tokens that the `special_tokens` option does not ask for.
 pub(super) fn allow(all: &[Added], asked: &[String]) -> Result<Vec<Added>> {
     let is_keyword = |name: &str| matches!(name, "all" | "none");
-    if let Some(unknown) = asked.iter().find(|name| !is_keyword(name) && all.iter().all(|token| token.content != **name)) {
-        let known = quoted(all.iter().filter(|token| token.special).take(20).map(|token| &token.content));
+    if let Some(unknown) = asked
+        .iter()
+        .find(|name| !is_keyword(name) && all.iter().all(|token| token.content != **name))
+    {
+        let known =
+            quoted(all.iter().filter(|token| token.special).take(20).map(|token| &token.content));
         return Err(Error::argument(format!(
             "option special_tokens: {unknown:?} is not a special token of this tokenizer; it has {known}"
         )));
     }
     let is_asked = |token: &Added| asked.iter().any(|name| name == "all" || *name == token.content);
-    Ok(all.iter().map(|token| Added { special: token.special && !is_asked(token), ..token.clone() }).collect())
+    Ok(all
+        .iter()
+        .map(|token| Added { special: token.special && !is_asked(token), ..token.clone() })
+        .collect())
 }
 
 pub(super) enum Segment<'a> {

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{Array, LargeListArray, LargeStringArray, StringArray, StringViewArray, UInt32Array};
+use arrow_array::{
+    Array, LargeListArray, LargeStringArray, StringArray, StringViewArray, UInt32Array,
+};
 use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field};
@@ -35,7 +37,8 @@ pub(crate) static ENCODE: Table = Table {
 
 /// Text per share of the work. Less than two of these is done on the calling thread.
 const SHARE_BYTES: usize = 256 << 10;
-const STRICT: CastOptions = CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
+const STRICT: CastOptions =
+    CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
 
 /// A column of strings, in any of Arrow's layouts.
 pub(crate) enum Texts {
@@ -50,7 +53,10 @@ impl Texts {
         use DataType::*;
         match data_type {
             Dictionary(_, values) => Self::accepts(values),
-            other => matches!(other, Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | Null),
+            other => matches!(
+                other,
+                Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | Null
+            ),
         }
     }
 
@@ -58,9 +64,9 @@ impl Texts {
         Ok(match array.data_type() {
             DataType::Utf8 => Self::Small(array.as_string().clone()),
             DataType::LargeUtf8 => Self::Large(array.as_string().clone()),
-            other if Self::accepts(other) => {
-                Self::Views(cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone())
-            }
+            other if Self::accepts(other) => Self::Views(
+                cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone(),
+            ),
             other => return Err(Error::argument(format!("expected strings, not {other}"))),
         })
     }
@@ -115,7 +121,8 @@ impl Tokenizer {
             for row in rows.clone() {
                 let start = ids.len();
                 if let Some(text) = texts.get(row) {
-                    let encode = |ids: &mut Vec<u32>| encoder.encode(text, ids, &context.monitor.cancel);
+                    let encode =
+                        |ids: &mut Vec<u32>| encoder.encode(text, ids, &context.monitor.cancel);
                     delimiters.around(&mut ids, encode).at(format_args!("row {row}"))?;
                 }
                 lengths.push(ids.len() - start);
@@ -131,22 +138,30 @@ impl Tokenizer {
         let (ids, lengths): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
         let offsets = OffsetBuffer::from_lengths(lengths.into_iter().flatten());
         let item = Arc::new(Field::new_list_field(DataType::UInt32, false));
-        Ok(LargeListArray::try_new(item, offsets, Arc::new(UInt32Array::from(ids.concat())), nulls)?)
+        Ok(LargeListArray::try_new(
+            item,
+            offsets,
+            Arc::new(UInt32Array::from(ids.concat())),
+            nulls,
+        )?)
     }
 
     /// Turns lists of ids, of any integer type, into strings. Special tokens are spelled out.
     pub fn decode(&self, ids: &dyn Array) -> Result<LargeStringArray> {
         use DataType::{FixedSizeList, LargeList, List};
-        if !matches!(ids.data_type(), List(item) | LargeList(item) | FixedSizeList(item, _) if item.data_type().is_integer()) {
+        if !matches!(ids.data_type(), List(item) | LargeList(item) | FixedSizeList(item, _) if item.data_type().is_integer())
+        {
             return Err(Error::argument(format!("expected lists of ids, not {}", ids.data_type())));
         }
-        let lists = cast_with_options(ids, &DataType::new_large_list(DataType::UInt32, true), &STRICT)?;
+        let lists =
+            cast_with_options(ids, &DataType::new_large_list(DataType::UInt32, true), &STRICT)?;
         let decode = |ids: &dyn Array| match ids.null_count() {
             0 => self.decode_ids(ids.as_primitive::<UInt32Type>().values()),
             _ => Err(Error::data("an id is null")),
         };
         let rows = lists.as_list::<i64>().iter().enumerate();
-        rows.map(|(row, ids)| ids.map(|ids| decode(&ids).at(format_args!("row {row}"))).transpose()).collect()
+        rows.map(|(row, ids)| ids.map(|ids| decode(&ids).at(format_args!("row {row}"))).transpose())
+            .collect()
     }
 }
 

@@ -11,7 +11,12 @@ pub(super) struct Bytes([Added; 1]);
 
 impl Bytes {
     pub fn new() -> Self {
-        Self([Added { id: 256, content: "<|endoftext|>".into(), special: true, ..Added::default() }])
+        Self([Added {
+            id: 256,
+            content: "<|endoftext|>".into(),
+            special: true,
+            ..Added::default()
+        }])
     }
 }
 
@@ -55,7 +60,9 @@ impl AnyWidth for BytesRecipe {
         Box::new(move |text: &str, out: &mut Vec<T>, _: &Cancel| {
             self.0.split(text, |segment| {
                 match segment {
-                    Segment::Text(text) => out.extend(text.bytes().map(|byte| T::narrow(byte.into()))),
+                    Segment::Text(text) => {
+                        out.extend(text.bytes().map(|byte| T::narrow(byte.into())))
+                    }
                     Segment::Token(id) => out.push(T::narrow(id)),
                 }
                 Ok(())

@@ -28,18 +28,28 @@ impl Role {
     }
 
     /// The token that the configuration files name, else `own`, else a usual one.
-    pub(super) fn find(self, model: &dyn Model, configs: &[Value], own: Option<u32>) -> Option<u32> {
-        let added = |text: &str| model.added().iter().find(|token| token.content == text).map(|token| token.id);
+    pub(super) fn find(
+        self,
+        model: &dyn Model,
+        configs: &[Value],
+        own: Option<u32>,
+    ) -> Option<u32> {
+        let added = |text: &str| {
+            model.added().iter().find(|token| token.content == text).map(|token| token.id)
+        };
         let by_text = configs.iter().find_map(|config| {
             let token = &config[format!("{}_token", self.option())];
             let text = token.as_str().or(token["content"].as_str())?;
             added(text).or_else(|| model.id_of(text))
         });
         let by_id = || {
-            let id = configs.iter().find_map(|config| config[format!("{}_token_id", self.option())].as_u64())?;
+            let id = configs
+                .iter()
+                .find_map(|config| config[format!("{}_token_id", self.option())].as_u64())?;
             (id < model.size().into()).then_some(id as u32)
         };
-        let usual = || self.usual().iter().find_map(|text| added(text).or_else(|| model.id_of(text)));
+        let usual =
+            || self.usual().iter().find_map(|text| added(text).or_else(|| model.id_of(text)));
         by_text.or(own).or_else(by_id).or_else(usual)
     }
 }
@@ -53,7 +63,11 @@ pub(crate) struct Delimiters {
 impl Delimiters {
     /// Appends `[bos] ids [eos]`, and says whether `encode` gave any ids.
     #[inline]
-    pub fn around<T: Id>(self, out: &mut Vec<T>, encode: impl FnOnce(&mut Vec<T>) -> Result<()>) -> Result<bool> {
+    pub fn around<T: Id>(
+        self,
+        out: &mut Vec<T>,
+        encode: impl FnOnce(&mut Vec<T>) -> Result<()>,
+    ) -> Result<bool> {
         out.extend(self.bos.map(T::narrow));
         let start = out.len();
         encode(out)?;
@@ -69,7 +83,12 @@ impl Tokenizer {
     }
 
     /// Reads the option `bos` or `eos`. If it is not set, the token with the role `default` serves.
-    pub(crate) fn delimiter(&self, settings: &Settings, role: Role, default: Option<Role>) -> Result<Option<u32>> {
+    pub(crate) fn delimiter(
+        &self,
+        settings: &Settings,
+        role: Role,
+        default: Option<Role>,
+    ) -> Result<Option<u32>> {
         let (option, model) = (role.option(), &*self.0.model);
         let own = |role: Role| {
             self.own_token(role).ok_or_else(|| {
@@ -88,7 +107,10 @@ impl Tokenizer {
             Err(_) => self.token_id(value),
         };
         id.map(Some).ok_or_else(|| {
-            Error::argument(format!("option {option}: {value:?} is neither a token nor one of the {} ids", model.size()))
+            Error::argument(format!(
+                "option {option}: {value:?} is neither a token nor one of the {} ids",
+                model.size()
+            ))
         })
     }
 }

@@ -33,21 +33,30 @@ pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
             among(&folder.to_string(), &[location.name()], |name| read_in(&folder, name))
         }
         // Under another name it is not the file that its neighbours describe.
-        Found::File(file) => Ok(Files { path: uri.into(), model: file.read_all()?, configs: Vec::new() }),
+        Found::File(file) => {
+            Ok(Files { path: uri.into(), model: file.read_all()?, configs: Vec::new() })
+        }
         Found::Folder => {
             let names = location.names()?;
-            let other_models: Vec<&str> = names.iter().map(String::as_str).filter(|name| name.ends_with(".model")).collect();
+            let other_models: Vec<&str> =
+                names.iter().map(String::as_str).filter(|name| name.ends_with(".model")).collect();
             let lone_model = if other_models.len() == 1 { &other_models[..] } else { &[] };
             among(uri, &[&MODEL_NAMES[..], lone_model].concat(), |name| read_in(&location, name))
         }
         Found::Nothing => Err(Error::new(
             ErrorKind::NotFound,
-            format!("tokenizer {uri}: no such file or folder (a model on the hub is hf://owner/name)"),
+            format!(
+                "tokenizer {uri}: no such file or folder (a model on the hub is hf://owner/name)"
+            ),
         )),
     }
 }
 
-fn among(folder: &str, names: &[&str], read: impl Fn(&str) -> Result<Option<Bytes>>) -> Result<Files> {
+fn among(
+    folder: &str,
+    names: &[&str],
+    read: impl Fn(&str) -> Result<Option<Bytes>>,
+) -> Result<Files> {
     let path = |name: &str| format!("{}/{name}", folder.trim_end_matches('/'));
     for name in names {
         let Some(model) = read(name)? else { continue };
@@ -55,10 +64,14 @@ fn among(folder: &str, names: &[&str], read: impl Fn(&str) -> Result<Option<Byte
         for name in CONFIG_NAMES {
             if let Some(bytes) = read(name)? {
                 let config = serde_json::from_slice(super::without_bom(&bytes));
-                configs.push(config.map_err(|error| Error::data(format!("{}: {error}", path(name))))?);
+                configs
+                    .push(config.map_err(|error| Error::data(format!("{}: {error}", path(name))))?);
             }
         }
         return Ok(Files { path: path(name), model, configs });
     }
-    Err(Error::new(ErrorKind::NotFound, format!("tokenizer {folder}: found none of {}", quoted(names))))
+    Err(Error::new(
+        ErrorKind::NotFound,
+        format!("tokenizer {folder}: found none of {}", quoted(names)),
+    ))
 }

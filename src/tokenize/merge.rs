@@ -138,14 +138,20 @@ impl Heap {
     /// Returns the last pair that it merged.
     fn merge(&mut self, pairs: &Pairs, symbols: &[u32]) -> Option<(u32, u32)> {
         self.nodes.clear();
-        let node = |(at, &symbol): (u32, _)| Node { symbol, previous: at.wrapping_sub(1), next: at + 1, merge: None };
+        let node = |(at, &symbol): (u32, _)| Node {
+            symbol,
+            previous: at.wrapping_sub(1),
+            next: at + 1,
+            merge: None,
+        };
         self.nodes.extend((0..).zip(symbols).map(node));
         (0..symbols.len()).for_each(|at| self.offer(pairs, at));
         let mut last = None;
         while let Some(Reverse(key)) = self.queue.pop() {
             let at = key as u32 as usize;
             let node = self.nodes[at];
-            let Some([_, merged]) = node.merge.filter(|merge| merge[0] == (key >> 32) as u32) else {
+            let Some([_, merged]) = node.merge.filter(|merge| merge[0] == (key >> 32) as u32)
+            else {
                 continue;
             };
             let absorbed = &mut self.nodes[node.next as usize];
@@ -167,7 +173,8 @@ impl Heap {
     #[inline]
     fn offer(&mut self, pairs: &Pairs, at: usize) {
         let node = self.nodes[at];
-        let merge = self.nodes.get(node.next as usize).and_then(|next| pairs.get(node.symbol, next.symbol));
+        let merge =
+            self.nodes.get(node.next as usize).and_then(|next| pairs.get(node.symbol, next.symbol));
         self.nodes[at].merge = merge;
         if let Some([rank, _]) = merge {
             self.queue.push(Reverse(u64::from(rank) << 32 | at as u64));
@@ -192,7 +199,8 @@ mod tests {
     fn by_definition(merges: &Merges, mut symbols: Vec<u32>) -> Vec<u32> {
         loop {
             let pairs = symbols.windows(2).enumerate();
-            let candidates = pairs.filter_map(|(at, pair)| merges.0.get(pair[0], pair[1]).map(|m| (m[0], at, m[1])));
+            let candidates = pairs
+                .filter_map(|(at, pair)| merges.0.get(pair[0], pair[1]).map(|m| (m[0], at, m[1])));
             let Some((_, at, merged)) = candidates.min() else { return symbols };
             symbols.splice(at..at + 2, [merged]);
         }
@@ -210,7 +218,8 @@ mod tests {
             }
             for _ in 0..10 {
                 let (letters, longest) = (1 + random.below(3), random.pick(&[16, 64, 200]));
-                let word: Vec<u32> = (0..=random.below(longest)).map(|_| random.below(letters) as u32).collect();
+                let word: Vec<u32> =
+                    (0..=random.below(longest)).map(|_| random.below(letters) as u32).collect();
                 let expected = by_definition(&merges, word.clone());
                 let window = 1 + random.below(12) as usize;
                 assert_eq!(merges.by_windows(&word, window, &cancel).unwrap(), expected);

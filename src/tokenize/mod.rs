@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(crate) use arrays::{ENCODE, SPECIAL_TOKENS, Texts};
 pub(crate) use delimiters::{Delimiters, Role};
 use model::Model;
-pub(crate) use model::{Id, Recipe};
+pub(crate) use model::{Encoder, Id, Recipe};
 use sentencepiece::SentencePiece;
 
 use crate::error::{At, Error, Result};
@@ -53,7 +53,12 @@ impl Tokenizer {
     pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {
         let isa = Isa::choose()?;
         let (model, own, content, configs) = if uri == "bytes" {
-            (Arc::new(bytes::Bytes::new()) as Arc<dyn Model>, [None; 2], uri.to_owned().into(), Vec::new())
+            (
+                Arc::new(bytes::Bytes::new()) as Arc<dyn Model>,
+                [None; 2],
+                uri.to_owned().into(),
+                Vec::new(),
+            )
         } else {
             let files = locate::locate(uri, context)?;
             let (model, own) = parse(&files.model).at(&files.path)?;
@@ -71,7 +76,11 @@ impl Tokenizer {
     }
 
     /// The caller's tokenizer, or the one that the `tokenizer` option names.
-    pub(crate) fn for_job(given: Option<&Self>, settings: &Settings, context: &Context) -> Result<Self> {
+    pub(crate) fn for_job(
+        given: Option<&Self>,
+        settings: &Settings,
+        context: &Context,
+    ) -> Result<Self> {
         match given {
             None => Self::open_in(settings.required("tokenizer")?, context),
             Some(_) if settings.is_given("tokenizer") => {
@@ -104,6 +113,10 @@ impl Tokenizer {
         self.0.model.code_path(self.0.isa)
     }
 
+    pub(crate) fn check_special_tokens(&self, special_tokens: &[String]) -> Result<()> {
+        added::allow(self.0.model.added(), special_tokens).map(drop)
+    }
+
     pub(crate) fn recipe(&self, special_tokens: &[String]) -> Result<Arc<dyn Recipe>> {
         let added = added::allow(self.0.model.added(), special_tokens)?;
         self.0.model.clone().recipe(added, self.0.isa)
@@ -111,7 +124,10 @@ impl Tokenizer {
 
     pub(crate) fn decode_ids(&self, ids: &[u32]) -> Result<String> {
         match ids.iter().find(|&&id| id >= self.vocab_size()) {
-            Some(id) => Err(Error::data(format!("id {id} is beyond the vocabulary of {}", self.vocab_size()))),
+            Some(id) => Err(Error::data(format!(
+                "id {id} is beyond the vocabulary of {}",
+                self.vocab_size()
+            ))),
             None => self.0.model.decode(ids),
         }
     }
@@ -125,13 +141,17 @@ pub(crate) fn cache_bytes(context: &Context) -> usize {
 /// The model in a file, with its own BOS and EOS. The content tells the format, not the name.
 fn parse(content: &[u8]) -> Result<(Arc<dyn Model>, [Option<u32>; 2])> {
     let json = without_bom(content);
-    if json.trim_ascii_start().starts_with(b"{") && let Ok(json) = simdutf8::basic::from_utf8(json) {
+    if json.trim_ascii_start().starts_with(b"{")
+        && let Ok(json) = simdutf8::basic::from_utf8(json)
+    {
         return Ok((json::load(json)?, [None; 2]));
     }
     if content.first() != Some(&b'\n') {
         let is_pointer = content.starts_with(b"version https://git-lfs");
         let hint = if is_pointer { " (it is a Git LFS pointer; run git lfs pull)" } else { "" };
-        return Err(Error::data(format!("neither a tokenizer.json in UTF-8 nor a SentencePiece model{hint}")));
+        return Err(Error::data(format!(
+            "neither a tokenizer.json in UTF-8 nor a SentencePiece model{hint}"
+        )));
     }
     let model = SentencePiece::parse(content)?;
     let own = model.bos_and_eos();

@@ -1,1 +1,65 @@
-fn main(){}
+//! The command line. It only translates: flags to options, and reports to text.
+
+mod arguments;
+mod help;
+mod jobs;
+mod legacy;
+mod signals;
+mod summary;
+mod terminal;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use arguments::Call;
+use jobs::Job;
+use stook::{Error, ErrorKind, Result};
+
+fn main() -> ExitCode {
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    let code = match error.kind() {
+        ErrorKind::InvalidArgument => 2,
+        ErrorKind::Cancelled => signals::INTERRUPTED,
+        _ => 1,
+    };
+    terminal::say(&format!("stook: {error}\n"));
+    ExitCode::from(code)
+}
+
+fn run() -> Result<()> {
+    let not_text = |word| wrong_call(format!("the argument {word:?} is not UTF-8"));
+    let words = std::env::args_os()
+        .skip(1)
+        .map(|word| word.into_string().map_err(not_text))
+        .collect::<Result<Vec<_>>>()?;
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let is_help = |word: &&str| ["--help", "-h"].contains(word);
+    match words[..] {
+        [] => Err(wrong_call(format!("name a job\n\n{}", help::overview()))),
+        ["help" | "--help" | "-h"] => print(&help::overview()),
+        ["--version" | "-V"] => print(concat!("stook ", env!("CARGO_PKG_VERSION"), "\n")),
+        ["help", name] => print(&help::of(Job::named(name)?)),
+        [name, ref rest @ ..] if rest.iter().take_while(|word| **word != "--").any(is_help) => {
+            print(&help::of(Job::named(name)?))
+        }
+        [name, ref rest @ ..] => {
+            let job = Job::named(name)?;
+            job.run(Call::parse(job, rest)?)
+        }
+    }
+}
+
+fn wrong_call(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+/// Writes to standard output. A closed pipe is no error.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(ErrorKind::Io, format!("standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -35,7 +35,8 @@ pub(super) struct Client {
 
 impl Client {
     pub fn new(cancel: &Cancel) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let http = reqwest::Client::builder()
             .user_agent(concat!("stook/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
@@ -89,7 +90,8 @@ impl Drop for Client {
 }
 
 async fn attempt(http: &reqwest::Client, url: &str, token: Option<&str>) -> Result<Bytes> {
-    let request = token.into_iter().fold(http.get(url), |request, token| request.bearer_auth(token));
+    let request =
+        token.into_iter().fold(http.get(url), |request, token| request.bearer_auth(token));
     let response = request.send().await.map_err(unreachable)?;
     let (kind, what) = match response.status() {
         status if status.is_success() => return response.bytes().await.map_err(unreachable),

@@ -39,7 +39,8 @@ struct Sibling {
 /// Whether a name can stand in a URL and below the cache folder as it is.
 fn is_plain(name: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    name.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed))
+    name.split('/')
+        .all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed))
 }
 
 impl ModelRepo {
@@ -48,21 +49,40 @@ impl ModelRepo {
         let (name, revision) = uri.split_once('@').unwrap_or((uri, "main"));
         let (name, place) = (name.trim_end_matches('/'), format!("hf://{uri}"));
         if !is_plain(name) || !is_plain(revision) || name.matches('/').count() > 1 {
-            return Err(Error::argument(format!("{place}: expected hf://owner/name or hf://owner/name@revision")));
+            return Err(Error::argument(format!(
+                "{place}: expected hf://owner/name or hf://owner/name@revision"
+            )));
         }
         let root = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
         let cache = root.join(format!("models--{}", name.replace('/', "--")));
         let reference = cache.join("refs").join(revision);
-        let cached = fs::read_to_string(&reference).map_or(revision.into(), |commit| commit.trim().to_owned());
+        let cached = fs::read_to_string(&reference)
+            .map_or(revision.into(), |commit| commit.trim().to_owned());
         let is_cached = cache.join("snapshots").join(&cached).is_dir();
-        let mut repo = Self { name: name.into(), commit: cached, cache, online: None, monitor: monitor.clone() };
+        let mut repo = Self {
+            name: name.into(),
+            commit: cached,
+            cache,
+            online: None,
+            monitor: monitor.clone(),
+        };
 
-        if variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase())) {
-            let missing = || Error::new(ErrorKind::NotFound, format!("{place}: not cached, and HF_HUB_OFFLINE is set"));
+        if variable("HF_HUB_OFFLINE")
+            .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
+        {
+            let missing = || {
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!("{place}: not cached, and HF_HUB_OFFLINE is set"),
+                )
+            };
             return is_cached.then_some(repo).ok_or_else(missing);
         }
         let client = Client::new(&monitor.cancel).at(&place)?;
-        let path = format!("api/models/{name}/revision/{}", utf8_percent_encode(revision, NON_ALPHANUMERIC));
+        let path = format!(
+            "api/models/{name}/revision/{}",
+            utf8_percent_encode(revision, NON_ALPHANUMERIC)
+        );
         let answer = match client.get(&path, if is_cached { 1 } else { RETRIES }) {
             Err(error) if is_cached && error.kind() == ErrorKind::Network => {
                 monitor.warn(&format!("{place}: {error}; using the cached copy"));
@@ -71,12 +91,15 @@ impl ModelRepo {
             answer => answer.at(&place)?,
         };
         let info = serde_json::from_slice::<Info>(&answer).ok().filter(|info| is_plain(&info.sha));
-        let info = info.ok_or_else(|| Error::data(format!("{place}: the answer is not the hub's (check HF_ENDPOINT)")))?;
+        let info = info.ok_or_else(|| {
+            Error::data(format!("{place}: the answer is not the hub's (check HF_ENDPOINT)"))
+        })?;
         if info.sha != repo.commit {
             repo.keep(&reference, info.sha.as_bytes());
         }
         repo.commit = info.sha;
-        repo.online = Some((client, info.siblings.into_iter().map(|file| file.rfilename).collect()));
+        repo.online =
+            Some((client, info.siblings.into_iter().map(|file| file.rfilename).collect()));
         Ok(repo)
     }
 
@@ -86,7 +109,9 @@ impl ModelRepo {
         if let Ok(bytes) = fs::read(&cached) {
             return Ok(Some(bytes.into()));
         }
-        let Some((client, _)) = self.online.as_ref().filter(|(_, files)| files.iter().any(|name| name == file)) else {
+        let Some((client, _)) =
+            self.online.as_ref().filter(|(_, files)| files.iter().any(|name| name == file))
+        else {
             return Ok(None);
         };
         let path = format!("{}/resolve/{}/{file}", self.name, self.commit);

@@ -61,7 +61,15 @@ impl ByteLevel {
             tokens[token.id as usize] = token.content.clone().into_bytes();
         }
         let is_complete = tokens.iter().all(|token| !token.is_empty());
-        is_complete.then_some(Self { pattern, composes, byte_ids, merges, whole_words, tokens, added })
+        is_complete.then_some(Self {
+            pattern,
+            composes,
+            byte_ids,
+            merges,
+            whole_words,
+            tokens,
+            added,
+        })
     }
 }
 
@@ -85,14 +93,22 @@ impl Model for ByteLevel {
     }
 
     fn decode(&self, ids: &[u32]) -> Result<String> {
-        let bytes: Vec<u8> = ids.iter().flat_map(|&id| &self.tokens[id as usize]).copied().collect();
+        let bytes: Vec<u8> =
+            ids.iter().flat_map(|&id| &self.tokens[id as usize]).copied().collect();
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     fn recipe(self: Arc<Self>, added: Vec<Added>, isa: Isa) -> Result<Arc<dyn Recipe>> {
-        let matcher = |normalized| Matcher::new(added.iter().filter(|token| token.normalized == normalized).cloned());
+        let matcher = |normalized| {
+            Matcher::new(added.iter().filter(|token| token.normalized == normalized).cloned())
+        };
         let cutter = Cutter { rules: Rules::Pattern(self.pattern), isa };
-        Ok(Arc::new(ByteLevelRecipe { raw: matcher(false)?, normalized: matcher(true)?, cutter, model: self }))
+        Ok(Arc::new(ByteLevelRecipe {
+            raw: matcher(false)?,
+            normalized: matcher(true)?,
+            cutter,
+            model: self,
+        }))
     }
 }
 
@@ -116,7 +132,9 @@ impl AnyWidth for ByteLevelRecipe {
                 }
             };
             self.raw.split(text, |segment| match segment {
-                Segment::Text(text) if self.model.composes => self.normalized.split(&composed(text), &mut emit),
+                Segment::Text(text) if self.model.composes => {
+                    self.normalized.split(&composed(text), &mut emit)
+                }
                 Segment::Text(text) => self.normalized.split(text, &mut emit),
                 token => emit(token),
             })
@@ -156,12 +174,20 @@ impl Merger {
 impl<T: Id> WordModel<T> for Merger {
     /// `part` lies between two safe cuts, and is usually one word.
     #[inline(never)]
-    fn resolve(&mut self, part: &[u8], cache: &mut Cache<T>, out: &mut Vec<T>, cancel: &Cancel) -> Result<()> {
+    fn resolve(
+        &mut self,
+        part: &[u8],
+        cache: &mut Cache<T>,
+        out: &mut Vec<T>,
+        cancel: &Cancel,
+    ) -> Result<()> {
         cache.append_or_make(part, out, |cache, out| {
             for word in self.model.pattern.words(part) {
                 match word.len() == part.len() {
                     true => self.merge(word, out, cancel)?,
-                    false => cache.append_or_make(word, out, |_, out| self.merge(word, out, cancel))?,
+                    false => {
+                        cache.append_or_make(word, out, |_, out| self.merge(word, out, cancel))?
+                    }
                 }
             }
             Ok(())

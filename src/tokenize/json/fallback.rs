@@ -29,7 +29,9 @@ fn build(json: &str) -> Result<PipelineTokenizer> {
 impl Fallback {
     pub fn new(json: &str) -> Result<Self> {
         let mut file: Value = serde_json::from_str(json).map_err(refused)?;
-        catch(ErrorKind::InvalidData, || tokenizers::canonicalize_value(&mut file).map_err(refused))?;
+        catch(ErrorKind::InvalidData, || {
+            tokenizers::canonicalize_value(&mut file).map_err(refused)
+        })?;
         // We add no template, and one that the crate cannot read must not stop us.
         for ignored in ["post_processor", "padding", "truncation"] {
             file[ignored] = Value::Null;
@@ -39,18 +41,27 @@ impl Fallback {
         let by_id = tokenizer.get_added_vocabulary().get_added_tokens_decoder();
         let mut added: Vec<Added> = by_id
             .into_iter()
-            .map(|(id, token)| Added { id, content: token.content, special: token.special, ..Added::default() })
+            .map(|(id, token)| Added {
+                id,
+                content: token.content,
+                special: token.special,
+                ..Added::default()
+            })
             .collect();
         added.sort_by_key(|token| token.id);
         // The crate reports a normalized token as it looks after normalization.
         for listed in file["added_tokens"].as_array().into_iter().flatten() {
             let token = added.iter_mut().find(|token| listed["id"] == token.id);
-            if let (Some(token), Some(content), true) = (token, listed["content"].as_str(), listed["normalized"] == true) {
+            if let (Some(token), Some(content), true) =
+                (token, listed["content"].as_str(), listed["normalized"] == true)
+            {
                 token.content = content.into();
             }
         }
         let model_size = match &file["model"]["vocab"] {
-            Value::Object(ids) => ids.values().filter_map(Value::as_u64).max().map_or(0, |id| id + 1),
+            Value::Object(ids) => {
+                ids.values().filter_map(Value::as_u64).max().map_or(0, |id| id + 1)
+            }
             pieces => pieces.as_array().map_or(0, Vec::len) as u64,
         };
         let size = added.last().map_or(0, |token| u64::from(token.id) + 1).max(model_size);
@@ -72,7 +83,8 @@ impl Model for Fallback {
     }
 
     fn id_of(&self, token: &str) -> Option<u32> {
-        (0..self.size).find(|&id| self.tokenizer.get_model().id_to_token(id).as_deref() == Some(token))
+        (0..self.size)
+            .find(|&id| self.tokenizer.get_model().id_to_token(id).as_deref() == Some(token))
     }
 
     fn decode(&self, ids: &[u32]) -> Result<String> {
@@ -80,12 +92,16 @@ impl Model for Fallback {
     }
 
     fn recipe(self: Arc<Self>, added: Vec<Added>, _: Isa) -> Result<Arc<dyn Recipe>> {
-        let is_unigram = matches!(self.tokenizer.get_model(), tokenizers::pipeline::PipelineModel::Unigram(_));
-        if !is_unigram && added.iter().zip(&self.added).all(|(now, before)| now.special == before.special) {
+        let is_unigram =
+            matches!(self.tokenizer.get_model(), tokenizers::pipeline::PipelineModel::Unigram(_));
+        if !is_unigram
+            && added.iter().zip(&self.added).all(|(now, before)| now.special == before.special)
+        {
             return Ok(Arc::new(FallbackRecipe(self.tokenizer.clone())));
         }
         let mut file: Value = serde_json::from_str(&self.json).map_err(refused)?;
-        let is_special = |content: &Value| added.iter().any(|token| token.special && *content == *token.content);
+        let is_special =
+            |content: &Value| added.iter().any(|token| token.special && *content == *token.content);
         // A Unigram model holds special tokens as pieces too, and would find them in plain text.
         let hide = |content: &mut Value| {
             if is_unigram && is_special(content) {
@@ -96,7 +112,11 @@ impl Model for Fallback {
             token["special"] = is_special(&token["content"]).into();
             hide(&mut token["content"]);
         }
-        file["model"]["vocab"].as_array_mut().into_iter().flatten().for_each(|piece| hide(&mut piece[0]));
+        file["model"]["vocab"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .for_each(|piece| hide(&mut piece[0]));
         Ok(Arc::new(FallbackRecipe(build(&file.to_string())?)))
     }
 }
@@ -115,7 +135,9 @@ impl AnyWidth for FallbackRecipe {
         Box::new(move |text: &str, out: &mut Vec<T>, cancel: &Cancel| {
             cancel.check()?;
             tokens.clear();
-            self.0.encode_into(text, &options, &mut tokens).map_err(|error| Error::data(error.to_string()))?;
+            self.0
+                .encode_into(text, &options, &mut tokens)
+                .map_err(|error| Error::data(error.to_string()))?;
             out.extend(tokens.iter().map(|token| T::narrow(token.id())));
             Ok(())
         })

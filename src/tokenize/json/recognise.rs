@@ -52,7 +52,8 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 struct Merge<'a>(Cow<'a, str>, Cow<'a, str>);
 
 pub(super) fn byte_level(json: &str) -> Option<ByteLevel> {
-    let File { mut added_tokens, normalizer, piece_normalizer, pre_tokenizer, model } = serde_json::from_str(json).ok()?;
+    let File { mut added_tokens, normalizer, piece_normalizer, pre_tokenizer, model } =
+        serde_json::from_str(json).ok()?;
     let is_empty = |affix: &Option<String>| affix.as_ref().is_none_or(String::is_empty);
     let is_plain = model.kind.as_deref().is_none_or(|kind| kind == "BPE")
         && model.dropout.is_none_or(|dropout| dropout == 0.0)
@@ -89,7 +90,8 @@ pub(super) fn byte_level(json: &str) -> Option<ByteLevel> {
             spellings.push("");
             spellings.len() as u32 - 1
         });
-        let is_changed = composes && token.normalized && !unicode_normalization::is_nfc(&token.content);
+        let is_changed =
+            composes && token.normalized && !unicode_normalization::is_nfc(&token.content);
         if id != token.id || token.single_word || is_changed {
             return None;
         }
@@ -115,7 +117,9 @@ fn pattern(pre_tokenizer: &Value, is_byte_level: bool) -> Option<Pattern> {
         all => (Digits::None, all),
     };
     let maps_bytes = |step: &Value, splits: bool| {
-        step["type"] == "ByteLevel" && step["add_prefix_space"] == false && step["use_regex"].as_bool().unwrap_or(true) == splits
+        step["type"] == "ByteLevel"
+            && step["add_prefix_space"] == false
+            && step["use_regex"].as_bool().unwrap_or(true) == splits
     };
     let grammar = match steps {
         [only] if maps_bytes(only, true) => Grammar::Gpt2,
@@ -131,11 +135,16 @@ fn grammar(split: &Value) -> Option<Grammar> {
     // These patterns match everything, so keeping only the matches changes nothing.
     let keeps_matches = matches!(behavior, ("Isolated", false) | ("Removed", true));
     let regex = &split["pattern"]["Regex"];
-    let regex = regex.as_str().or(regex["pattern"].as_str()).filter(|_| split["type"] == "Split" && keeps_matches)?;
+    let regex = regex
+        .as_str()
+        .or(regex["pattern"].as_str())
+        .filter(|_| split["type"] == "Split" && keeps_matches)?;
     Grammar::ALL.into_iter().find(|grammar| grammar.regex() == regex)
 }
 
-fn vocabulary<'de: 'a, 'a, D: Deserializer<'de>>(input: D) -> Result<Vec<(Text<'a>, u32)>, D::Error> {
+fn vocabulary<'de: 'a, 'a, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Vec<(Text<'a>, u32)>, D::Error> {
     struct Entries;
     impl<'de> Visitor<'de> for Entries {
         type Value = Vec<(Text<'de>, u32)>;
@@ -162,7 +171,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Merge<'a> {
             }
 
             fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Self::Value, E> {
-                let (left, right) = text.split_once(' ').ok_or_else(|| E::invalid_length(1, &self))?;
+                let (left, right) =
+                    text.split_once(' ').ok_or_else(|| E::invalid_length(1, &self))?;
                 Ok(Merge(left.into(), right.into()))
             }
 
@@ -172,7 +182,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Merge<'a> {
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, pair: A) -> Result<Self::Value, A::Error> {
-                let (Text(left), Text(right)) = Deserialize::deserialize(de::value::SeqAccessDeserializer::new(pair))?;
+                let (Text(left), Text(right)) =
+                    Deserialize::deserialize(de::value::SeqAccessDeserializer::new(pair))?;
                 Ok(Merge(left, right))
             }
         }

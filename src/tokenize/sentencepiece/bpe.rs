@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::Segmenter;
 use super::proto::{PieceKind, damaged};
 use super::trie::Trie;
 use super::vocabulary::{Matchable, Unknown, char_len};
-use super::Segmenter;
 use crate::error::Result;
 use crate::runtime::Cancel;
 use crate::tokenize::merge::Merges;
@@ -40,16 +40,29 @@ impl Bpe {
         let is_character = |text: &str| text.len() == char_len(text.as_bytes()[0]);
         let (user_defined, mut merging): (Vec<_>, Vec<_>) =
             pieces.iter().partition(|piece| piece.piece.kind == PieceKind::UserDefined);
-        merging.retain(|piece| piece.piece.kind != PieceKind::Unused || !is_character(&piece.spelling));
+        merging.retain(|piece| {
+            piece.piece.kind != PieceKind::Unused || !is_character(&piece.spelling)
+        });
         merging.sort_by(|a, b| b.piece.score.total_cmp(&a.piece.score));
 
-        let ids: HashMap<&str, u32> = merging.iter().map(|piece| (&*piece.spelling, piece.id)).collect();
-        let symbol = |text: &str| ids.get(text).copied().or_else(|| is_character(text).then(|| bare(text.as_bytes())));
+        let ids: HashMap<&str, u32> =
+            merging.iter().map(|piece| (&*piece.spelling, piece.id)).collect();
+        let symbol = |text: &str| {
+            ids.get(text).copied().or_else(|| is_character(text).then(|| bare(text.as_bytes())))
+        };
         let mut pairs = Vec::new();
-        for (rank, tied) in (0..).zip(merging.chunk_by(|a, b| a.piece.score.total_cmp(&b.piece.score).is_eq())) {
+        for (rank, tied) in
+            (0..).zip(merging.chunk_by(|a, b| a.piece.score.total_cmp(&b.piece.score).is_eq()))
+        {
             for piece in tied {
-                let halves = piece.spelling.char_indices().skip(1).map(|(at, _)| piece.spelling.split_at(at));
-                pairs.extend(halves.filter_map(|(left, right)| Some((symbol(left)?, symbol(right)?, rank, piece.id))));
+                let halves = piece
+                    .spelling
+                    .char_indices()
+                    .skip(1)
+                    .map(|(at, _)| piece.spelling.split_at(at));
+                pairs.extend(halves.filter_map(|(left, right)| {
+                    Some((symbol(left)?, symbol(right)?, rank, piece.id))
+                }));
             }
         }
         if merging.len() >= Merges::MOST {
@@ -58,10 +71,13 @@ impl Bpe {
         let mut merges = Merges::new(pairs.len());
         pairs.into_iter().for_each(|(left, right, rank, id)| merges.add(left, right, rank, id));
 
-        let trie = |pieces: &mut dyn Iterator<Item = &&Matchable>| Trie::new(pieces.map(|piece| (piece.spelling.as_bytes(), piece.id)));
+        let trie = |pieces: &mut dyn Iterator<Item = &&Matchable>| {
+            Trie::new(pieces.map(|piece| (piece.spelling.as_bytes(), piece.id)))
+        };
         let characters = trie(&mut merging.iter().filter(|piece| is_character(&piece.spelling)));
         let user_defined = trie(&mut user_defined.iter());
-        let mut bpe = Self { merges, characters, user_defined, unused: HashMap::default(), unknown };
+        let mut bpe =
+            Self { merges, characters, user_defined, unused: HashMap::default(), unknown };
         let mut symbols = Vec::new();
         for piece in merging.iter().filter(|piece| piece.piece.kind == PieceKind::Unused) {
             bpe.spell(piece.spelling.as_bytes(), &mut symbols);
@@ -74,7 +90,11 @@ impl Bpe {
         symbols.clear();
         while let Some(&first) = word.first() {
             let character = &word[..char_len(first)];
-            let found = self.user_defined.prefixes(word).last().or_else(|| self.characters.prefixes(character).next());
+            let found = self
+                .user_defined
+                .prefixes(word)
+                .last()
+                .or_else(|| self.characters.prefixes(character).next());
             let (len, symbol) = found.unwrap_or_else(|| (character.len(), bare(character)));
             symbols.push(symbol);
             word = &word[len..];
@@ -103,7 +123,13 @@ impl<T: Id> Segmenter<T> for Merger {}
 
 impl<T: Id> WordModel<T> for Merger {
     #[inline(never)]
-    fn resolve(&mut self, word: &[u8], cache: &mut Cache<T>, out: &mut Vec<T>, cancel: &Cancel) -> Result<()> {
+    fn resolve(
+        &mut self,
+        word: &[u8],
+        cache: &mut Cache<T>,
+        out: &mut Vec<T>,
+        cancel: &Cancel,
+    ) -> Result<()> {
         cache.append_or_make(word, out, |_, out| {
             self.bpe.spell(word, &mut self.symbols);
             self.bpe.merges.apply(&mut self.symbols, cancel)?;

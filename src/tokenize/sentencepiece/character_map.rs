@@ -14,7 +14,8 @@ impl CharacterMap {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let parse = || {
             let (trie_len, rest) = bytes.split_first_chunk()?;
-            let (trie, replacements) = rest.split_at_checked(u32::from_le_bytes(*trie_len) as usize)?;
+            let (trie, replacements) =
+                rest.split_at_checked(u32::from_le_bytes(*trie_len) as usize)?;
             let units = trie.as_chunks().0.iter().map(|unit| u32::from_le_bytes(*unit)).collect();
             Some(Self { units, replacements: String::from_utf8(replacements.to_vec()).ok()? })
         };
@@ -49,8 +50,10 @@ impl CharacterMap {
     /// The longest rule that `text` begins with: its length, and its replacement.
     #[inline]
     pub fn longest(&self, text: &str) -> Option<(usize, &str)> {
-        let (len, (leaf, _)) = (1..).zip(self.walk(text.as_bytes())).filter(|(_, step)| step.1).last()?;
-        let replacement = self.replacements.get((self.units.get(leaf)? & 0x7FFF_FFFF) as usize..)?;
+        let (len, (leaf, _)) =
+            (1..).zip(self.walk(text.as_bytes())).filter(|(_, step)| step.1).last()?;
+        let replacement =
+            self.replacements.get((self.units.get(leaf)? & 0x7FFF_FFFF) as usize..)?;
         let end = replacement.bytes().position(|byte| byte == 0)?;
         text.is_char_boundary(len).then(|| (len, &replacement[..end]))
     }

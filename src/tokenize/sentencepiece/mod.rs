@@ -50,17 +50,31 @@ impl SentencePiece {
         let algorithm = match file.model_type {
             1 => Algorithm::Unigram(Arc::new(Unigram::new(&file, &pieces, unknown.clone()))),
             2 => Algorithm::Bpe(Arc::new(Bpe::new(&pieces, unknown.clone())?)),
-            _ => return Err(Error::new(ErrorKind::Unsupported, "only BPE and Unigram SentencePiece models are supported")),
+            _ => {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "only BPE and Unigram SentencePiece models are supported",
+                ));
+            }
         };
         let of_kind = |kind| (0..).zip(&file.pieces).filter(move |(_, piece)| piece.kind == kind);
-        let protected = Trie::new(of_kind(PieceKind::UserDefined).map(|(id, piece)| (piece.text.as_bytes(), id)));
+        let protected = Trie::new(
+            of_kind(PieceKind::UserDefined).map(|(id, piece)| (piece.text.as_bytes(), id)),
+        );
         let denormalizer = Some(&file.denormalizer).filter(|spec| !spec.character_map.is_empty());
         Ok(Self {
             normalizer: Normalizer::new(&file.normalizer, file.whitespace_as_suffix, protected)?,
-            denormalizer: denormalizer.map(|spec| Normalizer::new(spec, false, Trie::new(std::iter::empty()))).transpose()?,
+            denormalizer: denormalizer
+                .map(|spec| Normalizer::new(spec, false, Trie::new(std::iter::empty())))
+                .transpose()?,
             joins: Joins::of(pieces.iter().map(|piece| piece.spelling.as_bytes())),
             controls: of_kind(PieceKind::Control)
-                .map(|(id, piece)| Added { id, content: piece.text.clone(), special: true, ..Added::default() })
+                .map(|(id, piece)| Added {
+                    id,
+                    content: piece.text.clone(),
+                    special: true,
+                    ..Added::default()
+                })
                 .collect(),
             algorithm,
             unknown,
@@ -70,7 +84,9 @@ impl SentencePiece {
 
     /// The ids of the BOS and EOS pieces, where the model has them.
     pub fn bos_and_eos(&self) -> [Option<u32>; 2] {
-        [&self.file.bos, &self.file.eos].map(|name| self.controls.iter().find(|token| token.content == *name).map(|token| token.id))
+        [&self.file.bos, &self.file.eos].map(|name| {
+            self.controls.iter().find(|token| token.content == *name).map(|token| token.id)
+        })
     }
 }
 
@@ -103,7 +119,11 @@ impl Model for SentencePiece {
                 (PieceKind::Unknown, _) => bytes.extend(self.file.unknown_surface.bytes()),
                 _ => {
                     let strips = at_start && (spec.dummy_prefix || spec.remove_extra_whitespace);
-                    let text = piece.text.strip_prefix(SPACE_MARK).filter(|_| strips).unwrap_or(&piece.text);
+                    let text = piece
+                        .text
+                        .strip_prefix(SPACE_MARK)
+                        .filter(|_| strips)
+                        .unwrap_or(&piece.text);
                     bytes.extend(text.replace(SPACE_MARK, " ").bytes());
                 }
             }
@@ -130,8 +150,13 @@ struct PieceRecipe {
 }
 
 impl PieceRecipe {
-    fn encoder_with<T: Id>(self: Arc<Self>, mut segmenter: impl Segmenter<T>, cache_bytes: usize) -> Box<dyn Encoder<T>> {
-        let (mut words, mut normalized) = (Words::new(self.cutter.clone(), cache_bytes), Vec::new());
+    fn encoder_with<T: Id>(
+        self: Arc<Self>,
+        mut segmenter: impl Segmenter<T>,
+        cache_bytes: usize,
+    ) -> Box<dyn Encoder<T>> {
+        let (mut words, mut normalized) =
+            (Words::new(self.cutter.clone(), cache_bytes), Vec::new());
         Box::new(move |text: &str, out: &mut Vec<T>, cancel: &Cancel| {
             self.controls.split(text, |segment| {
                 match segment {
@@ -153,8 +178,12 @@ impl PieceRecipe {
 impl AnyWidth for PieceRecipe {
     fn encoder<T: Id>(self: Arc<Self>, cache_bytes: usize) -> Box<dyn Encoder<T>> {
         match &self.clone().model.algorithm {
-            Algorithm::Bpe(bpe) => self.encoder_with(Merger { bpe: bpe.clone(), symbols: Vec::new() }, cache_bytes),
-            Algorithm::Unigram(model) => self.encoder_with(Viterbi::new(model.clone()), cache_bytes),
+            Algorithm::Bpe(bpe) => {
+                self.encoder_with(Merger { bpe: bpe.clone(), symbols: Vec::new() }, cache_bytes)
+            }
+            Algorithm::Unigram(model) => {
+                self.encoder_with(Viterbi::new(model.clone()), cache_bytes)
+            }
         }
     }
 }

@@ -30,7 +30,11 @@ impl Normalizer {
         let ascii = std::array::from_fn(|byte| {
             let byte = byte as u8;
             let depends_on_next = (1..0x80).any(|next| map.has_rule_starting_with(&[byte, next]));
-            if !byte.is_ascii() || byte == 0 || depends_on_next || protected.has_piece_starting_with(byte) {
+            if !byte.is_ascii()
+                || byte == 0
+                || depends_on_next
+                || protected.has_piece_starting_with(byte)
+            {
                 return NOT_SIMPLE;
             }
             match map.longest(&char::from(byte).to_string()).map(|rule| rule.1.as_bytes()) {
@@ -126,7 +130,9 @@ impl Normalizer {
     fn append(&self, text: &str, out: &mut Vec<u8>) {
         let (text, mut done) = (text.as_bytes(), 0);
         let mark = SPACE_MARK.as_bytes();
-        for at in memchr::memchr_iter(mark[0], text).filter(|&at| self.escapes && text[at..].starts_with(mark)) {
+        for at in memchr::memchr_iter(mark[0], text)
+            .filter(|&at| self.escapes && text[at..].starts_with(mark))
+        {
             out.extend_from_slice(&text[done..at]);
             out.push(b' ');
             done = at + mark.len();

@@ -120,7 +120,8 @@ impl Piece {
                 (1, Field::Bytes(bytes)) => piece.text = text(bytes)?,
                 (2, Field::Float(score)) => piece.score = score,
                 (3, Field::Number(kind @ 1..=6)) => {
-                    piece.kind = [Normal, Unknown, Control, UserDefined, Unused, Byte][kind as usize - 1];
+                    piece.kind =
+                        [Normal, Unknown, Control, UserDefined, Unused, Byte][kind as usize - 1];
                 }
                 _ => {}
             }
@@ -143,9 +144,13 @@ fn text(bytes: &[u8]) -> Result<String> {
     String::from_utf8(bytes.to_vec()).map_err(|_| damaged("a piece is not UTF-8"))
 }
 
-fn fields<'a>(mut rest: &'a [u8], mut visit: impl FnMut(u64, Field<'a>) -> Result<()>) -> Result<()> {
+fn fields<'a>(
+    mut rest: &'a [u8],
+    mut visit: impl FnMut(u64, Field<'a>) -> Result<()>,
+) -> Result<()> {
     while !rest.is_empty() {
-        let (number, field) = next_field(&mut rest).ok_or_else(|| damaged("it is cut short, or no protobuf"))?;
+        let (number, field) =
+            next_field(&mut rest).ok_or_else(|| damaged("it is cut short, or no protobuf"))?;
         visit(number, field)?;
     }
     Ok(())
@@ -168,5 +173,10 @@ fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u64, Field<'a>)> {
 
 fn varint(rest: &mut &[u8]) -> Option<u64> {
     let len = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
-    Some(rest.split_off(..len)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7F)))
+    Some(
+        rest.split_off(..len)?
+            .iter()
+            .rev()
+            .fold(0, |value, byte| value << 7 | u64::from(byte & 0x7F)),
+    )
 }

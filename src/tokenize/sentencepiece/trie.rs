@@ -16,13 +16,19 @@ impl Trie {
             let previous = if i == 0 { &[] } else { pieces[i - 1].0 };
             previous.iter().zip(pieces[i].0).take_while(|(a, b)| a == b).count()
         };
-        let mut edges = Pairs::new((0..pieces.len()).map(|i| pieces[i].0.len() - shared_with_previous(i)).sum());
+        let mut edges = Pairs::new(
+            (0..pieces.len()).map(|i| pieces[i].0.len() - shared_with_previous(i)).sum(),
+        );
         let (mut path, mut nodes) = (vec![0], 0);
         for (i, &(text, id)) in pieces.iter().enumerate() {
             path.truncate(shared_with_previous(i) + 1);
             for (depth, &byte) in text.iter().enumerate().skip(path.len() - 1) {
                 nodes += 1;
-                edges.set(path[depth], byte.into(), [nodes, if depth + 1 == text.len() { id } else { NO_PIECE }]);
+                edges.set(
+                    path[depth],
+                    byte.into(),
+                    [nodes, if depth + 1 == text.len() { id } else { NO_PIECE }],
+                );
                 path.push(nodes);
             }
         }

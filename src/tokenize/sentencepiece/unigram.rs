@@ -37,7 +37,8 @@ impl Unigram {
     pub fn new(file: &ModelFile, pieces: &[Matchable], unknown: Unknown) -> Self {
         let normal = file.pieces.iter().filter(|piece| piece.kind == PieceKind::Normal);
         let unknown_score = normal.fold(f32::MAX, |lowest, piece| lowest.min(piece.score)) - 10.0;
-        let (mut scores, mut lengths) = (vec![unknown_score; file.pieces.len()], vec![0; file.pieces.len()]);
+        let (mut scores, mut lengths) =
+            (vec![unknown_score; file.pieces.len()], vec![0; file.pieces.len()]);
         let usable = || pieces.iter().filter(|piece| piece.piece.kind != PieceKind::Unused);
         for &Matchable { id, ref spelling, piece } in usable() {
             lengths[id as usize] = spelling.len() as u16;
@@ -99,7 +100,14 @@ struct Edge {
 impl Viterbi {
     pub fn new(model: Arc<Unigram>) -> Self {
         let calm_for_short_words = model.calm_below(16);
-        Self { model, sum: 0.0, calm_for_short_words, best: Vec::new(), edges: Vec::new(), exact_sums: Vec::new() }
+        Self {
+            model,
+            sum: 0.0,
+            calm_for_short_words,
+            best: Vec::new(),
+            edges: Vec::new(),
+            exact_sums: Vec::new(),
+        }
     }
 
     /// The reference's algorithm, step for step: the plain twin of the cached path.
@@ -174,8 +182,12 @@ impl Viterbi {
     /// Appends what the cache is to hold for a word, and says whether that is plain ids.
     fn analyse<T: Id>(&mut self, word: &[u8], entry: &mut Vec<T>) -> bool {
         self.find_contenders(word);
-        let spells_bytes = |edge: &Edge| edge.id == self.model.unknown_edge && matches!(self.model.unknown, Unknown::Bytes { .. });
-        let is_plain = self.edges.windows(2).all(|pair| pair[0].end == pair[1].start) && !self.edges.iter().any(spells_bytes);
+        let spells_bytes = |edge: &Edge| {
+            edge.id == self.model.unknown_edge
+                && matches!(self.model.unknown, Unknown::Bytes { .. })
+        };
+        let is_plain = self.edges.windows(2).all(|pair| pair[0].end == pair[1].start)
+            && !self.edges.iter().any(spells_bytes);
         for edge in &self.edges {
             if !is_plain {
                 entry.push(T::narrow((edge.start << 8 | edge.end) as u32));
@@ -193,14 +205,19 @@ impl Viterbi {
         self.begin(word);
         for &[span, id] in entry.as_chunks().0 {
             let span = span.into() as usize;
-            relax(&mut self.best, &self.model.scores, Edge { start: span >> 8, end: span & 0xFF, id: id.into() });
+            relax(
+                &mut self.best,
+                &self.model.scores,
+                Edge { start: span >> 8, end: span & 0xFF, id: id.into() },
+            );
         }
         self.finish(word, out);
     }
 
     #[inline(always)]
     fn add<T: Id>(&mut self, ids: &[T]) {
-        self.sum = ids.iter().fold(self.sum, |sum, &id| sum + self.model.scores[id.into() as usize]);
+        self.sum =
+            ids.iter().fold(self.sum, |sum, &id| sum + self.model.scores[id.into() as usize]);
     }
 }
 
@@ -231,7 +248,13 @@ impl<T: Id> WordModel<T> for Viterbi {
     }
 
     #[inline(never)]
-    fn resolve(&mut self, word: &[u8], cache: &mut Cache<T>, out: &mut Vec<T>, cancel: &Cancel) -> Result<()> {
+    fn resolve(
+        &mut self,
+        word: &[u8],
+        cache: &mut Cache<T>,
+        out: &mut Vec<T>,
+        cancel: &Cancel,
+    ) -> Result<()> {
         if word.len() > LONGEST_CACHED || self.sum.abs() >= self.model.calm_below(word.len()) {
             return self.search(word, out, cancel);
         }

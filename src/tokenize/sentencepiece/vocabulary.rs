@@ -21,13 +21,16 @@ pub(super) fn matchable(file: &ModelFile) -> Result<Vec<Matchable<'_>>> {
         use PieceKind::{Normal, Unused, UserDefined};
         let escapes = file.normalizer.escape_whitespace;
         // Escaping leaves no real space for a piece to match.
-        if !matches!(piece.kind, Normal | UserDefined | Unused) || (escapes && piece.text.contains(' ')) {
+        if !matches!(piece.kind, Normal | UserDefined | Unused)
+            || (escapes && piece.text.contains(' '))
+        {
             continue;
         }
         if !seen.insert(&piece.text) && piece.kind != Unused {
             return Err(damaged(&format!("the piece {:?} occurs twice", piece.text)));
         }
-        let spelling = if escapes { piece.text.replace(SPACE_MARK, " ") } else { piece.text.clone() };
+        let spelling =
+            if escapes { piece.text.replace(SPACE_MARK, " ") } else { piece.text.clone() };
         all.push(Matchable { id, spelling, piece });
     }
     Ok(all)
@@ -44,14 +47,19 @@ pub(super) fn byte_of(piece: &Piece) -> Option<u8> {
 pub(super) enum Unknown {
     /// One id for each run of such characters.
     Token(u32),
-    Bytes { ids: Box<[u32; 256]>, escapes: bool },
+    Bytes {
+        ids: Box<[u32; 256]>,
+        escapes: bool,
+    },
 }
 
 impl Unknown {
     pub fn of(file: &ModelFile) -> Result<Self> {
         if !file.byte_fallback {
             let id = file.pieces.iter().position(|piece| piece.kind == PieceKind::Unknown);
-            return id.map(|id| Self::Token(id as u32)).ok_or_else(|| damaged("it has no unknown piece"));
+            return id
+                .map(|id| Self::Token(id as u32))
+                .ok_or_else(|| damaged("it has no unknown piece"));
         }
         let mut ids = Box::new([u32::MAX; 256]);
         for (id, piece) in (0..).zip(&file.pieces) {
@@ -69,7 +77,8 @@ impl Unknown {
         match self {
             Self::Token(id) => out.push(T::narrow(*id)),
             Self::Bytes { ids, escapes } => {
-                let bytes = if *escapes && character == b" " { SPACE_MARK.as_bytes() } else { character };
+                let bytes =
+                    if *escapes && character == b" " { SPACE_MARK.as_bytes() } else { character };
                 out.extend(bytes.iter().map(|&byte| T::narrow(ids[byte as usize])));
             }
         }

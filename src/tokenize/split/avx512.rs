@@ -31,7 +31,10 @@ impl Kernel for Avx512 {
             macro_rules! within {
                 ($low:expr, $high:expr) => {{
                     let shifted = _mm512_sub_epi8(vector, _mm512_set1_epi8($low as i8));
-                    _mm512_cmple_epu8_mask(shifted, _mm512_set1_epi8($high.wrapping_sub($low) as i8))
+                    _mm512_cmple_epu8_mask(
+                        shifted,
+                        _mm512_set1_epi8($high.wrapping_sub($low) as i8),
+                    )
                 }};
             }
             block_from_ranges!(within)
@@ -42,7 +45,8 @@ impl Kernel for Avx512 {
     unsafe fn positions(bits: u64, base: u16, out: &mut [u16; BLOCK]) {
         // SAFETY: the caller vouches for the instructions. The two stores cover `out` exactly.
         unsafe {
-            let indices = _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(INDICES.as_ptr().cast()));
+            let indices =
+                _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(INDICES.as_ptr().cast()));
             let base = _mm512_set1_epi16(base as i16);
             let low = _mm512_cvtepu8_epi16(_mm512_castsi512_si256(indices));
             let high = _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(indices));

@@ -28,9 +28,15 @@ impl Class {
                 Category::UppercaseLetter | Category::TitlecaseLetter => Self::Upper,
                 Category::LowercaseLetter => Self::Lower,
                 Category::ModifierLetter | Category::OtherLetter => Self::Caseless,
-                Category::NonspacingMark | Category::SpacingMark | Category::EnclosingMark => Self::Mark,
-                Category::DecimalNumber | Category::LetterNumber | Category::OtherNumber => Self::Number,
-                Category::SpaceSeparator | Category::LineSeparator | Category::ParagraphSeparator => Self::Blank,
+                Category::NonspacingMark | Category::SpacingMark | Category::EnclosingMark => {
+                    Self::Mark
+                }
+                Category::DecimalNumber | Category::LetterNumber | Category::OtherNumber => {
+                    Self::Number
+                }
+                Category::SpaceSeparator
+                | Category::LineSeparator
+                | Category::ParagraphSeparator => Self::Blank,
                 _ => Self::Other,
             },
         }

@@ -66,7 +66,12 @@ impl Cutter {
 /// # Safety
 /// The CPU must have `K`'s instructions.
 #[inline(always)]
-unsafe fn cut_by_rules<K: Kernel>(rules: &Rules, text: &[u8], start: usize, cuts: &mut Cuts) -> usize {
+unsafe fn cut_by_rules<K: Kernel>(
+    rules: &Rules,
+    text: &[u8],
+    start: usize,
+    cuts: &mut Cuts,
+) -> usize {
     // SAFETY: passed on from the caller.
     unsafe {
         match rules {
@@ -83,7 +88,8 @@ unsafe fn cut<K: Kernel, R: Rule>(rule: &R, text: &[u8], start: usize, cuts: &mu
     let end = text.len().min(start + STRETCH);
     // SAFETY: passed on from the caller.
     let (mut before, mut here) = unsafe {
-        let before = if start == 0 { Block::default() } else { load::<K, R>(rule, text, start - BLOCK) };
+        let before =
+            if start == 0 { Block::default() } else { load::<K, R>(rule, text, start - BLOCK) };
         (before, load::<K, R>(rule, text, start))
     };
     let mut count = 0;

@@ -6,9 +6,14 @@ use super::class::{Class, char_at, is_splitter_digit};
 pub(crate) enum Grammar {
     Gpt2,
     /// Llama 3, cl100k and Qwen. Numbers have at most `digits` digits.
-    Cl100k { digits: usize },
+    Cl100k {
+        digits: usize,
+    },
     /// o200k, and Mistral's Tekken, which has no contractions.
-    O200k { digits: usize, contractions: bool },
+    O200k {
+        digits: usize,
+        contractions: bool,
+    },
 }
 
 /// A digit splitter that runs before the pattern.
@@ -50,8 +55,10 @@ impl Grammar {
                 number(digits)
             ),
             Self::O200k { digits, contractions } => {
-                let suffix = if contractions { format!("(?i:{CONTRACTION})?") } else { String::new() };
-                let words = format!("{LEAD}{UPPER}*{LOWER}+{suffix}|{LEAD}{UPPER}+{LOWER}*{suffix}");
+                let suffix =
+                    if contractions { format!("(?i:{CONTRACTION})?") } else { String::new() };
+                let words =
+                    format!("{LEAD}{UPPER}*{LOWER}+{suffix}|{LEAD}{UPPER}+{LOWER}*{suffix}");
                 format!(r"{words}|{}|{SYMBOLS}[\r\n/]*|\s*[\r\n]+|{WHITE}", number(digits))
             }
         }
@@ -86,7 +93,8 @@ impl Grammar {
         }
         if first == Class::Number {
             let digit_after = |at| text.class_at(at).filter(|next| next.0 == Class::Number);
-            return (1..digits).fold(second_at, |end, _| digit_after(end).map_or(end, |next| next.1));
+            return (1..digits)
+                .fold(second_at, |end, _| digit_after(end).map_or(end, |next| next.1));
         }
         match text.run(usize::from(text.0[0] == b' '), Class::is_symbol) {
             Some(end) => end + text.0[end..].iter().take_while(|b| symbol_tail.contains(b)).count(),
@@ -160,7 +168,8 @@ impl Text<'_> {
 
     fn contraction(self, at: usize, any_case: bool) -> Option<usize> {
         let rest = self.0[at..].strip_prefix(b"'")?;
-        let letter = |i: usize| rest.get(i).map(|b| if any_case { b.to_ascii_lowercase() } else { *b });
+        let letter =
+            |i: usize| rest.get(i).map(|b| if any_case { b.to_ascii_lowercase() } else { *b });
         match (letter(0)?, letter(1)) {
             (b's' | b't' | b'm' | b'd', _) => Some(at + 2),
             (b'r' | b'v', Some(b'e')) | (b'l', Some(b'l')) => Some(at + 3),

@@ -44,7 +44,8 @@ impl Rule for Pattern {
 
         // Whitespace leaves its last character to what follows, unless a splitter took that away.
         let splits_digits = self.digits != Digits::None;
-        let last_white = here.white & w.next(|b| solid(b) & !(if splits_digits { b.digit } else { 0 }));
+        let last_white =
+            here.white & w.next(|b| solid(b) & !(if splits_digits { b.digit } else { 0 }));
 
         let by_grammar = if self.grammar == Grammar::Gpt2 {
             let class_changes = (here.letter ^ after_letter) | number_edge | !after_solid;
@@ -87,7 +88,9 @@ impl Rule for Pattern {
                 Class::Number => block.digit |= bytes,
                 Class::Mark => block.mark |= bytes,
                 Class::Blank | Class::Newline => block.wide_white |= bytes,
-                class if self.digits != Digits::None && is_splitter_digit(c, class) => block.digit |= bytes,
+                class if self.digits != Digits::None && is_splitter_digit(c, class) => {
+                    block.digit |= bytes
+                }
                 Class::Other => {}
             }
         }

@@ -2,9 +2,51 @@ use super::*;
 use crate::runtime::random::Random;
 
 const ATOMS: &[&str] = &[
-    " ", " ", " ", "  ", "\n", "\r\n", "\t", "\x0b", "\0", "\u{85}", "\u{a0}", "\u{3000}", "\u{2028}",
-    "a", "the", "Z", "AB", "s", "S", "ll", "re", "ſ", "é", "Ж", "ǅ", "ʰ", "日本", "𐐀", "\u{301}", "\u{93e}",
-    "1", "2345", "٣", "²", "Ⅷ", "\u{11de0}", "'", "'", "/", "_", ".", "!?", "—", "😀", "\u{200d}",
+    " ",
+    " ",
+    " ",
+    "  ",
+    "\n",
+    "\r\n",
+    "\t",
+    "\x0b",
+    "\0",
+    "\u{85}",
+    "\u{a0}",
+    "\u{3000}",
+    "\u{2028}",
+    "a",
+    "the",
+    "Z",
+    "AB",
+    "s",
+    "S",
+    "ll",
+    "re",
+    "ſ",
+    "é",
+    "Ж",
+    "ǅ",
+    "ʰ",
+    "日本",
+    "𐐀",
+    "\u{301}",
+    "\u{93e}",
+    "1",
+    "2345",
+    "٣",
+    "²",
+    "Ⅷ",
+    "\u{11de0}",
+    "'",
+    "'",
+    "/",
+    "_",
+    ".",
+    "!?",
+    "—",
+    "😀",
+    "\u{200d}",
 ];
 
 fn texts(count: usize) -> impl Iterator<Item = String> {
@@ -16,7 +58,9 @@ fn texts(count: usize) -> impl Iterator<Item = String> {
 }
 
 fn patterns() -> impl Iterator<Item = Pattern> {
-    let with_digits = |grammar| [Digits::None, Digits::Each, Digits::Runs].map(|digits| Pattern { grammar, digits });
+    let with_digits = |grammar| {
+        [Digits::None, Digits::Each, Digits::Runs].map(|digits| Pattern { grammar, digits })
+    };
     Grammar::ALL.into_iter().flat_map(with_digits)
 }
 
@@ -38,8 +82,13 @@ fn patterns_match_as_a_regex_engine_does() {
         let regex = fancy_regex::Regex::new(&grammar.regex()).unwrap();
         let pattern = Pattern { grammar, digits: Digits::None };
         for text in texts(200) {
-            let expected: Vec<_> = regex.find_iter(&text).map(|m| m.unwrap().as_str().as_bytes()).collect();
-            assert_eq!(pattern.words(text.as_bytes()).collect::<Vec<_>>(), expected, "{grammar:?} {text:?}");
+            let expected: Vec<_> =
+                regex.find_iter(&text).map(|m| m.unwrap().as_str().as_bytes()).collect();
+            assert_eq!(
+                pattern.words(text.as_bytes()).collect::<Vec<_>>(),
+                expected,
+                "{grammar:?} {text:?}"
+            );
         }
     }
 }
@@ -51,7 +100,11 @@ fn cuts_never_change_the_words() {
         for text in texts(1000) {
             let parts = cut_all(&cutter, text.as_bytes());
             let words: Vec<_> = parts.into_iter().flat_map(|part| pattern.words(part)).collect();
-            assert_eq!(words, pattern.words(text.as_bytes()).collect::<Vec<_>>(), "{pattern:?} {text:?}");
+            assert_eq!(
+                words,
+                pattern.words(text.as_bytes()).collect::<Vec<_>>(),
+                "{pattern:?} {text:?}"
+            );
         }
     }
 }
@@ -74,8 +127,10 @@ fn joins_cut_where_no_piece_spans() {
 
 #[test]
 fn every_instruction_set_cuts_as_the_scalar_twin() {
-    let joins = Rules::Joins(Box::new(Joins::of([" ab", "1.", "..", "aé"].map(str::as_bytes).into_iter())));
-    let all_ascii: String = (0..128u8).flat_map(|b| [b'a', b, b'1', b, b' ', b]).map(char::from).collect();
+    let joins =
+        Rules::Joins(Box::new(Joins::of([" ab", "1.", "..", "aé"].map(str::as_bytes).into_iter())));
+    let all_ascii: String =
+        (0..128u8).flat_map(|b| [b'a', b, b'1', b, b' ', b]).map(char::from).collect();
     for rules in patterns().map(Rules::Pattern).chain([joins]) {
         let scalar = Cutter { rules, isa: Isa::Scalar };
         for text in texts(100).chain([all_ascii.clone(), "a1".repeat(STRETCH)]) {

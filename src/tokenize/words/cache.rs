@@ -47,7 +47,10 @@ impl Key {
     #[inline]
     fn last_bytes(bytes: &[u8]) -> u128 {
         let len = bytes.len();
-        let word = |at: usize| u128::from(u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes"))) << (8 * at);
+        let word = |at: usize| {
+            u128::from(u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes")))
+                << (8 * at)
+        };
         let byte = |at: usize| u128::from(bytes[at]) << (8 * at);
         // Overlapping loads, as a copy of unknown length would be a call.
         match len {
@@ -68,7 +71,8 @@ impl Key {
 
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        let product = u128::from(self.0[0] ^ 0x9E37_79B9_7F4A_7C15) * u128::from(self.0[1] ^ 0xD6E8_FEB8_6659_FD93);
+        let product = u128::from(self.0[0] ^ 0x9E37_79B9_7F4A_7C15)
+            * u128::from(self.0[1] ^ 0xD6E8_FEB8_6659_FD93);
         (product >> 64) as u64 ^ product as u64
     }
 
@@ -164,7 +168,12 @@ impl<T: Id> Cache<T> {
 
     /// Appends the inline ids of words up to the first without any, and returns how many it did.
     #[inline(always)]
-    pub(super) fn copy_hits(&self, keys: &[(Key, u64)], out: &mut Vec<T>, mut accept: impl FnMut(&[T]) -> bool) -> usize {
+    pub(super) fn copy_hits(
+        &self,
+        keys: &[(Key, u64)],
+        out: &mut Vec<T>,
+        mut accept: impl FnMut(&[T]) -> bool,
+    ) -> usize {
         out.reserve(keys.len() * size_of::<[u32; 4]>() / size_of::<T>());
         let (table, start) = (self.table(), out.as_mut_ptr());
         let (mut len, mut done) = (out.len(), 0);
@@ -193,12 +202,14 @@ impl<T: Id> Cache<T> {
             return None;
         }
         let key = Key::of(word);
-        let slot = self.table().line(key.hash()).iter().find(|slot| slot.key.without_flag() == key)?;
+        let slot =
+            self.table().line(key.hash()).iter().find(|slot| slot.key.without_flag() == key)?;
         if !slot.key.is_spilled() {
             return Some((slot.inline_ids(), true));
         }
         let [start, len, is_plain, word_start] = slot.value.map(|field| field as usize);
-        let is_same = word.len() <= LONGEST_SHORT || self.long_words[word_start..][..word.len()] == *word;
+        let is_same =
+            word.len() <= LONGEST_SHORT || self.long_words[word_start..][..word.len()] == *word;
         is_same.then(|| (&self.values[start..start + len], is_plain != 0))
     }
 
@@ -210,12 +221,14 @@ impl<T: Id> Cache<T> {
         self.make_room();
         let mut slot = Slot { key: Key::of(word), value: [0; 4] };
         let line = Self::line_mut(&mut self.lines, slot.key);
-        if is_plain && word.len() <= LONGEST_SHORT && size_of_val(value) < size_of_val(&slot.value) {
+        if is_plain && word.len() <= LONGEST_SHORT && size_of_val(value) < size_of_val(&slot.value)
+        {
             bytemuck::cast_slice_mut(&mut slot.value)[..value.len()].copy_from_slice(value);
             slot.value[3] |= (value.len() as u32) << 24;
         } else {
             slot.key.0[1] |= Key::SPILLED;
-            let fields = [self.values.len(), value.len(), usize::from(is_plain), self.long_words.len()];
+            let fields =
+                [self.values.len(), value.len(), usize::from(is_plain), self.long_words.len()];
             slot.value = fields.map(|field| field as u32);
             self.values.extend_from_slice(value);
             if word.len() > LONGEST_SHORT {
@@ -260,7 +273,10 @@ impl<T: Id> Cache<T> {
             self.values.clear();
             self.long_words.clear();
             let slots = bytemuck::cast_slice_mut::<_, Slot>(&mut self.lines);
-            slots.iter_mut().filter(|slot| slot.key.is_spilled()).for_each(|slot| *slot = Slot::zeroed());
+            slots
+                .iter_mut()
+                .filter(|slot| slot.key.is_spilled())
+                .for_each(|slot| *slot = Slot::zeroed());
         }
     }
 }
@@ -277,9 +293,12 @@ mod tests {
         let (mut random, mut hits) = (Random::new(3), 0);
         for _ in 0..200_000 {
             let longest = random.pick(&[4, 20, 300]);
-            let word: Vec<u8> = (0..=random.below(longest)).map(|_| random.pick(b"\0a\xff")).collect();
+            let word: Vec<u8> =
+                (0..=random.below(longest)).map(|_| random.pick(b"\0a\xff")).collect();
             let (ids, is_plain) = map.entry(word.clone()).or_insert_with(|| {
-                let ids: Vec<T> = (0..random.below(10)).map(|_| T::narrow(random.below(1 << 32) as u32)).collect();
+                let ids: Vec<T> = (0..random.below(10))
+                    .map(|_| T::narrow(random.below(1 << 32) as u32))
+                    .collect();
                 (ids, random.below(4) > 0)
             });
             let (key, mut out) = (Key::short(&word, 0, word.len()), Vec::new());

@@ -19,7 +19,13 @@ pub(super) trait WordModel<T> {
     }
 
     /// Appends the ids of any other word.
-    fn resolve(&mut self, word: &[u8], cache: &mut Cache<T>, out: &mut Vec<T>, cancel: &Cancel) -> Result<()>;
+    fn resolve(
+        &mut self,
+        word: &[u8],
+        cache: &mut Cache<T>,
+        out: &mut Vec<T>,
+        cancel: &Cancel,
+    ) -> Result<()>;
 }
 
 /// One thread's cache and scratch space.
@@ -66,8 +72,14 @@ impl<T: Id> Words<T> {
                 loop {
                     done += self.cache.copy_hits(&keys[done..], out, |ids| model.accept(ids));
                     let Some(&cut) = cuts.get(done) else { break };
-                    let start = if done == 0 { group_start } else { base + cuts[done - 1] as usize };
-                    model.resolve(&text[start..base + cut as usize], &mut self.cache, out, cancel)?;
+                    let start =
+                        if done == 0 { group_start } else { base + cuts[done - 1] as usize };
+                    model.resolve(
+                        &text[start..base + cut as usize],
+                        &mut self.cache,
+                        out,
+                        cancel,
+                    )?;
                     done += 1;
                 }
             }

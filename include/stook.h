@@ -1,0 +1,235 @@
+/* stook's C API. Generated from src/ffi by `make generate`; do not edit.
+ *
+ * - A call returns STOOK_OK or a failure's status. Its last argument may be NULL; otherwise it
+ *   receives an error to free, or NULL on success. A `report` argument is optional in the same way.
+ * - Each handle has a `_free`, which accepts NULL. Any number of threads may share a const handle.
+ * - Strings are UTF-8 and end in NUL. Every pointer is NULL or valid, and no call keeps one.
+ * - What a call hands out stays valid after the handles that it came from are freed.
+ * - A callback may run on any thread, concurrently. A status other than STOOK_OK stops the call.
+ *   Its `release` may be NULL, and runs once after its last use, even if setting the callback failed.
+ */
+
+#ifndef STOOK_H
+#define STOOK_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include "stook/arrow.h"
+
+// A switch that stops every call whose options hold it.
+typedef struct stook_cancel stook_cancel;
+
+// Anything with rows.
+typedef struct stook_dataset stook_dataset;
+
+// Why a call failed.
+typedef struct stook_error stook_error;
+
+// Keys and values, as docs/options.md lists them. A call checks and copies them. NULL is no options.
+typedef struct stook_options stook_options;
+
+// What a job did. Each job's page lists the keys. A stream's report is empty until the stream ends.
+typedef struct stook_report stook_report;
+
+// const char *to ids, and back.
+typedef struct stook_tokenizer stook_tokenizer;
+
+// 0 for success, else one of the codes below. Later releases may add codes.
+typedef int32_t stook_status;
+
+// Told how far a stage has come. `unit` is "bytes" or "files"; `total` is -1 if unknown.
+typedef stook_status (*stook_progress_fn)(void *user_data,
+                                          const char *stage,
+                                          const char *unit,
+                                          int64_t done,
+                                          int64_t total);
+
+// Frees a callback's `user_data`. Called once, after the callback's last use.
+typedef void (*stook_release_fn)(void *user_data);
+
+// Told each warning.
+typedef stook_status (*stook_log_fn)(void *user_data, const char *message);
+
+#define STOOK_OK 0
+
+// The call is wrong: an unknown option, a bad value, a NULL argument.
+#define STOOK_INVALID_ARGUMENT 1
+
+#define STOOK_NOT_FOUND 2
+
+#define STOOK_PERMISSION_DENIED 3
+
+// The output exists, or another job is writing it.
+#define STOOK_ALREADY_EXISTS 4
+
+// The input is damaged, or is not what the job needs.
+#define STOOK_INVALID_DATA 5
+
+// A local read or write failed, for example on a full disk.
+#define STOOK_IO 6
+
+// A remote store stayed out of reach.
+#define STOOK_NETWORK 7
+
+#define STOOK_UNSUPPORTED 8
+
+#define STOOK_CANCELLED 9
+
+// A callback or stream of the caller's failed.
+#define STOOK_CALLBACK 10
+
+// A fault in stook itself.
+#define STOOK_INTERNAL 11
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's version, such as "0.1.0".
+const char *stook_version(void);
+
+// Opens `count` files, folders or globs as one dataset.
+stook_status stook_dataset_open(const char *const *uris,
+                                size_t count,
+                                const struct stook_options *options,
+                                struct stook_dataset **out,
+                                struct stook_error **error);
+
+// Takes a stream as a dataset, which one job can read once. The stream is moved, even on failure.
+stook_status stook_dataset_from_arrow(struct ArrowArrayStream *stream,
+                                      const struct stook_options *options,
+                                      struct stook_dataset **out,
+                                      struct stook_error **error);
+
+// The columns, as a struct type.
+stook_status stook_dataset_schema(const struct stook_dataset *dataset,
+                                  struct ArrowSchema *out,
+                                  struct stook_error **error);
+
+void stook_dataset_free(struct stook_dataset *dataset);
+
+// The status that the call returned. STOOK_OK for NULL.
+stook_status stook_error_status(const struct stook_error *error);
+
+// The file, the row or option, and the cure. It lives as long as the error. "" for NULL.
+const char *stook_error_message(const struct stook_error *error);
+
+void stook_error_free(struct stook_error *error);
+
+struct stook_options *stook_options_new(void);
+
+// Sets an option, replacing an earlier value. A list splits at top-level commas.
+stook_status stook_options_set(struct stook_options *options,
+                               const char *key,
+                               const char *value,
+                               struct stook_error **error);
+
+// Adds one item to a list option. Commas in it are kept.
+stook_status stook_options_append(struct stook_options *options,
+                                  const char *key,
+                                  const char *item,
+                                  struct stook_error **error);
+
+stook_status stook_options_set_progress(struct stook_options *options,
+                                        stook_progress_fn callback,
+                                        void *user_data,
+                                        stook_release_fn release,
+                                        struct stook_error **error);
+
+stook_status stook_options_set_log(struct stook_options *options,
+                                   stook_log_fn callback,
+                                   void *user_data,
+                                   stook_release_fn release,
+                                   struct stook_error **error);
+
+// The options share the switch, so `cancel` may be freed first.
+stook_status stook_options_set_cancel(struct stook_options *options,
+                                      const struct stook_cancel *cancel,
+                                      struct stook_error **error);
+
+void stook_options_free(struct stook_options *options);
+
+struct stook_cancel *stook_cancel_new(void);
+
+// Asks the work to stop with STOOK_CANCELLED. Safe on any thread and in a signal handler.
+void stook_cancel_trigger(const struct stook_cancel *cancel);
+
+void stook_cancel_free(struct stook_cancel *cancel);
+
+// Tokenizes a dataset's documents into shards. If `tokenizer` is NULL, the option of that name opens one.
+stook_status stook_pack(const struct stook_dataset *dataset,
+                        const struct stook_tokenizer *tokenizer,
+                        const struct stook_options *options,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
+// Checks a pack against its manifest. `uri` is folder/prefix, or a folder that holds one pack.
+stook_status stook_verify(const char *uri,
+                          const struct stook_options *options,
+                          struct stook_report **report,
+                          struct stook_error **error);
+
+// Decodes documents of a pack into the report's "samples".
+stook_status stook_show(const char *uri,
+                        const struct stook_options *options,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
+// The whole report as a JSON object, which lives as long as the report.
+const char *stook_report_json(const struct stook_report *report);
+
+// A count, such as "documents". STOOK_NOT_FOUND if the report has none of that name.
+stook_status stook_report_count(const struct stook_report *report,
+                                const char *key,
+                                uint64_t *out,
+                                struct stook_error **error);
+
+// A text, such as "code_path", which lives as long as the report.
+stook_status stook_report_text(const struct stook_report *report,
+                               const char *key,
+                               const char **out,
+                               struct stook_error **error);
+
+void stook_report_free(struct stook_report *report);
+
+// Opens a tokenizer.json, a SentencePiece .model, a folder or hf://owner/name that holds one, or "bytes".
+stook_status stook_tokenizer_open(const char *uri,
+                                  const struct stook_options *options,
+                                  struct stook_tokenizer **out,
+                                  struct stook_error **error);
+
+// One more than the highest id, added tokens included. 0 for NULL.
+uint32_t stook_tokenizer_vocab_size(const struct stook_tokenizer *tokenizer);
+
+// The id of the token with this text, or STOOK_NOT_FOUND.
+stook_status stook_tokenizer_token_id(const struct stook_tokenizer *tokenizer,
+                                      const char *token,
+                                      uint32_t *out,
+                                      struct stook_error **error);
+
+// Turns strings into a large list of uint32 ids. A null stays null.
+// `texts` is moved, even on failure. `out_schema` may be NULL.
+stook_status stook_tokenizer_encode(const struct stook_tokenizer *tokenizer,
+                                    struct ArrowArray *texts,
+                                    const struct ArrowSchema *schema,
+                                    const struct stook_options *options,
+                                    struct ArrowArray *out,
+                                    struct ArrowSchema *out_schema,
+                                    struct stook_error **error);
+
+// Turns lists of ids, of any integer type, into large strings. Special tokens are spelled out.
+// `ids` is moved, even on failure. `out_schema` may be NULL.
+stook_status stook_tokenizer_decode(const struct stook_tokenizer *tokenizer,
+                                    struct ArrowArray *ids,
+                                    const struct ArrowSchema *schema,
+                                    struct ArrowArray *out,
+                                    struct ArrowSchema *out_schema,
+                                    struct stook_error **error);
+
+void stook_tokenizer_free(struct stook_tokenizer *tokenizer);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* STOOK_H */

@@ -1,0 +1,14 @@
+// stook's C++17 API: header-only, over the C API. Failures throw stook::Error.
+#ifndef STOOK_HPP
+#define STOOK_HPP
+
+#include "stook/arrow.hpp"
+#include "stook/dataset.hpp"
+#include "stook/error.hpp"
+#include "stook/job_options.hpp"
+#include "stook/options.hpp"
+#include "stook/pack.hpp"
+#include "stook/report.hpp"
+#include "stook/tokenizer.hpp"
+
+#endif

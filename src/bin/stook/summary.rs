@@ -1,0 +1,113 @@
+//! Reports, for people.
+
+use indicatif::{DecimalBytes, HumanCount};
+use serde_json::Value;
+
+const BAR_WIDTH: u64 = 40;
+
+/// For standard error.
+pub fn of(report: &Value) -> String {
+    let body = match text(report, "job") {
+        "pack" => pack(report),
+        "verify" => format!("The pack is whole: {}\n", holding(report, "")),
+        _ => String::new(),
+    };
+    let notes = [
+        ("null_documents", "null documents left out"),
+        ("empty_documents", "empty documents left out"),
+        ("skipped_files", "files skipped, whole or in part"),
+        ("skipped_rows", "rows skipped"),
+        ("repaired_rows", "rows had a lone surrogate, now U+FFFD"),
+        ("dropped_tokens", "tokens dropped, too few for a last chunk (tail=pad keeps them)"),
+        ("val_dropped_tokens", "held-out tokens dropped, too few for a last chunk"),
+        ("padding_tokens", "tokens of padding"),
+        ("resumed_shards", "shards kept from the earlier run"),
+    ];
+    let notes = notes.iter().filter(|(key, _)| count(report, key) > 0);
+    body + &notes
+        .map(|(key, note)| format!("{} {note}\n", HumanCount(count(report, key))))
+        .collect::<String>()
+}
+
+/// For standard output: what the job was asked to show.
+pub fn data(report: &Value) -> String {
+    let sample = |sample: &Value| {
+        let cut = if sample["is_cut"] == true { ", cut short" } else { "" };
+        format!(
+            "--- {} ({}{cut})\n{}\n",
+            count(sample, "index"),
+            plural(count(sample, "tokens"), "token"),
+            text(sample, "text")
+        )
+    };
+    list(report, "samples").iter().map(sample).collect()
+}
+
+fn count(report: &Value, key: &str) -> u64 {
+    report[key].as_u64().unwrap_or(0)
+}
+
+fn text<'a>(report: &'a Value, key: &str) -> &'a str {
+    report[key].as_str().unwrap_or_default()
+}
+
+fn list<'a>(report: &'a Value, key: &str) -> &'a [Value] {
+    report[key].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn plural(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+fn holding(report: &Value, split: &str) -> String {
+    let [documents, tokens, shards] = ["document", "token", "shard"]
+        .map(|noun| plural(count(report, &format!("{split}{noun}s")), noun));
+    format!("{documents}, {tokens} in {shards}")
+}
+
+fn pack(report: &Value) -> String {
+    let mut lines = vec![format!(
+        "{}: {} ({}, {})",
+        text(report, "output"),
+        holding(report, ""),
+        text(report, "layout"),
+        text(report, "dtype")
+    )];
+    if report["val_documents"].is_u64() {
+        lines.push(format!("Held out: {}", holding(report, "val_")));
+    }
+    let delimiter = |role: &str| {
+        report[role].as_u64().map(|id| {
+            format!(", {} {id} {:?}", role.to_uppercase(), text(report, &format!("{role}_token")))
+        })
+    };
+    lines.push(format!(
+        "Tokenizer: {}{}",
+        text(report, "code_path"),
+        ["bos", "eos"].into_iter().filter_map(delimiter).collect::<String>()
+    ));
+    let (bytes, seconds) = (count(report, "text_bytes"), report["seconds"].as_f64().unwrap_or(0.0));
+    if count(report, "resumed_shards") == 0 {
+        lines.push(format!(
+            "{} of text in {seconds:.2} s, {}/s",
+            DecimalBytes(bytes),
+            DecimalBytes((bytes as f64 / seconds) as u64)
+        ));
+    }
+    lines.join("\n") + "\n" + &histogram(list(report, "length_histogram"))
+}
+
+fn histogram(buckets: &[Value]) -> String {
+    let counts: Vec<u64> = buckets.iter().filter_map(Value::as_u64).collect();
+    let Some(&most) = counts.iter().max() else { return String::new() };
+    let rows =
+        counts.iter().enumerate().skip_while(|(_, count)| **count == 0).map(|(bucket, &count)| {
+            let range = format!("{} to {}", HumanCount(1 << bucket), HumanCount((2 << bucket) - 1));
+            format!(
+                "{range:>26} {:>13} {}\n",
+                HumanCount(count).to_string(),
+                "#".repeat((count * BAR_WIDTH).div_ceil(most) as usize)
+            )
+        });
+    format!("{:>26} {:>13}\n{}", "Tokens", "Documents", rows.collect::<String>())
+}

@@ -1,0 +1,93 @@
+//! A Parquet file's footer, and a bounded cache of those of one dataset.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use arrow_schema::SchemaRef;
+use parquet::arrow::parquet_to_arrow_schema;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+
+use crate::error::{Error, ErrorKind, Result, from_parquet};
+use crate::runtime::Buffers;
+use crate::storage::File;
+
+/// Most footers come with the first read.
+const FIRST_READ: u64 = 64 << 10;
+const MOST_CACHED_BYTES: usize = 32 << 20;
+
+pub(super) struct Footer {
+    pub metadata: ParquetMetaData,
+    pub schema: SchemaRef,
+}
+
+#[derive(Default)]
+pub(in crate::dataset::format) struct Footers(Mutex<Cache>);
+
+#[derive(Default)]
+struct Cache {
+    by_file: HashMap<String, Arc<Footer>>,
+    oldest_first: VecDeque<(String, usize)>,
+    bytes: usize,
+}
+
+impl Footers {
+    pub(super) fn of(&self, file: &File) -> Result<Arc<Footer>> {
+        let key = file.location.as_str();
+        if let Some(footer) = crate::runtime::lock(&self.0).by_file.get(key) {
+            return Ok(footer.clone());
+        }
+        let footer = Arc::new(Footer::read(file)?);
+        let (bytes, cache) = (footer.metadata.memory_size(), &mut *crate::runtime::lock(&self.0));
+        while cache.bytes + bytes > MOST_CACHED_BYTES
+            && let Some((oldest, freed)) = cache.oldest_first.pop_front()
+        {
+            cache.by_file.remove(&oldest);
+            cache.bytes -= freed;
+        }
+        cache.by_file.insert(key.into(), footer.clone());
+        cache.oldest_first.push_back((key.into(), bytes));
+        cache.bytes += bytes;
+        Ok(footer)
+    }
+}
+
+impl Footer {
+    fn read(file: &File) -> Result<Self> {
+        let (open, size, buffers) = (file.open()?, file.size, Buffers::new(0));
+        let tail = open.read(size.saturating_sub(FIRST_READ - 1)..size, &buffers)?;
+        let len = match tail.last_chunk::<8>() {
+            Some([a, b, c, d, b'P', b'A', b'R', b'1']) => {
+                u32::from_le_bytes([*a, *b, *c, *d]) as usize
+            }
+            Some([.., b'P', b'A', b'R', b'E']) => {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "encrypted Parquet is not supported",
+                ));
+            }
+            _ if tail.starts_with(b"version https://git-lfs") => {
+                return Err(Error::data("a Git LFS pointer, not Parquet (run git lfs pull)"));
+            }
+            _ => {
+                return Err(Error::data(
+                    "it does not end as Parquet does: it is truncated, or of another format",
+                ));
+            }
+        };
+        let start = (size - 8)
+            .checked_sub(len as u64)
+            .ok_or_else(|| Error::data("its footer is damaged"))?;
+        let bytes = match (tail.len() - 8).checked_sub(len) {
+            Some(at) => tail.slice(at..at + len),
+            None => open.read(start..size - 8, &buffers)?,
+        };
+        let metadata = ParquetMetaDataReader::decode_metadata(&bytes).map_err(from_parquet)?;
+        if metadata.row_groups().iter().any(|group| group.num_rows() < 0) {
+            return Err(Error::data("its footer is damaged"));
+        }
+        let file = metadata.file_metadata();
+        let schema = parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata())
+            .map_err(from_parquet)?;
+        Ok(Self { metadata, schema: Arc::new(schema) })
+    }
+}

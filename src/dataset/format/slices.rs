@@ -1,0 +1,106 @@
+//! Cuts batches by the bytes that their rows hold, so that work and memory come in even shares.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
+use arrow_schema::DataType;
+
+use crate::dataset::part::{Chunk, Chunks, Request};
+use crate::error::Result;
+
+/// The requested columns of decoded batches, as chunks. Each row counts as `stored_per_row` bytes read.
+pub(in crate::dataset) fn chunks(
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    request: &Request,
+    stored_per_row: f64,
+) -> Chunks {
+    let (wanted, batch_bytes) = (request.schema.clone(), request.batch_bytes);
+    Box::new(batches.flat_map(move |batch| {
+        let projected = batch.and_then(|batch| {
+            let fields = batch.schema_ref().fields().iter().enumerate();
+            let columns: Vec<usize> = fields
+                .filter(|(_, field)| wanted.fields().find(field.name()).is_some())
+                .map(|(i, _)| i)
+                .collect();
+            Ok(batch.project(&columns)?)
+        });
+        let chunk = |(batch, bytes): (RecordBatch, usize)| {
+            let stored = (batch.num_rows() as f64 * stored_per_row) as u64;
+            Ok(Chunk::ready(batch, bytes, stored))
+        };
+        match projected {
+            Ok(batch) => cut(&batch, batch_bytes).into_iter().map(chunk).collect(),
+            Err(error) => vec![Err(error)],
+        }
+    }))
+}
+
+/// Slices of about `most_bytes`, or of one row, each with its size.
+pub(in crate::dataset) fn cut(batch: &RecordBatch, most_bytes: usize) -> Vec<(RecordBatch, usize)> {
+    let (mut slices, mut pending) =
+        (Vec::new(), Vec::from_iter((batch.num_rows() > 0).then_some(0..batch.num_rows())));
+    while let Some(rows) = pending.pop() {
+        let bytes =
+            batch.columns().iter().map(|column| bytes_of(column, rows.clone())).sum::<usize>();
+        if bytes <= most_bytes.saturating_add(most_bytes / 2) || rows.len() == 1 {
+            slices.push((batch.slice(rows.start, rows.len()), bytes));
+        } else {
+            let step = rows.len().div_ceil(bytes.div_ceil(most_bytes.max(1)));
+            pending.extend(
+                rows.clone().step_by(step).rev().map(|start| start..rows.end.min(start + step)),
+            );
+        }
+    }
+    slices
+}
+
+/// What these rows would hold as plain arrays, whatever they share now.
+pub(in crate::dataset) fn bytes_of(array: &dyn Array, rows: Range<usize>) -> usize {
+    use DataType::*;
+    fn span<O: OffsetSizeTrait>(offsets: &[O], rows: &Range<usize>) -> Range<usize> {
+        offsets[rows.start].as_usize()..offsets[rows.end].as_usize()
+    }
+    let viewed =
+        |views: &[u128]| views[rows.clone()].iter().map(|view| *view as u32 as usize + 4).sum();
+    let count = rows.len();
+    match array.data_type() {
+        Null => 0,
+        Boolean => count.div_ceil(8),
+        Utf8 => span(array.as_string::<i32>().offsets(), &rows).len() + 4 * count,
+        LargeUtf8 => span(array.as_string::<i64>().offsets(), &rows).len() + 8 * count,
+        Binary => span(array.as_binary::<i32>().offsets(), &rows).len() + 4 * count,
+        LargeBinary => span(array.as_binary::<i64>().offsets(), &rows).len() + 8 * count,
+        Utf8View => viewed(array.as_string_view().views()),
+        BinaryView => viewed(array.as_binary_view().views()),
+        FixedSizeBinary(len) => *len as usize * count,
+        List(_) => {
+            bytes_of(array.as_list::<i32>().values(), span(array.as_list::<i32>().offsets(), &rows))
+                + 4 * count
+        }
+        LargeList(_) => {
+            bytes_of(array.as_list::<i64>().values(), span(array.as_list::<i64>().offsets(), &rows))
+                + 8 * count
+        }
+        Map(..) => {
+            bytes_of(array.as_map().entries(), span(array.as_map().offsets(), &rows)) + 4 * count
+        }
+        FixedSizeList(_, len) => bytes_of(
+            array.as_fixed_size_list().values(),
+            rows.start * *len as usize..rows.end * *len as usize,
+        ),
+        Struct(_) => {
+            array.as_struct().columns().iter().map(|child| bytes_of(child, rows.clone())).sum()
+        }
+        Dictionary(..) => {
+            let values = array.as_any_dictionary().values();
+            bytes_of(values, 0..values.len()) / values.len().max(1) * count
+        }
+        other => {
+            other
+                .primitive_width()
+                .unwrap_or_else(|| array.get_buffer_memory_size() / array.len().max(1))
+                * count
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Datasets.
+
+use std::mem::MaybeUninit;
+
+use super::arrow::{ArrowArrayStream, ArrowSchema, export_schema, import_stream};
+use super::boundary::{Text, create, free, guard, required, slice};
+use super::error::{stook_error, stook_status};
+use super::options::{options_of, stook_options};
+use crate::Dataset;
+use crate::error::Result;
+
+/// Anything with rows.
+pub struct stook_dataset(pub(super) Dataset);
+
+/// Opens `count` files, folders or globs as one dataset.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stook_dataset_open(
+    uris: *const Text,
+    count: usize,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    create(out, error, || {
+        // SAFETY: the caller passes `count` strings.
+        let uris = unsafe { slice(uris, count, "uris") }?
+            .iter()
+            .map(|uri| uri.get("uris"))
+            .collect::<Result<Vec<_>>>()?;
+        Dataset::open(&uris, &options_of(options)).map(stook_dataset)
+    })
+}
+
+/// Takes a stream as a dataset, which one job can read once. The stream is moved, even on failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dataset_from_arrow(
+    stream: Option<&mut ArrowArrayStream>,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let stream = stream.map(|stream| std::mem::replace(stream, ArrowArrayStream::empty()));
+    create(out, error, || {
+        Dataset::from_arrow(import_stream(required(stream, "stream")?)?, &options_of(options))
+            .map(stook_dataset)
+    })
+}
+
+/// The columns, as a struct type.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dataset_schema(
+    dataset: Option<&stook_dataset>,
+    out: Option<&mut MaybeUninit<ArrowSchema>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let out = required(out, "out")?.write(ArrowSchema::empty());
+        *out = export_schema(&*required(dataset, "dataset")?.0.schema()?)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dataset_free(dataset: Option<Box<stook_dataset>>) {
+    free(dataset);
+}

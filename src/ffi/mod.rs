@@ -1,0 +1,23 @@
+//! The C ABI, a file per object. It only translates.
+//!
+//! The doc comments here become `include/stook.h`, whose opening comment states what every
+//! function asks of its pointers. Each `unsafe` block below rests on that contract.
+
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod arrow;
+mod boundary;
+mod dataset;
+mod error;
+mod options;
+mod pack;
+mod report;
+mod tokenizer;
+
+use std::ffi::c_char;
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

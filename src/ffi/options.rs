@@ -1,0 +1,166 @@
+//! Options, with their progress, log and cancel hooks.
+
+use std::ffi::{c_char, c_void};
+use std::mem::{MaybeUninit, take};
+
+use super::boundary::{
+    Text, UserData, c_string, callback_result, free, guard, required, stook_release_fn,
+};
+use super::error::{stook_error, stook_status};
+use crate::error::Result;
+use crate::{Cancel, Options};
+
+/// Keys and values, as docs/options.md lists them. A call checks and copies them. NULL is no options.
+pub struct stook_options(Options);
+
+/// A switch that stops every call whose options hold it.
+pub struct stook_cancel(Cancel);
+
+/// Told how far a stage has come. `unit` is "bytes" or "files"; `total` is -1 if unknown.
+pub type stook_progress_fn = Option<
+    unsafe extern "C" fn(
+        user_data: *mut c_void,
+        stage: *const c_char,
+        unit: *const c_char,
+        done: i64,
+        total: i64,
+    ) -> stook_status,
+>;
+
+/// Told each warning.
+pub type stook_log_fn =
+    Option<unsafe extern "C" fn(user_data: *mut c_void, message: *const c_char) -> stook_status>;
+
+pub(super) fn options_of(options: Option<&stook_options>) -> Options {
+    options.map(|options| options.0.clone()).unwrap_or_default()
+}
+
+pub(super) fn change(
+    options: Option<&mut stook_options>,
+    change: impl FnOnce(Options) -> Options,
+) -> Result<()> {
+    required(options, "options").map(|options| options.0 = change(take(&mut options.0)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_new() -> Box<stook_options> {
+    Box::new(stook_options(Options::new()))
+}
+
+/// Sets an option, replacing an earlier value. A list splits at top-level commas.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_set(
+    options: Option<&mut stook_options>,
+    key: Text,
+    value: Text,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let (key, value) = (key.get("key")?, value.get("value")?);
+        change(options, |options| options.set(key, value))
+    })
+}
+
+/// Adds one item to a list option. Commas in it are kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_append(
+    options: Option<&mut stook_options>,
+    key: Text,
+    item: Text,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let (key, item) = (key.get("key")?, item.get("item")?);
+        change(options, |options| options.append(key, item))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_set_progress(
+    options: Option<&mut stook_options>,
+    callback: stook_progress_fn,
+    user_data: *mut c_void,
+    release: stook_release_fn,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let user_data = UserData::new(user_data, release);
+    guard(error, || {
+        let callback = required(callback, "callback")?;
+        let tell = move |progress: &crate::Progress| {
+            let (stage, unit, total) = (
+                c_string(progress.stage),
+                c_string(progress.unit),
+                progress.total.map_or(-1, |total| total as i64),
+            );
+            // SAFETY: the caller's function gets its own data, and strings that outlive the call.
+            callback_result(
+                unsafe {
+                    callback(
+                        user_data.get(),
+                        stage.as_ptr(),
+                        unit.as_ptr(),
+                        progress.done as i64,
+                        total,
+                    )
+                },
+                "progress",
+            )
+        };
+        change(options, |options| options.on_progress(tell))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_set_log(
+    options: Option<&mut stook_options>,
+    callback: stook_log_fn,
+    user_data: *mut c_void,
+    release: stook_release_fn,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let user_data = UserData::new(user_data, release);
+    guard(error, || {
+        let callback = required(callback, "callback")?;
+        // SAFETY: the caller's function gets its own data, and a string that outlives the call.
+        let tell = move |message: &str| {
+            callback_result(unsafe { callback(user_data.get(), c_string(message).as_ptr()) }, "log")
+        };
+        change(options, |options| options.on_log(tell))
+    })
+}
+
+/// The options share the switch, so `cancel` may be freed first.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_set_cancel(
+    options: Option<&mut stook_options>,
+    cancel: Option<&stook_cancel>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let cancel = required(cancel, "cancel")?;
+        change(options, |options| options.cancel_with(&cancel.0))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_free(options: Option<Box<stook_options>>) {
+    free(options);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_cancel_new() -> Box<stook_cancel> {
+    Box::new(stook_cancel(Cancel::new()))
+}
+
+/// Asks the work to stop with STOOK_CANCELLED. Safe on any thread and in a signal handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_cancel_trigger(cancel: Option<&stook_cancel>) {
+    if let Some(cancel) = cancel {
+        cancel.0.trigger();
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_cancel_free(cancel: Option<Box<stook_cancel>>) {
+    free(cancel);
+}

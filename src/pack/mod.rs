@@ -1,0 +1,221 @@
+//! `pack`: documents to token shards.
+//!
+//! Workers decode and tokenize batches. The calling thread lays their ids into shards in input
+//! order, and one more thread syncs finished shards and notes them in the journal.
+
+mod best_fit;
+mod encode;
+mod journal;
+mod options;
+mod output;
+mod packer;
+mod show;
+mod verify;
+
+use std::ops::Range;
+
+use journal::{Committer, Progress};
+pub(crate) use options::OPTIONS;
+use output::{Claim, Output};
+use packer::Packer;
+pub(crate) use show::SHOW;
+pub use show::show;
+pub(crate) use verify::VERIFY;
+pub use verify::verify;
+
+use crate::dataset::{Columns, Dataset, Reading};
+use crate::error::{Error, Result};
+use crate::options::{Options, Settings};
+use crate::runtime::{Context, Report, Skip};
+use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split, Style};
+use crate::storage::Location;
+use crate::tokenize::{Id, Tokenizer};
+
+/// Small enough to stay in a core's cache, large enough to hide the cost of handing it over.
+const BATCH_BYTES: usize = 512 << 10;
+
+/// Tokenizes a dataset's documents into shards. Without `tokenizer`, the option of that name opens one.
+pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options) -> Result<Report> {
+    let settings = Settings::new(&OPTIONS, options)?;
+    let context = Context::new(&settings)?;
+    let folder = Location::parse(settings.required("output")?)?;
+    let names = options::names(&settings)?;
+    if settings.flag("resume") {
+        dataset.need_files("resume")?;
+    }
+    dataset.check_output(&folder)?;
+    let blocks = dataset.blocks_of(names.task)?;
+    let columns = dataset.text_column(settings.text("column"), blocks.clone(), &context)?;
+    let tokenizer = Tokenizer::for_job(tokenizer, &settings, &context)?;
+    let style = options::style(
+        &settings,
+        &tokenizer,
+        columns.schema.field(0).name(),
+        dataset.fingerprint(),
+    )?;
+    let job = Job { dataset, tokenizer, context, folder, names, blocks, columns, style };
+
+    let (manifests, kept_shards) = match Output::claim(&job, settings.flag("resume"))? {
+        Claim::Finished(manifests) => {
+            let shards = manifests.iter().map(|manifest| manifest.shards.len()).sum();
+            (manifests, shards)
+        }
+        Claim::Open(output, progress) => {
+            let shards = progress.iter().map(|progress| progress.shards.len()).sum::<usize>();
+            let run = if job.style.dtype == Dtype::U16 { Job::run::<u16> } else { Job::run::<u32> };
+            let manifests = run(&job, &output, progress)?;
+            output.finish(&job, &manifests)?;
+            (manifests, shards)
+        }
+    };
+    Ok(job.report(&manifests).with("resumed_shards", kept_shards).timed(&job.context))
+}
+
+struct Job<'a> {
+    dataset: &'a Dataset,
+    tokenizer: Tokenizer,
+    context: Context,
+    folder: Location,
+    /// Of the training split.
+    names: Names,
+    blocks: Range<usize>,
+    columns: Columns,
+    style: Style,
+}
+
+impl Job<'_> {
+    /// The training split, then the validation split if there is one.
+    fn splits(&self) -> Vec<Names> {
+        let val =
+            (self.style.holdout > 0.0).then(|| Names { split: Split::Val, ..self.names.clone() });
+        std::iter::once(self.names.clone()).chain(val).collect()
+    }
+
+    fn run<T: Id>(&self, output: &Output, progress: Vec<Progress>) -> Result<Vec<Manifest>> {
+        let (style, context) = (&self.style, &self.context);
+        let cursors: Vec<_> =
+            progress.iter().map(|progress| progress.checkpoint.mark.cursor).collect();
+        let first_block = cursors
+            .iter()
+            .map(|cursor| cursor.block)
+            .min()
+            .unwrap_or(0)
+            .clamp(self.blocks.start, self.blocks.end);
+        let blocks = first_block..self.blocks.end;
+        let committer = Committer::start(output.journal())?;
+        let new_packer = |(names, progress): (Names, Progress)| {
+            let split = names.split;
+            let writer = ShardWriter::new(
+                &self.folder,
+                names,
+                style.layout,
+                style.dtype,
+                self.tokenizer.uri(),
+                progress.shards.len(),
+            );
+            Packer::<T>::new(style, split, writer, &committer, progress)
+        };
+        let mut packers: Vec<_> = self.splits().into_iter().zip(progress).map(new_packer).collect();
+
+        let reading = Reading {
+            blocks: blocks.clone(),
+            columns: self.columns.clone(),
+            batch_bytes: BATCH_BYTES,
+            row_ids: style.holdout > 0.0,
+        };
+        let encoding = encode::Encoding::<T>::new(self, cursors)?;
+        let for_workers = encoding.clone();
+        let batches = self.dataset.read(reading, context, move || for_workers.worker())?;
+        let meter = context.monitor.meter("pack", "bytes", self.dataset.bytes_of(blocks));
+        for batch in batches {
+            let batch = batch?;
+            for (packer, documents) in packers.iter_mut().zip(batch.splits) {
+                documents.skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
+                packer.add(&documents, &context.monitor.cancel)?;
+                encoding.recycle(documents);
+            }
+            meter.advance(batch.stored);
+        }
+        let finished = packers
+            .into_iter()
+            .map(|packer| packer.finish(&context.monitor.cancel))
+            .collect::<Result<Vec<_>>>()?;
+        committer.finish()?;
+        meter.finish();
+        self.splits()
+            .iter()
+            .zip(finished)
+            .map(|(names, finished)| self.manifest(names, finished))
+            .collect()
+    }
+
+    fn manifest(&self, names: &Names, finished: packer::Finished) -> Result<Manifest> {
+        let packer::Finished { shards, tally, skipped, dropped_tokens } = finished;
+        let (is_val, is_whole) =
+            (names.split == Split::Val, names.task.is_none_or(|task| task.count == 1));
+        if shards.is_empty() && is_whole {
+            let chunk = self.style.shard_tokens;
+            match self.style.layout {
+                Layout::Litgpt if !is_val => {
+                    return Err(Error::data(format!(
+                        "the input has {dropped_tokens} tokens, too few for one chunk of {chunk} (lower shard_tokens, or set tail=pad)"
+                    )));
+                }
+                _ => self.context.monitor.warn(&format!("the pack {} has no shards", names.pack())),
+            }
+        }
+        let at_open = if is_val { &[] } else { self.dataset.skipped_at_open() };
+        Ok(Manifest {
+            prefix: names.pack(),
+            holdout_of: is_val.then(|| names.prefix.clone()),
+            task: names.task,
+            options: self.style.clone(),
+            tokenizer: self.tokenizer.uri().into(),
+            inputs: self.dataset.files_of(self.blocks.clone()),
+            tally,
+            dropped_tokens,
+            skipped: at_open.iter().cloned().chain(skipped).collect(),
+            shards,
+        })
+    }
+
+    fn report(&self, manifests: &[Manifest]) -> Report {
+        let mut report =
+            Report::new("pack").with("output", self.folder.join(&self.names.prefix).as_str());
+        for (manifest, key) in manifests.iter().zip(["", "val_"]) {
+            let (tokens, padding) = manifest
+                .shards
+                .iter()
+                .fold((0, 0), |sum, shard| (sum.0 + shard.tokens, sum.1 + shard.padding_tokens));
+            let counts = [
+                ("documents", manifest.tally.documents),
+                ("tokens", tokens - padding),
+                ("shards", manifest.shards.len() as u64),
+                ("dropped_tokens", manifest.dropped_tokens),
+                ("padding_tokens", padding),
+            ];
+            report = counts
+                .iter()
+                .fold(report, |report, (name, count)| report.with(&format!("{key}{name}"), count));
+        }
+        let mut all = crate::shards::Tally::default();
+        manifests.iter().for_each(|manifest| all.add(&manifest.tally));
+        let spelled = |id: Option<u32>| id.and_then(|id| self.tokenizer.decode_ids(&[id]).ok());
+        let report = report
+            .with("null_documents", all.null_documents)
+            .with("empty_documents", all.empty_documents)
+            .with("text_bytes", all.text_bytes)
+            .with("length_histogram", all.length_histogram)
+            .with("layout", self.style.layout)
+            .with("dtype", self.style.dtype)
+            .with("column", &self.style.column)
+            .with("bos", self.style.bos)
+            .with("bos_token", spelled(self.style.bos))
+            .with("eos", self.style.eos)
+            .with("eos_token", spelled(self.style.eos))
+            .with("code_path", self.tokenizer.code_path());
+        Skip::report(report, &manifests[0].skipped)
+            .with("repaired_rows", all.repaired_rows)
+            .with("ignored_files", self.dataset.ignored_files())
+    }
+}

@@ -1,0 +1,78 @@
+//! `verify`: checks a pack against its manifest.
+
+use crate::error::{Error, Result};
+use crate::options::{COMMON, Options, Settings, Table};
+use crate::runtime::{Context, Report};
+use crate::shards::{Names, Pack, ShardReader, Split};
+
+pub(crate) static VERIFY: Table = Table {
+    name: "verify",
+    summary: "Check a pack against its manifest",
+    own: &[],
+    common: COMMON,
+};
+
+const MOST_NAMED: usize = 10;
+
+/// Reads every file of a pack. `uri` is `folder/prefix`, or a folder that holds one pack.
+///
+/// A missing, damaged or unlisted shard is an error that names it.
+pub fn verify(uri: &str, options: &Options) -> Result<Report> {
+    let context = Context::new(&Settings::new(&VERIFY, options)?)?;
+    let pack = Pack::open(uri, &context)?;
+    let shards: Vec<_> = pack.shards().collect();
+    let bytes = shards
+        .iter()
+        .flat_map(|shard| &shard.files)
+        .map(|file| file.bytes)
+        .fold(0, u64::saturating_add);
+    let meter = context.monitor.meter("verify", "bytes", Some(bytes));
+    let checked = context.map(&shards, |shard| {
+        match ShardReader::open(&pack.folder, pack.style(), shard)
+            .and_then(|reader| reader.verify(&meter, &context.monitor.cancel))
+        {
+            Err(error) if error.is_bad_input() => Ok(Some(error.to_string())),
+            other => other.map(|()| None),
+        }
+    })?;
+    meter.finish();
+    let problems: Vec<String> = checked.into_iter().flatten().chain(strays(&pack)?).collect();
+    if !problems.is_empty() {
+        let more = if problems.len() > MOST_NAMED {
+            format!("\nand {} more", problems.len() - MOST_NAMED)
+        } else {
+            String::new()
+        };
+        return Err(Error::data(problems[..problems.len().min(MOST_NAMED)].join("\n") + &more));
+    }
+    let report = Report::new("verify")
+        .with("documents", pack.parts.iter().map(|part| part.tally.documents).sum::<u64>())
+        .with("tokens", shards.iter().map(|shard| shard.tokens - shard.padding_tokens).sum::<u64>())
+        .with("shards", shards.len())
+        .with("bytes", bytes);
+    Ok(report.timed(&context))
+}
+
+/// Files that a trainer would take for shards of this pack.
+fn strays(pack: &Pack) -> Result<Vec<String>> {
+    let first = &pack.parts[0];
+    let split = if first.holdout_of.is_some() { Split::Val } else { Split::Train };
+    let names = Names {
+        prefix: first.holdout_of.as_ref().unwrap_or(&first.prefix).clone(),
+        split,
+        task: first.task,
+    };
+    let listed: std::collections::HashSet<&String> =
+        pack.shards().flat_map(|shard| &shard.files).map(|file| &file.name).collect();
+    let is_stray = |name: &String| {
+        names.owner_of_shard(name).is_some_and(|task| task.is_some() == first.task.is_some())
+            && !listed.contains(name)
+    };
+    Ok(pack
+        .folder
+        .names()?
+        .into_iter()
+        .filter(is_stray)
+        .map(|name| format!("{}: the manifest does not list it", pack.folder.join(&name)))
+        .collect())
+}

@@ -1,0 +1,54 @@
+//! JSON files that later releases must read. Each says what it is, and in which version.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Location;
+use crate::error::{At, Error, ErrorKind, Result};
+
+#[derive(Serialize, Deserialize)]
+struct Tagged<T> {
+    format: String,
+    version: u64,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Deserialize)]
+struct Nothing {}
+
+pub(crate) trait Stored: Serialize + DeserializeOwned {
+    const FORMAT: &str;
+    const VERSION: u64;
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let tagged = Tagged { format: Self::FORMAT.into(), version: Self::VERSION, content: self };
+        let mut bytes = serde_json::to_vec_pretty(&tagged).expect("stored types hold plain data");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let damaged = |error: serde_json::Error| {
+            Error::data(format!("not a whole {} file: {error}", Self::FORMAT))
+        };
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+        let Tagged::<Nothing> { format, version, .. } =
+            serde_json::from_slice(bytes).map_err(damaged)?;
+        if format != Self::FORMAT {
+            return Err(Error::data(format!("it is a {format} file, not {}", Self::FORMAT)));
+        }
+        if version != Self::VERSION {
+            let message = format!(
+                "its format version is {version}, and this stook reads {} (upgrade stook)",
+                Self::VERSION
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+
+    fn load(location: &Location) -> Result<Option<Self>> {
+        location.read_if_present()?.map(|bytes| Self::from_bytes(&bytes).at(location)).transpose()
+    }
+}

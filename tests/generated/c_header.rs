@@ -1,0 +1,50 @@
+//! `stook.h`, by cbindgen.
+
+const OPENING: &str = "\
+/* stook's C API. Generated from src/ffi by `make generate`; do not edit.
+ *
+ * - A call returns STOOK_OK or a failure's status. Its last argument may be NULL; otherwise it
+ *   receives an error to free, or NULL on success. A `report` argument is optional in the same way.
+ * - Each handle has a `_free`, which accepts NULL. Any number of threads may share a const handle.
+ * - Strings are UTF-8 and end in NUL. Every pointer is NULL or valid, and no call keeps one.
+ * - What a call hands out stays valid after the handles that it came from are freed.
+ * - A callback may run on any thread, concurrently. A status other than STOOK_OK stops the call.
+ *   Its `release` may be NULL, and runs once after its last use, even if setting the callback failed.
+ */";
+
+pub fn header() -> String {
+    let mut config = cbindgen::Config::default();
+    config.language = cbindgen::Language::C;
+    config.header = Some(OPENING.into());
+    config.include_guard = Some("STOOK_H".into());
+    config.no_includes = true;
+    config.sys_includes = vec!["stddef.h".into(), "stdint.h".into()];
+    config.includes = vec!["stook/arrow.h".into()];
+    config.cpp_compat = true;
+    config.usize_is_size_t = true;
+    config.documentation_style = cbindgen::DocumentationStyle::C99;
+    config.export.exclude = vec!["Text".into()];
+    for name in ["ArrowArray", "ArrowSchema", "ArrowArrayStream"] {
+        config.export.rename.insert(name.into(), format!("struct {name}"));
+    }
+    let mut header = Vec::new();
+    cbindgen::Builder::new()
+        .with_config(config)
+        .with_src("src/ffi/mod.rs")
+        .generate()
+        .unwrap()
+        .write(&mut header);
+    String::from_utf8(header)
+        .unwrap()
+        .replace("const Text *", "const char *const *")
+        .replace("Text ", "const char *")
+}
+
+pub fn exports(header: &str) -> String {
+    let code =
+        header.lines().filter(|line| !line.starts_with([' ', '/']) && !line.starts_with("typedef"));
+    let mut names: Vec<_> =
+        code.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next()).collect();
+    names.sort_unstable();
+    names.join("\n") + "\n"
+}

@@ -1,0 +1,51 @@
+"""The shared library, its headers, and the C and C++ programs that use them."""
+
+import os
+import subprocess
+
+import pytest
+from layouts import sequences
+from support import BUILD, ROOT, write_parquet
+
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{ROOT}/include"]
+C = [os.environ.get("CC", "cc"), "-std=c11", "-xc"]
+CPP = [os.environ.get("CXX", "c++"), "-std=c++17", "-xc++"]
+
+
+def output_of(*words):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def build(source, folder, link=None):
+    link = link or [f"-L{BUILD}", "-lstook", f"-Wl,-rpath,{BUILD}"]
+    compiler = C if source.suffix == ".c" else CPP
+    output_of(*compiler, *WARNINGS, "-fsanitize=address,undefined", source, "-xnone", *link, "-pthread", "-o", folder / "program")
+    return folder / "program"
+
+
+def test_exports_and_soname():
+    symbols = output_of("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "libstook.so")
+    assert sorted(symbols.split()) == (ROOT / "include/stook.exports").read_text().split()
+    assert "[libstook.so.1]" in output_of("readelf", "-d", BUILD / "libstook.so")
+
+
+@pytest.mark.parametrize("header", sorted(ROOT.glob("include/**/*.h*")), ids=lambda path: path.name)
+def test_each_header_compiles_alone(header):
+    for compiler in [CPP] if header.suffix == ".hpp" else [C, CPP]:
+        output_of(*compiler, *WARNINGS, "-fsyntax-only", header)
+
+
+@pytest.mark.parametrize(("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-lm", "-ldl"])])
+def test_pack_examples(name, link, tokenizer_files, tmp_path):
+    source = write_parquet(tmp_path / "a.parquet", ["Hello world", "Hello"])
+    printed = output_of(build(ROOT / "examples" / name, tmp_path, link), source, tokenizer_files["gpt2"], tmp_path / "out")
+    assert printed == "2 documents, 5 tokens\n"
+    assert sequences(tmp_path / "out") == [[15496, 995, 50256], [15496, 50256]]
+
+
+@pytest.mark.parametrize("source", sorted(ROOT.glob("tests/native/*.c*")), ids=lambda path: path.name)
+def test_api(source, documents, tmp_path):
+    write_parquet(tmp_path / "in.parquet", documents, row_group_size=500)
+    assert output_of(build(source, tmp_path), tmp_path) == "ok\n"
