@@ -52,11 +52,11 @@ pub fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
 /// A C string that the caller lends for one call.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct Text(*const c_char);
+pub struct BorrowedText(*const c_char);
 
-impl Text {
+impl BorrowedText {
     pub fn get(&self, name: &str) -> Result<&str> {
-        // SAFETY: only C makes a `Text`, and its contract is NULL or a string that outlives the call.
+        // SAFETY: only C makes a `BorrowedText`, and its contract is NULL or a string that outlives the call.
         let text = required((!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }), name)?;
         text.to_str()
             .map_err(|_| Error::argument(format!("the argument {name} is not UTF-8: {text:?}")))

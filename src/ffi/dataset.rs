@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::arrow::{ArrowArrayStream, ArrowSchema, export_schema, import_stream};
-use super::boundary::{Text, create, free, guard, required, slice};
+use super::boundary::{BorrowedText, create, free, guard, required, slice};
 use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
 use crate::Dataset;
@@ -15,7 +15,7 @@ pub struct stook_dataset(pub(super) Dataset);
 /// Opens `count` files, folders or globs as one dataset.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stook_dataset_open(
-    uris: *const Text,
+    uris: *const BorrowedText,
     count: usize,
     options: Option<&stook_options>,
     out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,

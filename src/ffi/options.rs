@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::{MaybeUninit, take};
 
 use super::boundary::{
-    Text, UserData, c_string, callback_result, free, guard, required, stook_release_fn,
+    BorrowedText, UserData, c_string, callback_result, free, guard, required, stook_release_fn,
 };
 use super::error::{stook_error, stook_status};
 use crate::error::Result;
@@ -51,8 +51,8 @@ pub extern "C" fn stook_options_new() -> Box<stook_options> {
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_options_set(
     options: Option<&mut stook_options>,
-    key: Text,
-    value: Text,
+    key: BorrowedText,
+    value: BorrowedText,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
@@ -65,8 +65,8 @@ pub extern "C" fn stook_options_set(
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_options_append(
     options: Option<&mut stook_options>,
-    key: Text,
-    item: Text,
+    key: BorrowedText,
+    item: BorrowedText,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {

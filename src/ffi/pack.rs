@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::boundary::{Text, required};
+use super::boundary::{BorrowedText, required};
 use super::dataset::stook_dataset;
 use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
@@ -30,7 +30,7 @@ pub extern "C" fn stook_pack(
 /// Checks a pack against its manifest. `uri` is folder/prefix, or a folder that holds one pack.
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_verify(
-    uri: Text,
+    uri: BorrowedText,
     options: Option<&stook_options>,
     report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
@@ -41,7 +41,7 @@ pub extern "C" fn stook_verify(
 /// Decodes documents of a pack into the report's "samples".
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_show(
-    uri: Text,
+    uri: BorrowedText,
     options: Option<&stook_options>,
     report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::boundary::{Text, c_string, free, guard, required};
+use super::boundary::{BorrowedText, c_string, free, guard, required};
 use super::error::{stook_error, stook_status};
 use crate::Report;
 use crate::error::{Error, ErrorKind, Result};
@@ -71,7 +71,7 @@ pub extern "C" fn stook_report_json(report: Option<&stook_report>) -> *const c_c
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_report_count(
     report: Option<&stook_report>,
-    key: Text,
+    key: BorrowedText,
     out: Option<&mut MaybeUninit<u64>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
@@ -89,7 +89,7 @@ pub extern "C" fn stook_report_count(
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_report_text(
     report: Option<&stook_report>,
-    key: Text,
+    key: BorrowedText,
     out: Option<&mut MaybeUninit<*const c_char>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {

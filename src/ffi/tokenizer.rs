@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use arrow_array::ArrayRef;
 
 use super::arrow::{ArrowArray, ArrowSchema, export_array, import_array};
-use super::boundary::{Text, create, free, guard, required};
+use super::boundary::{BorrowedText, create, free, guard, required};
 use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
 use crate::Tokenizer;
@@ -17,7 +17,7 @@ pub struct stook_tokenizer(pub(super) Tokenizer);
 /// Opens a tokenizer.json, a SentencePiece .model, a folder or hf://owner/name that holds one, or "bytes".
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_tokenizer_open(
-    uri: Text,
+    uri: BorrowedText,
     options: Option<&stook_options>,
     out: Option<&mut MaybeUninit<Option<Box<stook_tokenizer>>>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
@@ -37,7 +37,7 @@ pub extern "C" fn stook_tokenizer_vocab_size(tokenizer: Option<&stook_tokenizer>
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_tokenizer_token_id(
     tokenizer: Option<&stook_tokenizer>,
-    token: Text,
+    token: BorrowedText,
     out: Option<&mut MaybeUninit<u32>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {

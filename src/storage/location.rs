@@ -1,7 +1,7 @@
 //! A place for a file or a folder, which need not exist.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs, io};
 
 use bytes::Bytes;
@@ -131,10 +131,15 @@ impl Location {
     /// The path without links or dots, for telling whether two places overlap.
     pub fn resolved(&self) -> Result<PathBuf> {
         let absolute = std::path::absolute(self.path()).at(self)?;
-        let resolve = |existing: &Path| {
-            Some(existing.canonicalize().ok()?.join(absolute.strip_prefix(existing).ok()?))
-        };
-        Ok(absolute.ancestors().find_map(resolve).unwrap_or_else(|| absolute.clone()))
+        let mut resolved = PathBuf::new();
+        for component in absolute.components() {
+            match component {
+                Component::ParentDir => drop(resolved.pop()),
+                other => resolved.push(other),
+            }
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+        Ok(resolved)
     }
 }
 

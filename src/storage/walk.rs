@@ -13,19 +13,22 @@ impl Location {
     /// passed over.
     pub fn walk(&self) -> Result<Vec<(String, File)>> {
         let mut files = Vec::new();
-        self.walk_into("", usize::MAX, &mut Vec::new(), &mut files)?;
+        self.walk_into("", &|_| true, &mut Vec::new(), &mut files)?;
         Ok(files)
     }
 
     fn walk_into(
         &self,
         relative: &str,
-        depth: usize,
+        is_wanted: &dyn Fn(&str) -> bool,
         ancestors: &mut Vec<(u64, u64)>,
         files: &mut Vec<(String, File)>,
     ) -> Result<()> {
         for name in self.names()?.into_iter().filter(|name| !name.starts_with('.')) {
             let (child, relative) = (self.join(&name), format!("{relative}{name}"));
+            if !is_wanted(&relative) {
+                continue;
+            }
             // A broken link is listed, so that reading it fails by name.
             let metadata =
                 fs::metadata(child.path()).or_else(|_| fs::symlink_metadata(child.path()));
@@ -33,9 +36,9 @@ impl Location {
             let identity = (metadata.dev(), metadata.ino());
             if metadata.is_file() || metadata.is_symlink() {
                 files.push((relative, File::new(child, &metadata)));
-            } else if metadata.is_dir() && depth > 1 && !ancestors.contains(&identity) {
+            } else if metadata.is_dir() && !ancestors.contains(&identity) {
                 ancestors.push(identity);
-                child.walk_into(&format!("{relative}/"), depth - 1, ancestors, files)?;
+                child.walk_into(&format!("{relative}/"), is_wanted, ancestors, files)?;
                 ancestors.pop();
             }
         }
@@ -59,16 +62,20 @@ impl Location {
         let matcher = Pattern::new(pattern).map_err(bad)?;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |path: &str| matcher.matches_with(path, options);
-        let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
+        let names =
+            pattern.split('/').map(Pattern::new).collect::<Result<Vec<_>, _>>().map_err(bad)?;
+        // Without `**`, each name of a path has its own pattern, so most folders need no look.
+        let may_match = |path: &str| {
+            let pairs = names.iter().zip(path.split('/'));
+            pairs
+                .take_while(|(pattern, _)| pattern.as_str() != "**")
+                .all(|(pattern, name)| pattern.matches(name))
+        };
         let mut files = Vec::new();
-        self.walk_into("", depth, &mut Vec::new(), &mut files)?;
-        files.retain(|(relative, _)| matches(relative));
-        if files.is_empty() {
-            files = self.walk()?;
-            files.retain(|(relative, _)| {
-                relative.match_indices('/').any(|(at, _)| matches(&relative[..at]))
-            });
-        }
+        self.walk_into("", &may_match, &mut Vec::new(), &mut files)?;
+        files.retain(|(path, _)| {
+            matches(path) || path.match_indices('/').any(|(at, _)| matches(&path[..at]))
+        });
         Ok(files)
     }
 }

@@ -23,7 +23,7 @@ pub fn header() -> String {
     config.cpp_compat = true;
     config.usize_is_size_t = true;
     config.documentation_style = cbindgen::DocumentationStyle::C99;
-    config.export.exclude = vec!["Text".into()];
+    config.export.exclude = vec!["BorrowedText".into()];
     for name in ["ArrowArray", "ArrowSchema", "ArrowArrayStream"] {
         config.export.rename.insert(name.into(), format!("struct {name}"));
     }
@@ -36,8 +36,8 @@ pub fn header() -> String {
         .write(&mut header);
     String::from_utf8(header)
         .unwrap()
-        .replace("const Text *", "const char *const *")
-        .replace("Text ", "const char *")
+        .replace("const BorrowedText *", "const char *const *")
+        .replace("BorrowedText ", "const char *")
 }
 
 pub fn exports(header: &str) -> String {

@@ -12,7 +12,20 @@ from support import EOS, ROOT, command, fails, pack, run, stook, write, write_pa
 
 def test_flag_spellings(tmp_path):
     source = write(tmp_path / "a.txt", "abc")
-    stook("pack", "--overwrite", source, "-o", tmp_path / "out", "--tokenizer", "bytes", "--bos", "--eos", "false", "--shard-tokens", "1k")
+    stook(
+        "pack",
+        "--overwrite",
+        source,
+        "-o",
+        tmp_path / "out",
+        "--tokenizer",
+        "bytes",
+        "--bos",
+        "--eos",
+        "false",
+        "--shard-tokens",
+        "1k",
+    )
     assert sequences(tmp_path / "out") == [[EOS, *b"abc"]]
 
 
@@ -27,9 +40,9 @@ def test_flag_spellings(tmp_path):
         (["pack", "x", "--task=2/2"], "i/n"),
         (["pack", "x", "--output"], "needs a value"),
         (["pack", "x", "--seed=1", "--seed=2"], "twice"),
-        (["pack", ROOT / "README.md", "--tokenizer=bytes"], "output"),
-        (["pack", ROOT / "README.md", "--output=unused"], "tokenizer"),
-        (["pack", ROOT / "README.md", "--output=unused", "--prefix=../x"], "prefix"),
+        (["pack", ROOT / "build.rs", "--tokenizer=bytes"], "output"),
+        (["pack", ROOT / "build.rs", "--output=unused"], "tokenizer"),
+        (["pack", ROOT / "build.rs", "--output=unused", "--prefix=../x"], "prefix"),
     ],
 )
 def test_a_wrong_call_exits_with_2(words, says):
@@ -45,7 +58,13 @@ def test_help_lists_every_option_of_the_reference():
 
 
 def test_a_bar_shows_only_on_a_terminal(documents, tmp_path):
-    words = command("pack", write_parquet(tmp_path / "a.parquet", documents), tokenizer="bytes", output=tmp_path / "out", overwrite=True)
+    words = command(
+        "pack",
+        write_parquet(tmp_path / "a.parquet", documents),
+        tokenizer="bytes",
+        output=tmp_path / "out",
+        overwrite=True,
+    )
     piped = subprocess.run(words, capture_output=True, check=True)
     assert piped.stdout == b"" and b"\x1b" not in piped.stderr and re.search(rb"16 to 31 +[\d,]+ #", piped.stderr)
     ours, theirs = pty.openpty()

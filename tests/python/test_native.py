@@ -21,7 +21,17 @@ def output_of(*words):
 def build(source, folder, link=None):
     link = link or [f"-L{BUILD}", "-lstook", f"-Wl,-rpath,{BUILD}"]
     compiler = C if source.suffix == ".c" else CPP
-    output_of(*compiler, *WARNINGS, "-fsanitize=address,undefined", source, "-xnone", *link, "-pthread", "-o", folder / "program")
+    output_of(
+        *compiler,
+        *WARNINGS,
+        "-fsanitize=address,undefined",
+        source,
+        "-xnone",
+        *link,
+        "-pthread",
+        "-o",
+        folder / "program",
+    )
     return folder / "program"
 
 
@@ -37,10 +47,14 @@ def test_each_header_compiles_alone(header):
         output_of(*compiler, *WARNINGS, "-fsyntax-only", header)
 
 
-@pytest.mark.parametrize(("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-lm", "-ldl"])])
+@pytest.mark.parametrize(
+    ("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-lm", "-ldl"])]
+)
 def test_pack_examples(name, link, tokenizer_files, tmp_path):
     source = write_parquet(tmp_path / "a.parquet", ["Hello world", "Hello"])
-    printed = output_of(build(ROOT / "examples" / name, tmp_path, link), source, tokenizer_files["gpt2"], tmp_path / "out")
+    printed = output_of(
+        build(ROOT / "examples" / name, tmp_path, link), source, tokenizer_files["gpt2"], tmp_path / "out"
+    )
     assert printed == "2 documents, 5 tokens\n"
     assert sequences(tmp_path / "out") == [[15496, 995, 50256], [15496, 50256]]
 

@@ -38,7 +38,9 @@ def test_layouts_hold_every_token_in_order(layout, dtype, documents, of, out):
     assert report["length_histogram"][4] == sum(16 <= len(ids) < 32 for ids in expected)
     assert stook("verify", out)["tokens"] == len(tokens)
     shown = stook("show", out, start=300, count=2)["samples"]
-    assert [sample["text"].replace("<|endoftext|>", "") for sample in shown] == [text for text in documents if text][300:302]
+    assert [sample["text"].replace("<|endoftext|>", "") for sample in shown] == [text for text in documents if text][
+        300:302
+    ]
 
 
 def test_litgpt_tails(of, tmp_path):
@@ -179,7 +181,10 @@ def test_overwrite_takes_the_old_holdout_along(documents, of, out):
 
 
 def test_bytes_do_not_depend_on_threads_or_memory(documents, of, tmp_path):
-    source, options = of(documents * 10), {"shard_tokens": 100_000, "holdout": 0.1, "packing": "best_fit", "seq_len": 64}
+    source, options = (
+        of(documents * 10),
+        {"shard_tokens": 100_000, "holdout": 0.1, "packing": "best_fit", "seq_len": 64},
+    )
     pack(source, tmp_path / "a", threads=1, **options)
     pack(source, tmp_path / "b", threads=7, memory="100KiB", **options)
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b")
@@ -203,7 +208,11 @@ def test_a_manifest_is_checked(of, out):
     pack(of(["a"]), out)
     path = out / "manifest.tokens.json"
     text = path.read_text()
-    for damaged, says in [(text[:50], "not a whole"), (text.replace('"version": 1', '"version": 2'), "upgrade"), (text.replace('"tokens_', '"../'), "shard")]:
+    for damaged, says in [
+        (text[:50], "not a whole"),
+        (text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (text.replace('"tokens_', '"../'), "shard"),
+    ]:
         write(path, damaged)
         assert says in fails("verify", out)
 
@@ -225,7 +234,15 @@ def test_tinyllama_recipe(tokenizer_files, tmp_path, out):
     subset = ["--filenames_subset", "[python/,java/]", "--percentage", "0.7"]
     assert stook("pack", "--source_path", tmp_path / "starcoder", *common, *subset)["documents"] == 2
     assert stook("pack", "--source_path", tmp_path / "slim", *common)["documents"] == 4
-    assert stook("pack", "--source_path", tmp_path / "slim", *common, "--split", "validation", "--chunk_size", 2049 * 1000)["documents"] == 2
-    sizes = [[len(ids) for ids in sequences(out, "litgpt", p)] for p in ["train_starcoder", "train_slimpajama", "validation_slimpajama"]]
+    assert (
+        stook(
+            "pack", "--source_path", tmp_path / "slim", *common, "--split", "validation", "--chunk_size", 2049 * 1000
+        )["documents"]
+        == 2
+    )
+    sizes = [
+        [len(ids) for ids in sequences(out, "litgpt", p)]
+        for p in ["train_starcoder", "train_slimpajama", "validation_slimpajama"]
+    ]
     assert sizes == [[2049 * 1024], [2049 * 1024] * 2, [2049 * 1000]]
     assert b"1 shard" in run("verify", out / "train_starcoder").stderr

@@ -71,14 +71,23 @@ def test_what_python_writes_and_json_forbids(tmp_path, out):
 @pytest.mark.parametrize("compression", ["none", "snappy", "gzip", "zstd", "lz4", "brotli"])
 @pytest.mark.parametrize("page_version", ["1.0", "2.0"])
 def test_parquet_codecs(compression, page_version, documents, tmp_path, out):
-    options = {"compression": compression, "data_page_version": page_version, "data_page_size": 5000, "dictionary_pagesize_limit": 20_000}
+    options = {
+        "compression": compression,
+        "data_page_version": page_version,
+        "data_page_size": 5000,
+        "dictionary_pagesize_limit": 20_000,
+    }
     pack(write_parquet(tmp_path / "a.parquet", documents, **options), out)
     assert sequences(out) == as_ids(documents)
 
 
-@pytest.mark.parametrize("kind", [pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int32(), pa.string())])
+@pytest.mark.parametrize(
+    "kind", [pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int32(), pa.string())]
+)
 def test_text_columns_of_any_type(kind, tmp_path, out):
-    pack(write_parquet(tmp_path / "a.parquet", pa.table({"n": [1, 2], "Content": pa.array(["a", "é"]).cast(kind)})), out)
+    pack(
+        write_parquet(tmp_path / "a.parquet", pa.table({"n": [1, 2], "Content": pa.array(["a", "é"]).cast(kind)})), out
+    )
     assert sequences(out) == as_ids("aé")
 
 
@@ -110,7 +119,12 @@ def test_damaged_parquet_is_an_error_and_never_a_crash(documents, tmp_path):
         damaged = bytearray(whole)
         damaged[rng.randrange(len(whole))] = rng.randrange(256)
         try:
-            capi.pack(capi.open_dataset(write(tmp_path / "a.parquet", bytes(damaged))), tokenizer="bytes", output=tmp_path / "out", overwrite=True)
+            capi.pack(
+                capi.open_dataset(write(tmp_path / "a.parquet", bytes(damaged))),
+                tokenizer="bytes",
+                output=tmp_path / "out",
+                overwrite=True,
+            )
         except capi.Failure as failure:
             assert "a.parquet" in str(failure)
             failures += 1
@@ -138,12 +152,21 @@ def test_folders_globs_and_selection(tmp_path):
 
 
 def test_a_text_file_is_a_document(tmp_path, out):
-    files = {"__init__.py": "a\r\nb\n", "b.txt": "\ufeffé", "c.txt.gz": gzip.compress(b"zipped"), "d/Makefile": "all:", "e.txt": "", "package.json": "{}"}
+    files = {
+        "__init__.py": "a\r\nb\n",
+        "b.txt": "\ufeffé",
+        "c.txt.gz": gzip.compress(b"zipped"),
+        "d/Makefile": "all:",
+        "e.txt": "",
+        "package.json": "{}",
+    }
     for name, content in files.items():
         write(tmp_path / "in" / name, content)
     pack(tmp_path / "in", out, format="text")
     assert sequences(out) == as_ids(["a\r\nb\n", "é", "zipped", "all:", "{}"])
-    assert "latin.txt: line 2 is not UTF-8" in pack_fails(write(tmp_path / "latin.txt", b"a\n\xe9"), out, overwrite=True)
+    assert "latin.txt: line 2 is not UTF-8" in pack_fails(
+        write(tmp_path / "latin.txt", b"a\n\xe9"), out, overwrite=True
+    )
 
 
 def test_a_callers_stream(documents, out):

@@ -44,7 +44,9 @@ def assert_only_whole_files(folder, expected):
 
 
 def comparable(report):
-    return {key: value for key, value in report.items() if key not in ("seconds", "resumed_shards", "output", "threads")}
+    return {
+        key: value for key, value in report.items() if key not in ("seconds", "resumed_shards", "output", "threads")
+    }
 
 
 @pytest.mark.parametrize("style", STYLES, ids=lambda style: style["layout"])
@@ -100,7 +102,9 @@ def test_a_full_disk(source, tmp_path):
     job = subprocess.list2cmdline(command("pack", source, output="disk", resume=True, **options))
     script = f"mount -t tmpfs -o size=2m none disk; {job}; echo $?; cp -r disk full; mount -o remount,size=64m disk; {job}; cp -r disk done"
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "1\n" and "No space left" in done.stderr and "kept from the earlier run" in done.stderr, done.stderr
+    assert done.stdout == "1\n" and "No space left" in done.stderr and "kept from the earlier run" in done.stderr, (
+        done.stderr
+    )
     assert_only_whole_files(tmp_path / "full", snapshot(tmp_path / "whole"))
     assert snapshot(tmp_path / "done") == snapshot(tmp_path / "whole")
 

@@ -31,7 +31,9 @@ def reference(path, documents, as_text=True):
     if path.suffix != ".json":
         return sentencepiece.SentencePieceProcessor(model_file=str(path)).encode(documents)
     tokenizer = tokenizers.Tokenizer.from_file(str(path)).compile()
-    encoded = tokenizer.encode_batch(documents, add_special_tokens=False, encode_special_tokens=as_text, padding=None, truncation=None)
+    encoded = tokenizer.encode_batch(
+        documents, add_special_tokens=False, encode_special_tokens=as_text, padding=None, truncation=None
+    )
     return [list(encoding.ids) for encoding in encoded]
 
 
@@ -39,12 +41,16 @@ def assert_equal_ids(path, documents, as_text=True):
     ours = capi.Tokenizer(path).encode(documents, special_tokens=[] if as_text else ["all"])
     for text, got, expected in zip(documents, ours, reference(path, documents, as_text), strict=True):
         if got != expected:
-            words = [word for word in text.split("\n") if capi.Tokenizer(path).encode([word]) != reference(path, [word])]
+            words = [
+                word for word in text.split("\n") if capi.Tokenizer(path).encode([word]) != reference(path, [word])
+            ]
             pytest.fail(f"ids differ for {(words or [text])[0][:300]!a}")
 
 
 def code_path(path, folder):
-    return pack(write(folder / "in.txt", "text"), folder / "out", tokenizer=path, eos=False, overwrite=True)["code_path"]
+    return pack(write(folder / "in.txt", "text"), folder / "out", tokenizer=path, eos=False, overwrite=True)[
+        "code_path"
+    ]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -71,7 +77,11 @@ def with_every_byte_pair(model):
     """A vocabulary in which any two neighbours merge, so that every wrong cut changes the ids."""
     letters = [token for token, id in model["vocab"].items() if id < 256]
     pairs = [[a, b] for a in letters for b in letters]
-    return {**model, "merges": pairs, "vocab": {token: id for id, token in enumerate(letters + [a + b for a, b in pairs])}}
+    return {
+        **model,
+        "merges": pairs,
+        "vocab": {token: id for id, token in enumerate(letters + [a + b for a, b in pairs])},
+    }
 
 
 @pytest.mark.parametrize("name", ["gpt2", "digits", "digit_runs", *PATTERNS])
@@ -79,10 +89,16 @@ def test_split_patterns(name, tokenizer_files, sources, tmp_path):
     file = json.loads(tokenizer_files["gpt2"].read_text())
     steps = [{"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": name not in PATTERNS}]
     if name in PATTERNS:
-        steps.insert(0, {"type": "Split", "pattern": {"Regex": PATTERNS[name]}, "behavior": "Isolated", "invert": False})
+        steps.insert(
+            0, {"type": "Split", "pattern": {"Regex": PATTERNS[name]}, "behavior": "Isolated", "invert": False}
+        )
     if name.startswith("digit"):
         steps.insert(0, {"type": "Digits", "individual_digits": name == "digits"})
-    file.update(pre_tokenizer={"type": "Sequence", "pretokenizers": steps}, added_tokens=[], model=with_every_byte_pair(file["model"]))
+    file.update(
+        pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
+        added_tokens=[],
+        model=with_every_byte_pair(file["model"]),
+    )
     file["normalizer"] = {"type": "NFC"} if name == "qwen" else None
     file["model"]["ignore_merges"] = name == "llama3"
     path = write(tmp_path / "made.json", json.dumps(file))
@@ -114,16 +130,26 @@ def test_other_files(repo, sources, tmp_path):
 def test_trained_sentencepiece_models(model_type, settings, sources, tmp_path):
     lines = iter([line for text in sources for line in text.splitlines()][:6000])
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=lines, model_prefix=str(tmp_path / "m"), vocab_size=1000, model_type=model_type, minloglevel=2, **settings
+        sentence_iterator=lines,
+        model_prefix=str(tmp_path / "m"),
+        vocab_size=1000,
+        model_type=model_type,
+        minloglevel=2,
+        **settings,
     )
     assert_equal_ids(tmp_path / "m.model", sources + texts.mixtures(5, 2000))
 
 
 def test_t5_rounding_and_normalization(tokenizer_files):
-    assert capi.Tokenizer(tokenizer_files["t5"]).encode(["test.........", "\uff21\u0301x"]) == [[794, 5, 19794], [3, 2, 226]]
+    assert capi.Tokenizer(tokenizer_files["t5"]).encode(["test.........", "\uff21\u0301x"]) == [
+        [794, 5, 19794],
+        [3, 2, 226],
+    ]
 
 
-@pytest.mark.parametrize(("name", "token", "id"), [("gpt2", "<|endoftext|>", 50256), ("mistral", "</s>", 2), ("t5", "</s>", 1)])
+@pytest.mark.parametrize(
+    ("name", "token", "id"), [("gpt2", "<|endoftext|>", 50256), ("mistral", "</s>", 2), ("t5", "</s>", 1)]
+)
 def test_special_tokens_are_text_unless_asked_for(name, token, id, tokenizer_files):
     tokenizer = capi.Tokenizer(tokenizer_files[name])
     assert id not in tokenizer.encode([f"a{token}b"])[0]
@@ -136,7 +162,9 @@ def test_special_tokens_are_text_unless_asked_for(name, token, id, tokenizer_fil
 
 def test_only_the_listed_special_tokens_count(tokenizer_files):
     assert_equal_ids(tokenizer_files["smollm2"], texts.mixtures(6, 1000), as_text=False)
-    ids = capi.Tokenizer(tokenizer_files["smollm2"]).encode(["<|im_start|><|im_end|>"], special_tokens=["<|im_start|>"])[0]
+    ids = capi.Tokenizer(tokenizer_files["smollm2"]).encode(
+        ["<|im_start|><|im_end|>"], special_tokens=["<|im_start|>"]
+    )[0]
     assert ids[0] == 1 and 2 not in ids
 
 
@@ -145,14 +173,18 @@ def test_decode(name, tokenizer_files, sources):
     path, documents = tokenizer_files[name], [*sources[:10], "é 日本 😀", ""]
     tokenizer = capi.Tokenizer(path)
     ids = tokenizer.encode(documents)
-    expected = documents if path.suffix == ".json" else sentencepiece.SentencePieceProcessor(model_file=str(path)).decode(ids)
+    expected = (
+        documents if path.suffix == ".json" else sentencepiece.SentencePieceProcessor(model_file=str(path)).decode(ids)
+    )
     assert tokenizer.decode([*ids, None]) == [*expected, None]
     for bad in [10**6, -1]:
         with pytest.raises(capi.Failure, match=str(bad)):
             tokenizer.decode([[bad]])
 
 
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.dictionary(pa.int8(), pa.string())])
+@pytest.mark.parametrize(
+    "kind", [pa.string(), pa.large_string(), pa.string_view(), pa.dictionary(pa.int8(), pa.string())]
+)
 def test_any_string_layout_and_slice(kind):
     array = pa.array(["skipped", "é", None, ""], kind).slice(1)
     assert capi.Tokenizer("bytes").encode(array, bos=7, eos=True) == [[7, 195, 169, 256], None, [7, 256]]

@@ -18,7 +18,9 @@ def characters():
 def every_character():
     """Each one beside a letter, a digit, a space, a mark, an apostrophe and itself."""
     # Planes 4 to 13 are unassigned, and 15 and 16 are private: a sample does for them.
-    chosen = [c for n, c in enumerate(characters()) if c < "\U00040000" or "\U000e0000" <= c < "\U000e1000" or n % 997 == 0]
+    chosen = [
+        c for n, c in enumerate(characters()) if c < "\U00040000" or "\U000e0000" <= c < "\U000e1000" or n % 997 == 0
+    ]
     framed = [f"a{c}1{c} {c}{c}B.{c}'{c}\n" for c in chosen]
     return ["".join(framed[at : at + 200]) for at in range(0, len(framed), 200)]
 

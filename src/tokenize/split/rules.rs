@@ -64,7 +64,11 @@ impl Rule for Pattern {
             Digits::Each => here.digit | after_digit,
         };
         // A cut after wide whitespace is safe only with one before it, which bytes cannot tell.
-        let by_grammar = by_grammar & !w.previous(|b| b.wide_white);
+        let white_after_wide =
+            |b: &Block, before: u64| b.white & (b.wide_white << 1 | before >> 63);
+        let needs_earlier_cut =
+            white_after_wide(here, w.before.wide_white) << 1 | white_after_wide(&w.before, 0) >> 63;
+        let by_grammar = by_grammar & !(w.previous(|b| b.wide_white) | needs_earlier_cut);
         (by_grammar | by_splitter) & !here.inner
     }
 
