@@ -31,7 +31,7 @@ typedef struct stook_options stook_options;
 // What a job did. Each job's page lists the keys. A stream's report is empty until the stream ends.
 typedef struct stook_report stook_report;
 
-// const char *to ids, and back.
+// Text to ids, and back.
 typedef struct stook_tokenizer stook_tokenizer;
 
 // 0 for success, else one of the codes below. Later releases may add codes.

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+CORPORA ?= target/corpora
+BIN := $(VENV)/bin
+
+.PHONY: build test lint generate format bench
+
+build:
+	cargo build --release --locked
+	ln -sf libstook.so target/release/libstook.so.1
+
+test: lint build
+	cargo test --release --locked
+	$(BIN)/pytest -q -rs
+
+lint: $(VENV)/tests.installed
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+generate:
+	STOOK_GENERATE=1 cargo test --release --test generated
+
+format: $(VENV)/tests.installed
+	cargo fmt
+	$(BIN)/ruff format
+
+# BENCH names some of the benchmarks: make bench BENCH=pack
+bench: build $(VENV)/benches.installed $(CORPORA)/built
+	$(BIN)/python benches/run.py $(CORPORA) $(BENCH)
+
+$(VENV)/tests.installed: tests/requirements.txt
+	PYTHON=$(PYTHON) tools/make-venv $(VENV)
+	$(BIN)/pip install -q -r tests/requirements.txt
+	$(BIN)/pip install -q --no-deps mistral-common==1.13.1
+	touch $@
+
+$(VENV)/benches.installed: benches/requirements.txt $(VENV)/tests.installed
+	$(BIN)/pip install -q -r benches/requirements.txt
+	touch $@
+
+$(CORPORA)/built: | $(VENV)/benches.installed
+	$(BIN)/python benches/corpora.py $(CORPORA)
+	touch $@

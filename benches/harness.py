@@ -1,0 +1,95 @@
+"""Times whole processes, and collects the results in one table."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "target/release"
+STOOK = BUILD / "stook"
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
+# Noise matters little to a run this long, so it is not repeated.
+LONG_SECONDS = 15
+
+Command = Sequence[object]
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_mib: float
+    printed: str
+
+
+@dataclass
+class Table:
+    rows: list[tuple[str, ...]] = field(default_factory=list)
+
+    def add(self, work: str, ours: str, others: str, figure: str, target: str, is_met: bool) -> None:
+        self.rows.append((work, ours, others, figure, target, "met" if is_met else "MISSED"))
+        print(" | ".join(self.rows[-1]), file=sys.stderr)
+
+    def compare(self, work: str, runs: Mapping[str, Run], target: float) -> None:
+        """Adds stook's speed as a multiple of the fastest peer's."""
+        peers = {name: run.seconds for name, run in runs.items() if name != "stook"}
+        ratio = min(peers.values()) / runs["stook"].seconds
+        others = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in peers.items())
+        self.add(work, f"{runs['stook'].seconds:.2f} s", others, f"{ratio:.2f}×", f"{target:g}×", ratio >= target)
+
+    def __str__(self) -> str:
+        header = [("Work", "stook", "Against", "Result", "Target", ""), ("---",) * 6]
+        return "\n".join(f"| {' | '.join(row)} |" for row in header + self.rows)
+
+
+def peer(script: str, *arguments: object) -> Command:
+    return [sys.executable, ROOT / "benches/peers" / script, *arguments]
+
+
+def run(command: Command) -> Run:
+    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=printed, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        printed.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{process.args!r} failed:\n{errors.read()}")
+        return Run(seconds, usage.ru_maxrss / 1024, printed.read())
+
+
+def race(commands: Mapping[str, Command], output: Path | None = None) -> dict[str, Run]:
+    """The median run of each command. They take turns, so that drift hits all alike.
+
+    Before each run, `output/name` is removed. The last run's files stay there.
+    """
+    runs: dict[str, list[Run]] = {name: [] for name in commands}
+    for _ in range(ROUNDS):
+        for name, command in commands.items():
+            if runs[name] and runs[name][0].seconds > LONG_SECONDS:
+                continue
+            if output:
+                shutil.rmtree(output / name, ignore_errors=True)
+                os.sync()
+            runs[name].append(run(command))
+    return {name: median(own) for name, own in runs.items()}
+
+
+def median(runs: list[Run]) -> Run:
+    return Run(statistics.median(run.seconds for run in runs), max(run.peak_mib for run in runs), runs[-1].printed)
+
+
+def repeated(source: Path, times: int, folder: Path) -> Path:
+    """A folder of links that reads as `source`, that many times over."""
+    folder.mkdir()
+    for number in range(times):
+        (folder / f"{number:02}").symlink_to(source)
+    return folder

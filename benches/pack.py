@@ -1,0 +1,76 @@
+"""`pack` beside its peers, from Parquet to synced files. The ids must equal the reference's."""
+
+import random
+import sys
+from pathlib import Path
+
+from harness import STOOK, Command, Table, peer, race, repeated, run
+
+CORPORA = {"code": "content", "prose": "text"}
+# The file, the target, and the peers. The first peer is the reference.
+TOKENIZERS = {
+    "GPT-2": ("gpt2.json", 1.5, ["tokenizers", "gigatoken"]),
+    "SmolLM2": ("smollm2.json", 1.5, ["tokenizers"]),
+    "Mistral": ("mistral.model", 2, ["sentencepiece", "gigatoken"]),
+    "T5": ("t5.model", 2, ["sentencepiece"]),
+}
+MOST_MIB = 400
+
+
+def stook(source: Path, tokenizer: Path, output: Path) -> Command:
+    return [STOOK, "pack", source, "--tokenizer", tokenizer, "--output", output, "--layout=raw", "--eos=false"]
+
+
+def speed(corpora: Path, work: Path, table: Table) -> None:
+    for name, (file, target, peers) in TOKENIZERS.items():
+        for corpus, column in CORPORA.items():
+            source, tokenizer = corpora / corpus, corpora / "tokenizers" / file
+            commands = {
+                other: peer("tokenize_files.py", other, source, column, tokenizer, work / other) for other in peers
+            }
+            runs = race({"stook": stook(source, tokenizer, work / "stook"), **commands}, work)
+            run([sys.executable, Path(__file__).with_name("same_ids.py"), work / "stook", work / peers[0]])
+            table.compare(f"pack `{corpus}`, {name}", runs, target)
+
+
+def scaling(corpora: Path, work: Path, table: Table) -> None:
+    larger = repeated(corpora / "code", 10, work / "larger")
+    for name, (file, _, _) in TOKENIZERS.items():
+        tokenizer = corpora / "tokenizers" / file
+        cores = {"one": "0", "two": "0,1"}
+        runs = race(
+            {
+                key: ["taskset", "-c", cpus, *stook(corpora / "code", tokenizer, work / key)]
+                for key, cpus in cores.items()
+            },
+            work,
+        )
+        one, two = runs["one"].seconds, runs["two"].seconds
+        table.add(
+            f"pack `code` on two cores, {name}",
+            f"{two:.2f} s",
+            f"one core {one:.2f} s",
+            f"{one / two:.2f}×",
+            "1.7×",
+            one / two >= 1.7,
+        )
+
+        peak = runs["two"].peak_mib
+        larger_peak = run(["taskset", "-c", "0,1", *stook(larger, tokenizer, work / "two"), "--overwrite"]).peak_mib
+        figures = f"{larger_peak:.0f} MiB", f"once {peak:.0f} MiB", f"{larger_peak / peak:.2f}×", f"< {MOST_MIB} MiB"
+        table.add(f"peak memory, 10 × `code`, {name}", *figures, larger_peak < MOST_MIB)
+
+        for kind, letters in {"words": b"etaoinshr ", "no spaces": b"etaoinshrd"}.items():
+            sizes = {f"{size}": document(work / f"{size}.txt", letters, size) for size in (25, 100)}
+            runs = race({size: stook(path, tokenizer, work / size) for size, path in sizes.items()}, work)
+            small, large = runs["25"].seconds, runs["100"].seconds
+            figures = f"{large:.2f} s", f"25 MB {small:.2f} s", f"{large / small:.2f}×", "about 4×"
+            table.add(f"one 100 MB document, {kind}, {name}", *figures, large / small < 5)
+
+
+def document(path: Path, letters: bytes, megabytes: int) -> Path:
+    """Random letters, so that no cache helps."""
+    rng, spelling = random.Random(1), (letters * 26)[:256]
+    with path.open("wb") as file:
+        file.writelines(rng.randbytes(1_000_000).translate(spelling) for _ in range(megabytes))
+    return path

@@ -1,0 +1,26 @@
+"""Runs the benchmarks and prints one table: run.py CORPORA [NAME...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import Table
+
+import pack
+
+BENCHMARKS = {"pack": pack.speed, "pack-scaling": pack.scaling}
+
+
+def main(corpora: Path, names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
+    table = Table()
+    for name in names or BENCHMARKS:
+        # Beside the corpora, since the system's temporary folder may be memory.
+        with tempfile.TemporaryDirectory(dir=corpora, prefix=".work") as work:
+            BENCHMARKS[name](corpora, Path(work), table)
+    print(table)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
