@@ -100,7 +100,8 @@ def test_a_full_disk(source, tmp_path):
     pack(source, tmp_path / "whole", **options)
     (tmp_path / "disk").mkdir()
     job = subprocess.list2cmdline(command("pack", source, output="disk", resume=True, **options))
-    script = f"mount -t tmpfs -o size=2m none disk; {job}; echo $?; cp -r disk full; mount -o remount,size=64m disk; {job}; cp -r disk done"
+    script = f"mount -t tmpfs -o size=2m none disk; {job}; echo $?; cp -r disk full; "
+    script += f"mount -o remount,size=64m disk; {job}; cp -r disk done"
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "1\n" and "No space left" in done.stderr and "kept from the earlier run" in done.stderr, (
         done.stderr

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 
 import capi
@@ -73,10 +74,11 @@ def test_scalar_code_and_a_tiny_cache_give_the_same_ids(name, tokenizer_files, s
     assert sequences(tmp_path / "out") == [ids for ids in reference(path, documents) if ids]
 
 
-def with_every_byte_pair(model):
-    """A vocabulary in which any two neighbours merge, so that every wrong cut changes the ids."""
+def with_byte_pairs(model):
+    """A vocabulary in which half of all neighbours merge, so that a wrong cut changes the ids."""
     letters = [token for token, id in model["vocab"].items() if id < 256]
-    pairs = [[a, b] for a in letters for b in letters]
+    # The reference cannot build its tables for all of them.
+    pairs = random.Random(1).sample([[a, b] for a in letters for b in letters], 1 << 15)
     return {
         **model,
         "merges": pairs,
@@ -97,7 +99,7 @@ def test_split_patterns(name, tokenizer_files, sources, tmp_path):
     file.update(
         pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
         added_tokens=[],
-        model=with_every_byte_pair(file["model"]),
+        model=with_byte_pairs(file["model"]),
     )
     file["normalizer"] = {"type": "NFC"} if name == "qwen" else None
     file["model"]["ignore_merges"] = name == "llama3"

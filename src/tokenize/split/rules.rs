@@ -68,7 +68,8 @@ impl Rule for Pattern {
             |b: &Block, before: u64| b.white & (b.wide_white << 1 | before >> 63);
         let needs_earlier_cut =
             white_after_wide(here, w.before.wide_white) << 1 | white_after_wide(&w.before, 0) >> 63;
-        let by_grammar = by_grammar & !(w.previous(|b| b.wide_white) | needs_earlier_cut);
+        let by_grammar =
+            by_grammar & !(w.previous(|b| b.wide_white) | needs_earlier_cut & solid(here));
         (by_grammar | by_splitter) & !here.inner
     }
 
