@@ -58,10 +58,11 @@ impl Class {
     }
 }
 
-/// The reference's digit splitter knows the numbers of Unicode 17, though its patterns do not.
+/// The reference's digit splitter knows numbers newer than the Unicode 16 of its patterns.
 #[inline]
 pub(super) fn is_splitter_digit(c: char, class: Class) -> bool {
-    class == Class::Number || matches!(c, '\u{11DE0}'..='\u{11DE9}' | '\u{16FF4}'..='\u{16FF6}')
+    class == Class::Number
+        || matches!(c, '\u{11DE0}'..='\u{11DE9}' | '\u{1246F}' | '\u{12475}'..='\u{1247F}' | '\u{12550}'..='\u{12686}' | '\u{16FF4}'..='\u{16FF6}')
 }
 
 /// The character that begins at `at` in UTF-8 text, and its length.
