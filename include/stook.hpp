@@ -9,6 +9,9 @@
 #include "stook/options.hpp"
 #include "stook/pack.hpp"
 #include "stook/report.hpp"
+#include "stook/sample.hpp"
+#include "stook/scan.hpp"
+#include "stook/source.hpp"
 #include "stook/tokenizer.hpp"
 
 #endif

@@ -70,6 +70,11 @@ impl Error {
         }
     }
 
+    /// Lays the failure at the door of a caller's function.
+    pub(crate) fn of_callback(self, name: &str) -> Self {
+        Self::new(ErrorKind::Callback, format!("the {name} callback failed: {}", self.message))
+    }
+
     /// Whether `on_error=skip` may pass over this. Faults that a rerun could cure may not.
     pub(crate) fn is_bad_input(&self) -> bool {
         use ErrorKind::{InvalidData, NotFound, PermissionDenied, Unsupported};

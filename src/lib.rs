@@ -24,15 +24,19 @@ mod ffi;
 mod options;
 mod pack;
 mod runtime;
+mod sample;
+mod scan;
 mod shards;
 mod storage;
 mod tokenize;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, Source};
 pub use error::{Error, ErrorKind, Result};
 pub use options::Options;
 pub use pack::{pack, show, verify};
 pub use runtime::{Cancel, Progress, Report};
+pub use sample::sample;
+pub use scan::{Batches, TaskInfo, info, scan, scan_into, take, tasks};
 pub use tokenize::Tokenizer;
 
 /// The option tables, for the command line and the generators. Not a stable API.
@@ -43,9 +47,15 @@ pub mod tables {
     pub static DATASET: &Table = &crate::dataset::OPTIONS;
     pub static TOKENIZER: &Table = &crate::tokenize::OPTIONS;
     pub static ENCODE: &Table = &crate::tokenize::ENCODE;
+    pub static INFO: &Table = &crate::scan::INFO;
+    pub static TASKS: &Table = &crate::scan::TASKS;
+    pub static SCAN: &Table = &crate::scan::OPTIONS;
+    pub static TAKE: &Table = &crate::scan::TAKE;
+    pub static SAMPLE: &Table = &crate::sample::OPTIONS;
     pub static PACK: &Table = &crate::pack::OPTIONS;
     pub static VERIFY: &Table = &crate::pack::VERIFY;
     pub static SHOW: &Table = &crate::pack::SHOW;
 
-    pub static ALL: &[&Table] = &[DATASET, TOKENIZER, ENCODE, PACK, VERIFY, SHOW];
+    pub static ALL: &[&Table] =
+        &[DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, VERIFY, SHOW];
 }

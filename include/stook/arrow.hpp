@@ -27,6 +27,12 @@ class Owned {
     if (value_.release) value_.release(&value_);
   }
 
+  /// Moves the struct to `target`, which then has to release it.
+  void move_to(T* target) noexcept {
+    *target = value_;
+    value_.release = nullptr;
+  }
+
   explicit operator bool() const noexcept { return value_.release != nullptr; }
   T* get() noexcept { return &value_; }
   const T* get() const noexcept { return &value_; }

@@ -2,10 +2,13 @@
 #ifndef STOOK_DATASET_HPP
 #define STOOK_DATASET_HPP
 
+#include <functional>
 #include <initializer_list>
+#include <memory>
 
 #include "arrow.hpp"
 #include "options.hpp"
+#include "source.hpp"
 
 namespace stook {
 
@@ -14,7 +17,7 @@ class Dataset {
   /// Takes ownership.
   explicit Dataset(stook_dataset* handle) noexcept : handle_(handle) {}
 
-  /// Opens files, folders and globs. Takes DatasetOptions.
+  /// Opens files, folders, globs and URLs, or one plan. Takes DatasetOptions.
   static Dataset open(const std::vector<std::string>& uris, const Options& options = {}) {
     std::vector<const char*> texts;
     for (const std::string& uri : uris) texts.push_back(detail::c_str(uri));
@@ -31,6 +34,31 @@ class Dataset {
   /// One job can read it, once.
   static Dataset from_arrow(Stream stream, const Options& options = {}) {
     return Dataset(detail::get<stook_dataset*>(stook_dataset_from_arrow, stream.get(), options.get()));
+  }
+
+  static Dataset from_source(std::shared_ptr<const Source> source, const Options& options = {}) {
+    const std::string version = source ? source->version() : "";
+    const stook_source table = detail::table_of(std::move(source), detail::c_str(version));
+    return Dataset(detail::get<stook_dataset*>(stook_dataset_from_source, &table, options.get()));
+  }
+
+  /// Takes a batch as a struct array with its type, and gives one. It runs on any thread, concurrently.
+  using Transform = std::function<Column(Array batch, const ArrowSchema& schema)>;
+
+  /// This dataset with `function` applied to each batch. Without `schema`, it is called on an empty one.
+  Dataset transform(Transform function, const ArrowSchema* schema = nullptr) const {
+    const stook_transform_fn apply = [](void* function, ArrowArray* batch, const ArrowSchema* type,
+                                        ArrowArray* out, ArrowSchema* out_type, stook_error** error) {
+      const auto work = [&] {
+        Column result = (*static_cast<Transform*>(function))(Array(batch), *type);
+        result.array.move_to(out);
+        result.schema.move_to(out_type);
+      };
+      return detail::shielded(work, error);
+    };
+    return Dataset(detail::get<stook_dataset*>(stook_dataset_transform, get(), apply,
+                                               new Transform(std::move(function)),
+                                               detail::destroy<Transform>, schema));
   }
 
   Schema schema() const {

@@ -62,12 +62,15 @@ namespace detail {
 
 /// No exception may unwind through the library.
 template <class Work>
-stook_status shielded(Work&& work) noexcept {
+stook_status shielded(Work&& work, stook_error** error = nullptr) noexcept {
   try {
     work();
     return STOOK_OK;
-  } catch (const Error& error) {
-    return error.status() == STOOK_CANCELLED ? STOOK_CANCELLED : STOOK_CALLBACK;
+  } catch (const std::exception& thrown) {
+    const auto* ours = dynamic_cast<const Error*>(&thrown);
+    if (ours && ours->status() == STOOK_CANCELLED) return STOOK_CANCELLED;
+    if (error) *error = stook_error_new(STOOK_CALLBACK, thrown.what());
+    return STOOK_CALLBACK;
   } catch (...) {
     return STOOK_CALLBACK;
   }
@@ -142,6 +145,12 @@ class Options {
   template <class T>
   Options& append(const std::string& key, const T& item) {
     detail::call(stook_options_append, get(), detail::c_str(key), detail::c_str(detail::spell(item)));
+    return *this;
+  }
+
+  /// Sets the option "schema" from a struct type, with its metadata.
+  Options& set_schema(const ArrowSchema* schema) {
+    detail::call(stook_options_set_schema, get(), schema);
     return *this;
   }
 

@@ -3,60 +3,171 @@
 use std::collections::BTreeSet;
 
 use super::format::Format;
+use super::{partition, write};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::options::Settings;
-use crate::storage::{File, Found, Location, UNFINISHED};
+use crate::runtime::Context;
+use crate::storage::hub::dataset as hub;
+use crate::storage::{File, Found, Location, Stores};
 
 #[derive(Default)]
 pub(super) struct Discovery {
+    pub stem: String,
     pub roots: Vec<Location>,
-    pub files: Vec<(File, Format)>,
+    pub files: Vec<Listed>,
     pub ignored: u64,
 }
 
-pub(super) fn discover(uris: &[&str], settings: &Settings) -> Result<Discovery> {
+pub(super) struct Listed {
+    pub file: File,
+    pub format: Format,
+    pub partition: partition::Values,
+}
+
+/// What one input names.
+struct Input {
+    location: Location,
+    /// Folders below this one can be partitions.
+    base: Location,
+    stem: String,
+    content: Content,
+}
+
+enum Content {
+    File(File),
+    /// Each with its path from the base.
+    Folder(Vec<(String, File)>),
+}
+
+pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) -> Result<Discovery> {
     if uris.is_empty() {
-        return Err(Error::argument("a dataset needs at least one file, folder or glob"));
+        return Err(Error::argument("a dataset needs at least one file, folder, glob or URL"));
     }
-    let given = settings.text("format").and_then(Format::named);
-    let mut all = Discovery::default();
-    for uri in uris {
-        let location = Location::parse(uri)?;
-        let listed = match (location.find()?, location.as_glob()) {
-            (Found::File(file), _) => {
+    let (given, stores) = (settings.text("format").and_then(Format::named), Stores::new(context));
+    let inputs = context
+        .for_requests(uris[0].contains("://"))
+        .map(uris, |uri| find(uri, settings, &stores))?;
+    let shared = shared_folder(&inputs).len();
+    let mut all = Discovery { stem: inputs[0].stem.clone(), ..Discovery::default() };
+    for Input { location, content, .. } in inputs {
+        let (format, files) = match content {
+            Content::File(file) => {
                 let format = given.map_or_else(|| Format::of_lone_file(&file), Ok)?;
-                all.files.push((file, format));
-                all.roots.push(location);
-                continue;
+                (format, vec![format.prepare(file)?])
             }
-            (Found::Folder, _) => location.walk()?,
-            (Found::Nothing, Some((folder, pattern))) => folder.glob(pattern)?,
-            (Found::Nothing, None) => {
-                return Err(Error::new(
-                    ErrorKind::NotFound,
-                    format!("{uri}: no such file or folder"),
-                ));
+            Content::Folder(listed) => {
+                write::check_finished(&location, &listed, context)?;
+                let (format, files, others) = choose(&location, listed, given)?;
+                if let Some(first) = others.first() {
+                    let (count, format) = (others.len(), format.name());
+                    context.monitor.warn(&format!("{location} is read as {format}; {count} other files are left out, such as {first}"));
+                }
+                all.ignored += others.len() as u64;
+                (format, files)
             }
         };
-        let (format, files, others) = choose(&location, listed, given)?;
-        if let Some(first) = others.first() {
-            let (count, format) = (others.len(), format.name());
-            settings.monitor.warn(&format!(
-                "{uri} is read as {format}; {count} other files are left out, such as {first}"
-            ));
-        }
-        all.ignored += others.len() as u64;
-        all.files.extend(files.into_iter().map(|file| (file, format)));
+        all.files.extend(files.into_iter().map(|file| {
+            let below = file.location.as_str().get(shared..).unwrap_or_default();
+            Listed {
+                partition: partition::parse(below.rsplit_once('/').map_or("", |split| split.0)),
+                file,
+                format,
+            }
+        }));
         all.roots.push(location);
     }
-    all.files.sort_by(|a, b| a.0.location.as_str().cmp(b.0.location.as_str()));
-    if let Some(pair) = all.files.windows(2).find(|pair| pair[0].0.location == pair[1].0.location) {
-        settings
+    all.files.sort_by(|a, b| a.file.location.as_str().cmp(b.file.location.as_str()));
+    if let Some(pair) = all
+        .files
+        .windows(2)
+        .find(|pair| pair[0].file.location.as_str() == pair[1].file.location.as_str())
+    {
+        context
             .monitor
-            .warn(&format!("{} is named more than once, and is read each time", pair[0].0));
+            .warn(&format!("{} is named more than once, and is read each time", pair[0].file));
     }
     select(&mut all.files, settings)?;
     Ok(all)
+}
+
+fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
+    let (location, repository) = match uri.strip_prefix("hf://") {
+        Some(rest) => hub::locate(rest, settings.text("revision"), stores)
+            .map(|(location, repository)| (location, Some(repository)))?,
+        None => (stores.locate(uri)?, None),
+    };
+    let applies = |option: &&str| {
+        repository.as_ref().is_some_and(|repository| repository.is_whole || *option == "revision")
+    };
+    if let Some(option) = ["subset", "split", "revision"]
+        .into_iter()
+        .find(|option| settings.is_given(option) && !applies(option))
+    {
+        return Err(Error::argument(format!(
+            "option {option} applies to {}owner/name, not to {location}",
+            hub::PREFIX
+        )));
+    }
+    if let Some(repository) = repository.filter(|repository| repository.is_whole) {
+        let subset = settings.text("subset");
+        let content = Content::Folder(repository.files(
+            &location,
+            subset,
+            settings.required("split")?,
+            stores,
+        )?);
+        let stem = repository
+            .name
+            .split('/')
+            .skip(1)
+            .chain(subset)
+            .collect::<Vec<_>>()
+            .join("_")
+            .replace('/', "_");
+        return Ok(Input { base: location.clone(), location, stem, content });
+    }
+    // A slash at the end spares a remote store one request.
+    if let Some(file) =
+        (!uri.ends_with('/')).then(|| File::input(&location, stores.context)).transpose()?.flatten()
+    {
+        let stem = if file.is_pipe() { "stdin" } else { Format::stem(location.name()) }.into();
+        return Ok(Input { base: location.parent(), location, stem, content: Content::File(file) });
+    }
+    let (base, listed) = match (
+        location.walk().or_else(|error| location.as_glob().map(|_| Vec::new()).ok_or(error))?,
+        location.as_glob(),
+    ) {
+        (listed, Some((folder, pattern))) if listed.is_empty() => {
+            (folder.clone(), folder.glob(pattern)?)
+        }
+        (listed, _)
+            if listed.is_empty()
+                && (location.is_remote() || matches!(location.find()?, Found::Nothing)) =>
+        {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("{location}: no such file or folder"),
+            ));
+        }
+        (listed, _) => (location.clone(), listed),
+    };
+    let stem =
+        base.resolved()?.file_name().map_or("data".into(), |name| name.to_string_lossy().into());
+    Ok(Input { location, base, stem, content: Content::Folder(listed) })
+}
+
+/// The start that all inputs' bases have in common, up to a slash.
+fn shared_folder(inputs: &[Input]) -> &str {
+    let first = inputs[0].base.as_str().trim_end_matches('/');
+    let mut starts = std::iter::successors(Some(first), |folder| Some(folder.rsplit_once('/')?.0));
+    let holds = |folder: &str, input: &Input| {
+        input
+            .location
+            .as_str()
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    starts.find(|folder| inputs.iter().all(|input| holds(folder, input))).unwrap_or_default()
 }
 
 /// Picks one format for a folder: its files in that format, and the others.
@@ -68,13 +179,9 @@ fn choose(
     let mut visible = Vec::new();
     let mut underscored = Vec::new();
     for (path, file) in listed {
-        if path.split('/').any(|name| name.starts_with(UNFINISHED)) {
-            return Err(Error::data(format!(
-                "{folder}: a job is still writing here, or was stopped ({path}); finish it or run it again"
-            )));
-        }
         let (parents, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        let is_manifest = name.starts_with("manifest.") && name.ends_with(".json");
+        let is_manifest =
+            name.trim_start_matches('_').starts_with("manifest.") && name.ends_with(".json");
         if is_manifest
             || parents.split('/').any(|name| name.starts_with('_') && !name.contains('='))
         {
@@ -120,10 +227,12 @@ fn choose(
     }
 }
 
-fn select(files: &mut Vec<(File, Format)>, settings: &Settings) -> Result<()> {
+fn select(files: &mut Vec<Listed>, settings: &Settings) -> Result<()> {
     let (found, include) = (files.len(), settings.list("include"));
     if !include.is_empty() {
-        files.retain(|(file, _)| include.iter().any(|text| file.location.as_str().contains(text)));
+        files.retain(|Listed { file, .. }| {
+            include.iter().any(|text| file.location.as_str().contains(text))
+        });
         if files.is_empty() {
             return Err(Error::argument(format!(
                 "option include: none of the {found} paths holds {}",

@@ -1,65 +1,75 @@
-//! Files to rows.
+//! Files to rows, and back.
 //!
-//! A dataset is a list of parts (files, or a caller's stream), and each part a list of blocks that
+//! A dataset is a list of parts (files, or the caller's own), and each part a list of blocks that
 //! can be read on their own. Opening finds the blocks. The schema and row counts are worked out
 //! when a job needs them.
 
+mod columns;
+mod count;
 mod discover;
+mod estimate;
+mod expr;
 mod format;
+mod opened;
 mod options;
 mod part;
+mod partition;
+mod pass;
+mod plan;
+mod query;
 mod read;
+mod rows;
 mod schema;
+mod sieve;
+mod source;
 mod stream;
+mod take;
 mod text_column;
+mod transform;
+pub(crate) mod write;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::RecordBatchReader;
 use arrow_schema::SchemaRef;
+pub(crate) use columns::Columns;
+pub(crate) use format::slices;
+use opened::Opened;
 pub(crate) use options::OPTIONS;
+use part::Part;
 pub(crate) use part::Position;
-use part::{Block, Part};
-pub(crate) use read::{Columns, Reading, Rows};
+pub(crate) use read::Reading;
+pub(crate) use rows::Rows;
+pub(crate) use schema::{conform, find_column, spell_type};
+pub use source::Source;
 
 use crate::error::{Error, Result};
-use crate::options::{Options, Settings, Task};
-use crate::runtime::{Context, Skip, Skipped};
+use crate::options::{Options, Settings};
+use crate::runtime::{Context, Faults, Report, Skip};
 use crate::storage::{File, Identity, Location};
 
 /// Anything with rows. Clones share it, and any number of threads may use it.
 #[derive(Clone)]
-pub struct Dataset(Arc<Opened>);
-
-struct Opened {
-    /// What the caller named, so that no job writes there.
-    roots: Vec<Location>,
-    parts: Vec<Part>,
-    blocks: Vec<Block>,
-    /// Files that could not be opened, under `on_error=skip`.
-    skipped: Vec<Skip>,
-    /// Files in an input folder that are of another format.
-    ignored_files: u64,
-    schema: OnceLock<SchemaRef>,
-    /// The threads and the error policy that it was opened with.
-    context: Context,
+pub struct Dataset {
+    opened: Arc<Opened>,
+    transforms: Vec<Arc<transform::Transform>>,
 }
 
 impl Dataset {
-    /// Opens files, folders and globs. Their files are taken in sorted order.
+    /// Opens files, folders, globs and URLs, or one plan. Their files are taken in sorted order.
     pub fn open(uris: &[impl AsRef<str>], options: &Options) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
         let context = Context::new(&settings)?;
-        let uris: Vec<&str> = uris.iter().map(AsRef::as_ref).collect();
-        let found = discover::discover(&uris, &settings)?;
-        let config = Arc::new(format::Config::new(&settings, &found.files)?);
-        let parts =
-            found.files.into_iter().map(|(file, format)| Part::of_file(file, format, &config));
-        let mut opened = Opened::new(parts.collect(), context)?;
-        (opened.roots, opened.ignored_files) = (found.roots, found.ignored);
-        Ok(Self(Arc::new(opened)))
+        let _watch = context.watch();
+        let (uris, query) =
+            (uris.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), query::Query::new(&settings)?);
+        let found = discover::discover(&uris, &settings, &context)?;
+        Self::of(match plan::Plan::among(&found)? {
+            Some(plan) => plan.open(query, &settings, context)?,
+            None => Opened::of_files(found, query, context)?,
+        })
     }
 
     /// Takes the caller's batches as a dataset, which one job can read once.
@@ -68,49 +78,46 @@ impl Dataset {
         options: &Options,
     ) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
-        if let Some(name) = options::FOR_FILES.iter().find(|name| settings.is_given(name)) {
-            return Err(Error::argument(format!(
-                "option {name} applies to files, not to a stream"
-            )));
-        }
         let part = Part::new("the stream".into(), Box::new(stream::Stream::new(Box::new(batches))));
-        Ok(Self(Arc::new(Opened::new(vec![part], Context::new(&settings)?)?)))
+        Self::of(Opened::of_own_part("stream", part, &settings)?)
     }
 
-    /// The columns of all files, joined by name.
-    pub fn schema(&self) -> Result<SchemaRef> {
-        if let Some(schema) = self.0.schema.get() {
-            return Ok(schema.clone());
+    /// Takes the caller's own storage as a dataset.
+    pub fn from_source(source: impl Source, options: &Options) -> Result<Self> {
+        let settings = Settings::new(&OPTIONS, options)?;
+        let part = Part::new("the source".into(), Box::new(source::Plugged::new(source)?));
+        Self::of(Opened::of_own_part("source", part, &settings)?)
+    }
+
+    fn of(opened: Opened) -> Result<Self> {
+        // A wrong expression fails here, and not in some later job.
+        if opened.query.needs_schema() {
+            opened.bound()?;
         }
-        let schemas = self.0.map_parts(0..self.0.parts.len(), &self.0.context, Part::schema)?;
-        let schema =
-            schema::union(schemas.iter().map(|(part, schema)| (part.name.as_str(), schema)))?;
-        Ok(self.0.schema.get_or_init(|| schema).clone())
+        Ok(Self { opened: Arc::new(opened), transforms: Vec::new() })
+    }
+
+    /// The columns that a job gets.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        match self.transforms.last() {
+            Some(transform) => Ok(transform.schema.clone()),
+            None => Ok(self.opened.bound()?.schema.clone()),
+        }
     }
 
     /// The name of the first file's format, such as `parquet`.
     pub fn format(&self) -> Option<&'static str> {
-        self.0.parts.first()?.format.map(format::Format::name)
+        self.opened.parts.first()?.format.map(format::Format::name)
     }
 
-    /// The blocks of a task: contiguous, and even in bytes.
-    pub(crate) fn blocks_of(&self, task: Option<Task>) -> Result<Range<usize>> {
-        let Some(task) = task else { return Ok(0..self.0.blocks.len()) };
-        self.need_files("task")?;
-        let weights = self.0.blocks.iter().map(|block| u128::from(block.bytes.max(1)));
-        let (total, mut before) = (weights.clone().sum::<u128>(), 0);
-        let owners = weights.map(|weight| {
-            before += weight;
-            (2 * before - weight) * u128::from(task.count) / (2 * total)
-        });
-        let owners: Vec<u128> = owners.collect();
-        let start_of = |index: u32| owners.partition_point(|&owner| owner < index.into());
-        Ok(start_of(task.index)..start_of(task.index + 1))
+    /// The input's name without its folder and extensions, for naming outputs.
+    pub(crate) fn stem(&self) -> &str {
+        &self.opened.stem
     }
 
-    /// Refuses an option that would read the input again, where that cannot be done.
-    pub(crate) fn need_files(&self, option: &str) -> Result<()> {
-        match self.0.parts.iter().find(|part| part.file.is_none()) {
+    /// Refuses an option that needs another run to read the same input.
+    pub(crate) fn need_parts(&self, option: &str) -> Result<()> {
+        match self.opened.parts.iter().find(|part| part.is_one_shot()) {
             Some(part) => Err(Error::argument(format!(
                 "option {option} needs files, and cannot work on {}",
                 part.name
@@ -119,53 +126,107 @@ impl Dataset {
         }
     }
 
+    pub(crate) fn is_one_shot(&self) -> bool {
+        self.opened.parts.iter().any(Part::is_one_shot)
+    }
+
+    /// Makes input that comes only once leave a copy in `temp_dir`, for a second pass.
+    pub(crate) fn keep_for_rereading(&self, context: &Context) -> Result<()> {
+        self.opened.parts.iter().try_for_each(|part| part.keep_for_rereading(context))
+    }
+
     /// The stored size of these blocks, where it is known.
     pub(crate) fn bytes_of(&self, blocks: Range<usize>) -> Option<u64> {
-        let blocks = self.0.blocks[blocks].iter();
-        blocks.map(|block| self.0.parts[block.part].file.as_ref().map(|_| block.bytes)).sum()
+        let size = |block: &part::Block| {
+            self.opened.parts[block.part]
+                .file
+                .as_ref()
+                .filter(|file| !file.is_pipe())
+                .map(|_| block.bytes)
+        };
+        self.opened.blocks[blocks].iter().map(size).sum()
     }
 
     /// The files that hold these blocks.
     pub(crate) fn files_of(&self, blocks: Range<usize>) -> Vec<Identity> {
-        let files =
-            self.0.parts[self.0.parts_of(blocks)].iter().filter_map(|part| part.file.as_ref());
-        files.map(File::identity).collect()
+        let parts = if blocks.len() == self.opened.blocks.len() {
+            0..self.opened.parts.len()
+        } else {
+            self.opened.parts_of(blocks)
+        };
+        self.opened.parts[parts]
+            .iter()
+            .filter(|part| !part.is_pruned)
+            .filter_map(|part| part.file.as_ref())
+            .map(File::identity)
+            .collect()
     }
 
-    /// Changes when the files, their content or their blocks do, but not when they move.
+    /// Changes when the files, their content or the options do, but not when the files move.
     pub(crate) fn fingerprint(&self) -> String {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        for file in self.0.parts.iter().filter_map(|part| part.file.as_ref()) {
-            hasher.update(
-                format!("{}\0{}\0{}\0", file.location.name(), file.size, file.version).as_bytes(),
-            );
+        for part in &self.opened.parts {
+            let content = match &part.file {
+                Some(file) => format!("{}\0{}\0{}", file.location.name(), file.size, file.version),
+                None => part.reader.version(),
+            };
+            let values = part
+                .partition
+                .iter()
+                .map(|(key, value)| format!("{key}={}\0", value.as_deref().unwrap_or("\0")));
+            hasher.update(format!("{content}\0{}", values.collect::<String>()).as_bytes());
         }
-        for block in &self.0.blocks {
+        for block in &self.opened.blocks {
             hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
         }
+        hasher.update(
+            format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
+        );
         format!("{:032x}", hasher.digest128())
     }
 
     pub(crate) fn skipped_at_open(&self) -> &[Skip] {
-        &self.0.skipped
+        &self.opened.skipped
     }
 
     pub(crate) fn ignored_files(&self) -> u64 {
-        self.0.ignored_files
+        self.opened.ignored_files
+    }
+
+    /// Adds what went wrong, in opening and in reading, to a job's report.
+    pub(crate) fn report_faults(&self, report: Report, faults: &Faults) -> Report {
+        Skip::report(report, &[self.skipped_at_open(), &faults.skipped].concat())
+            .with("repaired_rows", faults.repaired_rows)
+            .with("ignored_files", self.ignored_files())
+    }
+
+    /// Where a job is to write. Without `storage` of its own, it uses the dataset's.
+    pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
+        let storage = if context.storage.is_empty() {
+            &self.opened.context.storage
+        } else {
+            &context.storage
+        };
+        let output =
+            Location::parse(uri, &Context { storage: storage.clone(), ..context.clone() })?;
+        self.check_output(&output).map(|()| output)
     }
 
     /// Refuses an output that would replace an input file, or become one on the next run.
     pub(crate) fn check_output(&self, output: &Location) -> Result<()> {
         let resolved = output.resolved()?;
-        let files =
-            self.0.parts.iter().filter_map(|part| part.file.as_ref()).map(|file| &file.location);
-        for input in self.0.roots.iter().chain(files.filter(|file| file.name() == output.name())) {
+        let files = self
+            .opened
+            .parts
+            .iter()
+            .filter_map(|part| part.file.as_ref())
+            .map(|file| &file.location);
+        for input in
+            self.opened.roots.iter().chain(files.filter(|file| file.name() == output.name()))
+        {
             // Readers pass over hidden folders.
             let is_read = |below: &Path| {
-                !below.iter().any(|name| {
-                    name.as_encoded_bytes().starts_with(b".")
-                        || name.as_encoded_bytes().starts_with(b"_")
-                })
+                !below.iter().any(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
             };
             if resolved.strip_prefix(input.resolved()?).is_ok_and(is_read) {
                 return Err(Error::argument(format!(
@@ -174,68 +235,5 @@ impl Dataset {
             }
         }
         Ok(())
-    }
-}
-
-impl Opened {
-    fn new(parts: Vec<Part>, context: Context) -> Result<Self> {
-        let meter = context.monitor.meter("open", "files", Some(parts.len() as u64));
-        let inspect = |part: &Part| {
-            context.monitor.cancel.check()?;
-            let blocks = context.tolerate(part.blocks());
-            meter.advance(1);
-            blocks
-        };
-        let inspected = context.map(&parts, inspect)?;
-        meter.finish();
-        let (mut kept, mut blocks, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
-        for (part, inspected) in parts.into_iter().zip(inspected) {
-            match inspected {
-                Ok(found) => {
-                    blocks
-                        .extend(found.into_iter().map(|block| Block { part: kept.len(), ..block }));
-                    kept.push(part);
-                }
-                Err(error) => skipped.push(Skip::new(&part.name, Skipped::File, &error)),
-            }
-        }
-        skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
-        Ok(Self {
-            roots: Vec::new(),
-            parts: kept,
-            blocks,
-            skipped,
-            ignored_files: 0,
-            schema: OnceLock::new(),
-            context,
-        })
-    }
-
-    /// Also true just past the last block.
-    fn is_first_of_part(&self, block: usize) -> bool {
-        block == 0
-            || self.blocks.get(block).is_none_or(|own| own.part != self.blocks[block - 1].part)
-    }
-
-    fn parts_of(&self, blocks: Range<usize>) -> Range<usize> {
-        match &self.blocks[blocks] {
-            [] => 0..0,
-            [only] => only.part..only.part + 1,
-            [first, .., last] => first.part..last.part + 1,
-        }
-    }
-
-    /// Looks at parts in parallel. One that may be skipped is left out here, and reported when it is read.
-    fn map_parts<T: Send>(
-        &self,
-        parts: Range<usize>,
-        context: &Context,
-        look: impl Fn(&Part) -> Result<T> + Sync + Send,
-    ) -> Result<Vec<(&Part, T)>> {
-        let parts = &self.parts[parts];
-        let seen = context.map(parts, |part| {
-            context.monitor.cancel.check().and_then(|()| context.tolerate(look(part)))
-        })?;
-        Ok(parts.iter().zip(seen).filter_map(|(part, seen)| Some((part, seen.ok()?))).collect())
     }
 }

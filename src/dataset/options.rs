@@ -5,13 +5,27 @@ use crate::options::{COMMON, Kind, Spec, Table};
 
 pub(crate) static OPTIONS: Table = Table {
     name: "dataset",
-    summary: "Open files, folders and globs as rows",
+    summary: "Open files, folders, globs and URLs as rows",
     own: &[
         Spec::new(
             "format",
             Kind::Choice(Format::NAMES),
             "The files' format. Default: by their extensions",
         ),
+        Spec::new(
+            "columns",
+            Kind::List,
+            "Names, nested fields, `name=expression` or `*`. Default: all",
+        ),
+        Spec::new("filter", Kind::Text, "Keep the rows for which this SQL condition is true"),
+        Spec::new(
+            "schema",
+            Kind::List,
+            "The stored columns, each as `name type`. Default: those of all files, joined by name",
+        ),
+        Spec::new("limit", Kind::Count, "Keep only this many rows, after the filter"),
+        Spec::new("with_row_id", Kind::Bool, "Add `_rowid`, each row's position before the filter")
+            .default("false"),
         Spec::new("include", Kind::List, "Keep only files whose path holds one of these texts")
             .aliases(&["filenames_subset"]),
         Spec::new(
@@ -21,13 +35,48 @@ pub(crate) static OPTIONS: Table = Table {
         )
         .default("1")
         .aliases(&["percentage"]),
+        Spec::new("subset", Kind::Text, "A hub dataset's subset. Default: its default one"),
+        Spec::new("split", Kind::Text, "A hub dataset's split").default("train"),
+        Spec::new("revision", Kind::Text, "A hub dataset's branch, tag or commit. Default: `main`"),
         Spec::new(
             "infer_bytes",
             Kind::Bytes,
-            "How much of each text-based file decides its columns. Default: 16MiB shared among the files, at least 256KiB each",
+            "How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each",
+        ),
+        Spec::new(
+            "delimiter",
+            Kind::Text,
+            "What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell",
+        ),
+        Spec::new("header", Kind::Bool, "Whether a CSV file's first row names the columns")
+            .default("true"),
+        Spec::new(
+            "quoted",
+            Kind::Bool,
+            "Whether a CSV field that starts with a double quote ends at the next lone one",
+        )
+        .default("true"),
+        Spec::new(
+            "skip_lines",
+            Kind::Count,
+            "Lines to pass over at the top of a CSV file. Default: a title, if there is one",
         ),
     ],
     common: COMMON,
 };
 
-pub(super) const FOR_FILES: &[&str] = &["format", "include", "file_fraction", "infer_bytes"];
+pub(super) const FOR_DISCOVERY: &[&str] =
+    &["format", "include", "file_fraction", "subset", "split", "revision"];
+pub(super) const FOR_FILES: &[&str] = &[
+    "format",
+    "include",
+    "file_fraction",
+    "subset",
+    "split",
+    "revision",
+    "infer_bytes",
+    "delimiter",
+    "header",
+    "quoted",
+    "skip_lines",
+];

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 
+use super::Columns;
 use super::Dataset;
 use super::part::Part;
-use super::read::Columns;
 use crate::error::{Error, Result, quoted};
 use crate::runtime::Context;
 use crate::tokenize::Texts;
@@ -15,23 +15,30 @@ use crate::tokenize::Texts;
 const USUAL_NAMES: [&str; 2] = ["text", "content"];
 
 impl Dataset {
-    /// The text column. Each file that holds one of `blocks` must have it.
+    /// The text column. Where it is read as it is stored, each file that holds one of `blocks` must have it.
     pub(crate) fn text_column(
         &self,
         given: Option<&str>,
         blocks: Range<usize>,
         context: &Context,
     ) -> Result<Columns> {
-        let context = &self.reading_context(context);
+        let (opened, context) = (&self.opened, &self.opened.for_reading(context));
+        let as_view = |name: String| Field::new(name, DataType::Utf8View, true);
+        let is_a_key = given.is_some_and(|name| opened.partition_keys.find(name).is_some());
+        if opened.query.needs_schema() || !self.transforms.is_empty() || is_a_key {
+            let name = find(&*self.schema()?, given)
+                .map_err(|error| Error::argument(error.to_string()))?;
+            return self.columns(Arc::new(Schema::new(vec![as_view(name)])));
+        }
         // The first file decides, so that all tasks agree.
         let mut name = None;
-        for part in &self.0.parts {
+        for part in &opened.parts {
             name = context.tolerate(find_in(part, given))?.ok().flatten();
             if name.is_some() {
                 break;
             }
         }
-        let name = match (name, self.0.parts.first()) {
+        let name = match (name, opened.parts.first()) {
             (Some(name), _) => name,
             // If no file has it, the call is wrong, whatever may be skipped.
             (None, first) => {
@@ -47,16 +54,13 @@ impl Dataset {
             ))),
             _ => Ok(()),
         };
-        let parts = self.0.parts_of(blocks);
-        let checked = context.map(&self.0.parts[parts.clone()], |part| {
-            context.monitor.cancel.check().and_then(|()| context.tolerate(check(part)))
-        })?;
+        let parts = opened.parts_of(blocks);
+        let checked = opened
+            .for_requests(context)
+            .map(&opened.parts[parts.clone()], |part| context.tolerate(check(part)))?;
         let rejected =
             parts.zip(checked).filter_map(|(part, checked)| Some((part, checked.err()?))).collect();
-        Ok(Columns {
-            schema: Arc::new(Schema::new(vec![Field::new(name, DataType::Utf8View, true)])),
-            rejected,
-        })
+        Ok(Columns { rejected, ..Columns::plain(vec![as_view(name)]) })
     }
 }
 

@@ -55,6 +55,10 @@ pub fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
 pub struct BorrowedText(*const c_char);
 
 impl BorrowedText {
+    pub fn optional(&self, name: &str) -> Result<Option<&str>> {
+        (!self.0.is_null()).then(|| self.get(name)).transpose()
+    }
+
     pub fn get(&self, name: &str) -> Result<&str> {
         // SAFETY: only C makes a `BorrowedText`, and its contract is NULL or a string that outlives the call.
         let text = required((!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }), name)?;
@@ -107,6 +111,22 @@ impl Drop for UserData {
             unsafe { release(self.pointer) };
         }
     }
+}
+
+/// Runs a callback that may hand back an error of its own.
+pub fn call_back(
+    name: &str,
+    callback: impl FnOnce(*mut *mut stook_error) -> stook_status,
+) -> Result<()> {
+    let mut error: Option<Box<stook_error>> = None;
+    // `Option<Box<T>>` is a pointer that may be NULL, and only `stook_error_new` makes others.
+    let status = callback(std::ptr::from_mut(&mut error).cast());
+    callback_result(status, name).map_err(|plain| match error {
+        Some(error) if plain.kind() == ErrorKind::Callback => {
+            Error::argument(error.message.to_string_lossy()).of_callback(name)
+        }
+        _ => plain,
+    })
 }
 
 pub fn callback_result(status: stook_status, callback: &str) -> Result<()> {

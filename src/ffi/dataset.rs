@@ -12,7 +12,7 @@ use crate::error::Result;
 /// Anything with rows.
 pub struct stook_dataset(pub(super) Dataset);
 
-/// Opens `count` files, folders or globs as one dataset.
+/// Opens `count` files, folders, globs or URLs as one dataset, or one plan.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stook_dataset_open(
     uris: *const BorrowedText,

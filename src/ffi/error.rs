@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use super::boundary::{c_string, free};
+use super::boundary::{BorrowedText, c_string, free};
 use crate::error::{Error, ErrorKind};
 
 /// 0 for success, else one of the codes below. Later releases may add codes.
@@ -47,13 +47,21 @@ pub fn status_of(kind: ErrorKind) -> stook_status {
 /// Why a call failed.
 pub struct stook_error {
     status: stook_status,
-    message: CString,
+    pub(super) message: CString,
 }
 
 impl stook_error {
     pub(super) fn new(error: &Error) -> Self {
         Self { status: status_of(error.kind()), message: c_string(&error.to_string()) }
     }
+}
+
+/// An error for a callback to hand back. The library frees it.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_error_new(status: stook_status, message: BorrowedText) -> Box<stook_error> {
+    let message =
+        message.get("message").map_or_else(|error| c_string(&error.to_string()), c_string);
+    Box::new(stook_error { status, message })
 }
 
 /// The status that the call returned. STOOK_OK for NULL.

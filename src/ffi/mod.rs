@@ -12,7 +12,12 @@ mod error;
 mod options;
 mod pack;
 mod report;
+mod sample;
+mod scan;
+mod source;
+mod stream;
 mod tokenizer;
+mod transform;
 
 use std::ffi::c_char;
 

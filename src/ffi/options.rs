@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::{MaybeUninit, take};
 
+use super::arrow::{ArrowSchema, import_schema};
 use super::boundary::{
     BorrowedText, UserData, c_string, callback_result, free, guard, required, stook_release_fn,
 };
@@ -16,7 +17,7 @@ pub struct stook_options(Options);
 /// A switch that stops every call whose options hold it.
 pub struct stook_cancel(Cancel);
 
-/// Told how far a stage has come. `unit` is "bytes" or "files"; `total` is -1 if unknown.
+/// Told how far a stage has come. `unit` is "bytes", "files" or "rows"; `total` is -1 if unknown.
 pub type stook_progress_fn = Option<
     unsafe extern "C" fn(
         user_data: *mut c_void,
@@ -72,6 +73,19 @@ pub extern "C" fn stook_options_append(
     guard(error, || {
         let (key, item) = (key.get("key")?, item.get("item")?);
         change(options, |options| options.append(key, item))
+    })
+}
+
+/// Sets the option "schema" from a struct type, with its metadata.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_options_set_schema(
+    options: Option<&mut stook_options>,
+    schema: Option<&ArrowSchema>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let schema = import_schema(required(schema, "schema")?)?;
+        change(options, |options| options.schema(&schema))
     })
 }
 

@@ -18,6 +18,7 @@ pub(crate) const COMMON: &[Spec] = &[
         "Stop at a bad file or row, or skip it and name it in the report",
     )
     .default("fail"),
+    Spec::new("storage", Kind::List, "Settings for remote stores, as `key=value`"),
 ];
 
 pub(crate) const COLUMN: Spec =

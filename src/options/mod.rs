@@ -3,6 +3,7 @@
 mod common;
 mod settings;
 mod table;
+mod task;
 mod value;
 
 use std::sync::Arc;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 pub(crate) use common::{COLUMN, COMMON, HOLDOUT, OUTPUT, TASK, TOKENIZER};
 pub(crate) use settings::Settings;
 pub use table::{Kind, Spec, Table};
-pub(crate) use value::{Task, parse_bool};
+pub(crate) use task::Task;
+pub(crate) use value::{parse_bool, parse_bytes, parse_count};
 
 use crate::error::Result;
 use crate::runtime::{Cancel, Monitor, Progress};
@@ -54,6 +56,10 @@ impl Options {
     pub fn append(mut self, name: &str, item: impl ToString) -> Self {
         self.entries.push((name.replace('-', "_"), Given::Item(item.to_string())));
         self
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.entries.iter().any(|(own, _)| own == name)
     }
 
     /// Calls `callback` as the work advances, from any thread. Its error stops the call.

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::value::{self, Task};
-use super::{Given, Kind, Options, Spec, Table};
+use super::{Given, Kind, Options, Spec, Table, Task, value};
 use crate::error::{Error, Result};
 use crate::runtime::Monitor;
 
@@ -19,7 +18,7 @@ impl Settings {
         for (name, given) in &options.entries {
             let spec = Table::resolve(&[table], name)?;
             let items = match (given, spec.kind) {
-                (Given::Value(text), Kind::List) => value::split_list(text),
+                (Given::Value(text), kind) if kind.is_list() => value::split_list(text),
                 (Given::Value(text) | Given::Item(text), _) => vec![text.clone()],
             };
             for item in &items {
@@ -29,7 +28,7 @@ impl Settings {
             }
             let all = values.entry(spec.name).or_default();
             all.extend(items);
-            if all.len() > 1 && spec.kind != Kind::List {
+            if all.len() > 1 && !spec.kind.is_list() {
                 return Err(Error::argument(format!("option {} takes one value", spec.name)));
             }
         }
@@ -80,6 +79,13 @@ impl Settings {
 
     pub fn fraction(&self, name: &str) -> Option<f64> {
         self.text(name).and_then(value::parse_fraction)
+    }
+
+    pub fn holdout(&self) -> Result<f64> {
+        let share = self.fraction("holdout").filter(|share| *share < 1.0);
+        share.ok_or_else(|| {
+            Error::argument("option holdout must be below 1, or nothing is left to train on")
+        })
     }
 
     pub fn task(&self) -> Option<Task> {

@@ -19,6 +19,8 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// Any number of texts.
     List,
+    /// Any number of numbers.
+    Numbers,
     /// A token's text or id, or `true` or `false`.
     Token,
     /// `i/n`, counted from 0.
@@ -45,6 +47,13 @@ pub struct Table {
     pub own: &'static [Spec],
     /// The options that it shares with other calls.
     pub common: &'static [Spec],
+}
+
+impl Kind {
+    /// Whether it takes repeats and commas.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::List | Self::Numbers)
+    }
 }
 
 impl Spec {

@@ -1,27 +1,7 @@
 //! Parsing of option values.
 
-use serde::{Deserialize, Serialize};
-
-use super::Kind;
+use super::{Kind, Task};
 use crate::error::quoted;
-
-/// The `index`-th of `count` contiguous parts of a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Task {
-    pub index: u32,
-    pub count: u32,
-}
-
-impl Task {
-    /// File names give a task five digits.
-    const MOST: u32 = 100_000;
-
-    pub fn parse(text: &str) -> Option<Self> {
-        let (index, count) = text.split_once('/')?;
-        let task = Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? };
-        (task.index < task.count && task.count <= Self::MOST).then_some(task)
-    }
-}
 
 /// Checks a value against its kind. The error says what the kind takes.
 pub(super) fn check(kind: Kind, text: &str) -> Result<(), String> {
@@ -30,6 +10,7 @@ pub(super) fn check(kind: Kind, text: &str) -> Result<(), String> {
         Kind::Count => (parse_count(text).is_some(), "a whole number, like 2049 or 100M".into()),
         Kind::Bytes => (parse_bytes(text).is_some(), "a size, like 64MiB".into()),
         Kind::Fraction => (parse_fraction(text).is_some(), "a number from 0 to 1".into()),
+        Kind::Numbers => (text.trim().parse().is_ok_and(f64::is_finite), "numbers".into()),
         Kind::Choice(words) => (words.contains(&text), format!("one of {}", quoted(words))),
         Kind::Task => {
             (Task::parse(text).is_some(), format!("i/n with 0 <= i < n <= {}", Task::MOST))

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dataset::Position;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::Skip;
+use crate::runtime::{Cancel, Skip};
 use crate::shards::{Shard, Style, Tally};
 use crate::storage::{Location, NewFile, Stored};
 
@@ -161,11 +161,13 @@ pub(super) struct Committer {
 }
 
 impl Committer {
-    pub fn start(journal: Journal) -> Result<Self> {
+    pub fn start(journal: Journal, cancel: &Cancel) -> Result<Self> {
+        let cancel = cancel.clone();
         let (sender, receiver) = sync_channel(MOST_WAITING_SHARDS);
-        let thread = std::thread::Builder::new()
-            .name("stook-commit".into())
-            .spawn(move || journal.keep(&receiver))?;
+        let thread = std::thread::Builder::new().name("stook-commit".into()).spawn(move || {
+            let _watch = cancel.watch();
+            journal.keep(&receiver)
+        })?;
         Ok(Self { sender: Some(sender), thread: Cell::new(Some(thread)) })
     }
 

@@ -38,13 +38,13 @@ const BATCH_BYTES: usize = 512 << 10;
 pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options) -> Result<Report> {
     let settings = Settings::new(&OPTIONS, options)?;
     let context = Context::new(&settings)?;
-    let folder = Location::parse(settings.required("output")?)?;
+    let _watch = context.watch();
+    let folder = dataset.output(settings.required("output")?, &context)?;
     let names = options::names(&settings)?;
     if settings.flag("resume") {
-        dataset.need_files("resume")?;
+        dataset.need_parts("resume")?;
     }
-    dataset.check_output(&folder)?;
-    let blocks = dataset.blocks_of(names.task)?;
+    let blocks = dataset.blocks_of(names.task, &context)?;
     let columns = dataset.text_column(settings.text("column"), blocks.clone(), &context)?;
     let tokenizer = Tokenizer::for_job(tokenizer, &settings, &context)?;
     let style = options::style(
@@ -102,7 +102,7 @@ impl Job<'_> {
             .unwrap_or(0)
             .clamp(self.blocks.start, self.blocks.end);
         let blocks = first_block..self.blocks.end;
-        let committer = Committer::start(output.journal())?;
+        let committer = Committer::start(output.journal(), &context.monitor.cancel)?;
         let new_packer = |(names, progress): (Names, Progress)| {
             let split = names.split;
             let writer = ShardWriter::new(
@@ -112,6 +112,7 @@ impl Job<'_> {
                 style.dtype,
                 self.tokenizer.uri(),
                 progress.shards.len(),
+                context,
             );
             Packer::<T>::new(style, split, writer, &committer, progress)
         };

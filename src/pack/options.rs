@@ -103,12 +103,7 @@ pub(super) fn style(
     special_tokens.dedup();
     tokenizer.check_special_tokens(&special_tokens)?;
 
-    let holdout = settings.fraction("holdout").unwrap_or(0.0);
-    if holdout >= 1.0 {
-        return Err(Error::argument(
-            "option holdout must be below 1, or nothing is left to train on",
-        ));
-    }
+    let holdout = settings.holdout()?;
     Ok(Style {
         layout,
         dtype: dtype(settings, layout, tokenizer.vocab_size())?,

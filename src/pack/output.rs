@@ -161,7 +161,10 @@ fn check_shards<'a>(
     shards: impl Iterator<Item = &'a crate::shards::Shard>,
 ) -> Result<()> {
     let files: Vec<_> = shards.flat_map(|shard| &shard.files).collect();
-    let checked = job.context.map(&files, |file| file.open(&job.folder).map(drop));
+    let checked = job
+        .context
+        .for_requests(job.folder.is_remote())
+        .map(&files, |file| file.open(&job.folder).map(drop));
     checked.map(drop).map_err(|error| {
         Error::new(error.kind(), format!("cannot resume: {error} (start again with overwrite)"))
     })
@@ -173,9 +176,7 @@ fn check_shards<'a>(
 fn own_files(job: &Job, started: Option<&Style>) -> Result<Vec<String>> {
     let (listed, train) = (job.folder.names()?, &job.names);
     let val = Names { split: Split::Val, ..train.clone() };
-    let is_our_part = |part: Option<u32>| {
-        train.task.is_none_or(|task| part.unwrap_or(0) % task.count == task.index)
-    };
+    let is_our_part = |part: Option<u32>| Task::answers_for(train.task, part);
     let packs = listed.iter().filter_map(|name| {
         Some((name, Names::of_manifest(name).or_else(|| Names::of_journal(name))?))
     });

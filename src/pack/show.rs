@@ -43,6 +43,7 @@ struct Sample {
 pub fn show(uri: &str, options: &Options) -> Result<Report> {
     let settings = Settings::new(&SHOW, options)?;
     let context = Context::new(&settings)?;
+    let _watch = context.watch();
     let pack = Pack::open(uri, &context)?;
     let tokenizer = match settings.text("tokenizer") {
         Some(uri) => Tokenizer::open_in(uri, &context)?,

@@ -19,6 +19,7 @@ const MOST_NAMED: usize = 10;
 /// A missing, damaged or unlisted shard is an error that names it.
 pub fn verify(uri: &str, options: &Options) -> Result<Report> {
     let context = Context::new(&Settings::new(&VERIFY, options)?)?;
+    let _watch = context.watch();
     let pack = Pack::open(uri, &context)?;
     let shards: Vec<_> = pack.shards().collect();
     let bytes = shards

@@ -45,7 +45,14 @@ impl Buffers {
         let mut idle = super::lock(&self.0.idle);
         let fitting = (0..idle.len()).filter(|&i| idle[i].len() >= len && idle[i].len() / 4 <= len);
         let reused = fitting.min_by_key(|&i| idle[i].len()).and_then(|i| idle.remove(i));
-        drop(idle);
+        // Fresh memory takes the place of idle memory, so the total stays at the most ever in use.
+        let mut to_free = if reused.is_some() { 0 } else { len };
+        let freed: Vec<Pages> = std::iter::from_fn(|| {
+            idle.pop_front_if(|_| to_free > 0)
+                .inspect(|pages| to_free = to_free.saturating_sub(pages.len()))
+        })
+        .collect();
+        drop((idle, freed));
         // Some slack lets the buffer serve the next, slightly larger request.
         let pages = reused.or_else(|| Pages::try_new(len.saturating_add(len / 8)));
         let pages =

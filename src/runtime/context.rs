@@ -1,14 +1,16 @@
 //! The common options of one call, with their defaults worked out.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Monitor, Pool};
-use crate::error::{Error, Result};
+use super::{Monitor, Pool, Watch};
+use crate::error::{Error, ErrorKind, Result};
 use crate::options::Settings;
 
 const MOST_THREADS: u64 = 4096;
+const CONCURRENT_REQUESTS: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Context {
@@ -18,6 +20,9 @@ pub(crate) struct Context {
     pub overwrite: bool,
     pub skip_errors: bool,
     pub monitor: Monitor,
+    pub temp_dir: PathBuf,
+    /// Keys and values for remote stores. They can be secret.
+    pub storage: Arc<[(String, String)]>,
     pub started: Instant,
 }
 
@@ -35,8 +40,61 @@ impl Context {
             overwrite: settings.flag("overwrite"),
             skip_errors: settings.text("on_error") == Some("skip"),
             monitor: settings.monitor.clone(),
+            temp_dir: settings.text("temp_dir").map_or_else(std::env::temp_dir, PathBuf::from),
+            storage: settings
+                .list("storage")
+                .iter()
+                .map(|item| key_and_value(item))
+                .collect::<Result<_>>()?,
             started: Instant::now(),
         })
+    }
+
+    /// Makes this thread's waits end with the call's cancel.
+    pub fn watch(&self) -> Watch {
+        self.monitor.cancel.watch()
+    }
+
+    /// For batches between threads: enough to keep all busy while one waits for a large page.
+    pub fn pipeline_bytes(&self) -> usize {
+        (self.memory / 4).min(self.threads * (32 << 20))
+    }
+
+    /// For work that mostly waits for a network.
+    pub fn for_requests(&self, is_remote: bool) -> Self {
+        Self {
+            threads: if is_remote { self.threads.max(CONCURRENT_REQUESTS) } else { self.threads },
+            ..self.clone()
+        }
+    }
+
+    /// A file in `temp_dir` that has no name, and so is gone when it is closed.
+    pub fn temporary_file(&self) -> Result<fs::File> {
+        tempfile::tempfile_in(&self.temp_dir).map_err(|error| self.temp_dir_error(&error))
+    }
+
+    pub fn check_temporary_space(&self, bytes: u64) -> Result<()> {
+        let (file, mut disk) =
+            (self.temporary_file()?, std::mem::MaybeUninit::<libc::statvfs>::zeroed());
+        // SAFETY: the descriptor is open, `disk` is a place for the result, and all zeros is a valid one.
+        let disk = unsafe {
+            libc::fstatvfs(std::os::fd::AsRawFd::as_raw_fd(&file), disk.as_mut_ptr());
+            disk.assume_init()
+        };
+        match u128::from(disk.f_bavail) * u128::from(disk.f_frsize) {
+            // Some file systems tell no sizes.
+            free if free < bytes.into() && disk.f_blocks > 0 => Err(self.temp_dir_error(
+                &format_args!("about {bytes} bytes are needed, and {free} are free"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn temp_dir_error(&self, problem: &dyn std::fmt::Display) -> Error {
+        Error::new(
+            ErrorKind::Io,
+            format!("{}: {problem} (choose another temp_dir)", self.temp_dir.display()),
+        )
     }
 
     pub fn pool(&self) -> Result<Pool> {
@@ -49,6 +107,10 @@ impl Context {
         items: &[I],
         work: impl Fn(&I) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
+        let work = |item: &I| {
+            let _watch = self.watch();
+            self.monitor.cancel.check().and_then(|()| work(item))
+        };
         match items.len().min(self.threads) {
             0 | 1 => items.iter().map(work).collect(),
             threads => Pool::new(threads)?.map(items, work),
@@ -70,6 +132,15 @@ impl Context {
         let settings = Settings::new(&TABLE, &Options::new().set("threads", threads));
         Self::new(&settings.unwrap()).unwrap()
     }
+}
+
+fn key_and_value(item: &str) -> Result<(String, String)> {
+    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    let pair = item.split_once('=').filter(|(key, _)| is_key(key.trim()));
+    // The item is not repeated, since it may be a secret.
+    let (key, value) =
+        pair.ok_or_else(|| Error::argument("option storage takes items like key=value"))?;
+    Ok((key.trim().into(), value.into()))
 }
 
 /// The machine's memory, or less where a control group or `ulimit -v` says so.

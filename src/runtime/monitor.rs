@@ -1,5 +1,6 @@
 //! How a running job talks to its caller: progress, warnings and cancel.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -13,6 +14,19 @@ pub struct Cancel {
     is_triggered: Arc<AtomicBool>,
     /// The failure of a callback, which stops only its own call.
     failure: Arc<OnceLock<Error>>,
+    parent: Option<Arc<Cancel>>,
+}
+
+thread_local!(static WATCHED: RefCell<Option<Cancel>> = const { RefCell::new(None) });
+
+/// Holds the switch that was watched before.
+#[must_use]
+pub(crate) struct Watch(Option<Cancel>);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        WATCHED.set(self.0.take());
+    }
 }
 
 impl Cancel {
@@ -27,10 +41,26 @@ impl Cancel {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        self.parent.as_ref().map_or(Ok(()), |parent| parent.check())?;
         match self.is_triggered.load(Ordering::Relaxed) {
             true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
             false => self.failure.get().cloned().map_or(Ok(()), Err),
         }
+    }
+
+    /// Stops when this one does, and can be stopped on its own.
+    pub(crate) fn child(&self) -> Self {
+        Self { parent: Some(Arc::new(self.clone())), ..Self::default() }
+    }
+
+    /// Until the guard is dropped, waits for a network or a pipe on this thread end with this switch.
+    /// Decoding libraries stand between a job and its reads, so it cannot be passed down.
+    pub(crate) fn watch(&self) -> Watch {
+        Watch(WATCHED.replace(Some(self.clone())))
+    }
+
+    pub(crate) fn check_watched() -> Result<()> {
+        WATCHED.with_borrow(|watched| watched.as_ref().map_or(Ok(()), Self::check))
     }
 
     fn stop_unless(&self, result: Result<()>) {
@@ -46,7 +76,7 @@ impl Cancel {
 pub struct Progress {
     /// What is being done, such as `open` or `pack`.
     pub stage: &'static str,
-    /// What `done` and `total` count: `bytes` or `files`.
+    /// What `done` and `total` count: `bytes`, `files` or `rows`.
     pub unit: &'static str,
     /// How much is done.
     pub done: u64,

@@ -46,8 +46,12 @@ impl<T: Send + 'static> Ordered<T> {
         });
         let pool = context.pool()?;
         let results = shared.clone();
-        pool.rayon().spawn_broadcast(move |_| shared.work(&new_worker));
-        let cancel = context.monitor.cancel.clone();
+        let cancel = context.monitor.cancel.child();
+        let for_workers = cancel.clone();
+        pool.rayon().spawn_broadcast(move |_| {
+            let _watch = for_workers.watch();
+            shared.work(&new_worker);
+        });
         Ok(Self { results, cancel, pool: Some(pool), process: std::process::id() })
     }
 }
@@ -58,6 +62,7 @@ impl<T> Ordered<T> {
             // The threads stayed in the parent, and may hold the lock for ever.
             std::mem::forget((self.pool.take(), self.results.clone()));
         } else if self.pool.is_some() {
+            self.cancel.trigger();
             self.results.stop();
             self.pool = None;
         }
@@ -218,7 +223,8 @@ impl<I, T: Send> Results<T> for Shared<I, T> {
     fn take(&self, cancel: &Cancel) -> Option<Result<T>> {
         let mut state = lock(&self.state);
         loop {
-            if let Err(error) = cancel.check() {
+            // A consumer that is itself a worker must also end with its own job.
+            if let Err(error) = cancel.check().and_then(|()| Cancel::check_watched()) {
                 return Some(Err(error));
             }
             let all_opened = state.unopened.is_none();

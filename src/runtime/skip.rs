@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::{Monitor, Report};
 use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,22 @@ impl Skip {
             .with("skipped_files", files.collect::<std::collections::HashSet<_>>().len())
             .with("skipped_rows", skipped.iter().filter(|skip| skip.what == Skipped::Row).count())
             .with("skipped", skipped)
+    }
+}
+
+/// What went wrong with the rows that a job has read.
+#[derive(Clone, Default)]
+pub(crate) struct Faults {
+    pub skipped: Vec<Skip>,
+    pub repaired_rows: u64,
+}
+
+impl Faults {
+    /// Also warns of what was skipped.
+    pub fn add(&mut self, other: Self, monitor: &Monitor) {
+        other.skipped.iter().for_each(|skip| monitor.warn(&skip.to_string()));
+        self.skipped.extend(other.skipped);
+        self.repaired_rows += other.repaired_rows;
     }
 }
 

@@ -26,12 +26,12 @@ impl Names {
     }
 
     pub fn manifest(&self) -> String {
-        format!("manifest.{}{}.json", self.pack(), part_suffix(self.task))
+        format!("manifest.{}{}.json", self.pack(), Task::suffix(self.task))
     }
 
     /// Both splits share it.
     pub fn journal(&self) -> String {
-        format!("{UNFINISHED}{}{}", self.prefix, part_suffix(self.task))
+        format!("{UNFINISHED}{}{}", self.prefix, Task::suffix(self.task))
     }
 
     /// A shard's name without the extension.
@@ -78,21 +78,10 @@ impl Names {
 
     /// The prefix and the task in a manifest's name.
     pub fn of_manifest(name: &str) -> Option<(&str, Option<Task>)> {
-        Some(split_part(name.strip_prefix("manifest.")?.strip_suffix(".json")?))
+        Some(Task::split(name.strip_prefix("manifest.")?.strip_suffix(".json")?))
     }
 
     pub fn of_journal(name: &str) -> Option<(&str, Option<Task>)> {
-        Some(split_part(name.strip_prefix(UNFINISHED)?))
+        Some(Task::split(name.strip_prefix(UNFINISHED)?))
     }
-}
-
-fn part_suffix(task: Option<Task>) -> String {
-    task.map_or(String::new(), |task| format!(".{:05}-of-{:05}", task.index, task.count))
-}
-
-fn split_part(text: &str) -> (&str, Option<Task>) {
-    let with_task = text
-        .rsplit_once('.')
-        .and_then(|(prefix, part)| Some((prefix, Some(Task::parse(&part.replace("-of-", "/"))?))));
-    with_task.unwrap_or((text, None))
 }

@@ -17,7 +17,7 @@ pub(crate) struct Pack {
 impl Pack {
     /// `uri` is `folder/prefix`, a folder that holds one pack, or a manifest.
     pub fn open(uri: &str, context: &Context) -> Result<Self> {
-        let location = Location::parse(uri)?;
+        let location = Location::parse(uri, context)?;
         let (folder, prefix) = match location.find()? {
             Found::Folder => (location, None),
             _ => {
@@ -68,8 +68,8 @@ impl Pack {
             return Err(not_finished());
         }
         let tasks = &packs[&*prefix];
-        check_tasks(tasks).at(&place)?;
-        let parts = context.map(tasks, |&task| {
+        Task::check_complete(tasks).at(&place)?;
+        let parts = context.for_requests(folder.is_remote()).map(tasks, |&task| {
             let file = folder
                 .join(&Names { prefix: prefix.clone(), split: Split::Train, task }.manifest());
             let manifest = Manifest::load(&file)?.ok_or_else(not_finished)?;
@@ -98,26 +98,5 @@ impl Pack {
 
     pub fn shards(&self) -> impl Iterator<Item = &Shard> {
         self.parts.iter().flat_map(|part| &part.shards)
-    }
-}
-
-fn check_tasks(tasks: &[Option<Task>]) -> Result<()> {
-    let count_of = |task: &Option<Task>| task.map(|task| task.count);
-    if tasks.iter().any(|task| count_of(task) != count_of(&tasks[0])) {
-        return Err(Error::data(
-            "its parts come from runs with unlike numbers of tasks (run all tasks again with overwrite)",
-        ));
-    }
-    let Some(count) = count_of(&tasks[0]) else { return Ok(()) };
-    let missing: Vec<u32> = (0..count)
-        .filter(|&index| tasks.binary_search(&Some(Task { index, count })).is_err())
-        .collect();
-    match missing.is_empty() {
-        true => Ok(()),
-        false => Err(Error::data(format!(
-            "{} of its {count} tasks have not run, such as {:?}",
-            missing.len(),
-            &missing[..missing.len().min(10)]
-        ))),
     }
 }

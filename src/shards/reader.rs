@@ -89,6 +89,8 @@ impl<'a> ShardReader<'a> {
         for (number, file) in self.shard.files.iter().enumerate() {
             let (open, mut hasher) = (file.open(self.folder)?, Xxh3::new());
             let start = if number == 0 { self.header_len } else { 0 };
+            let open =
+                open.expecting(Some(start..file.bytes), &self.buffers).at(self.place(number))?;
             for at in (start..file.bytes).step_by(PIECE_BYTES as usize) {
                 cancel.check()?;
                 let bytes = open

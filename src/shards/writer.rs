@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{Dtype, Layout, Names, Shard, ShardFile};
 use crate::error::{Error, Result};
-use crate::runtime::Buffers;
+use crate::runtime::{Buffers, Context};
 use crate::storage::{Location, NewFile};
 
 /// Writes the shards of one split, one after another.
@@ -17,6 +17,7 @@ pub(crate) struct ShardWriter {
     /// For the `raw` layout's note.
     tokenizer: String,
     buffers: Buffers,
+    context: Context,
     number: usize,
     open: Option<Open>,
 }
@@ -58,6 +59,7 @@ impl ShardWriter {
         dtype: Dtype,
         tokenizer: &str,
         first_number: usize,
+        context: &Context,
     ) -> Self {
         let (folder, scratch, buffers) =
             (folder.clone(), folder.join(&names.journal()), Buffers::new(8 << 20));
@@ -69,6 +71,7 @@ impl ShardWriter {
             dtype,
             tokenizer: tokenizer.into(),
             buffers,
+            context: context.clone(),
             number: first_number,
             open: None,
         }
@@ -85,7 +88,8 @@ impl ShardWriter {
             Some(open) => open,
             None => {
                 let mut ids = self.create(0)?;
-                ids.file.write(&self.layout.header(self.dtype, 0))?;
+                ids.file =
+                    ids.file.reserve_head(&self.layout.header(self.dtype, 0), &self.context)?;
                 let shard = Shard { tokens: 0, padding_tokens: 0, documents: 0, files: Vec::new() };
                 self.open.insert(Open { ids, shard, lengths: Vec::new() })
             }
@@ -134,8 +138,7 @@ impl ShardWriter {
 
     fn create(&self, file: usize) -> Result<Summed> {
         let name = self.names.shard(self.layout, self.number) + self.layout.extensions()[file];
-        let file =
-            NewFile::with_buffers(&self.folder.join(&name), &self.scratch, self.buffers.clone())?;
+        let file = NewFile::create(&self.folder.join(&name), &self.scratch, &self.buffers)?;
         Ok(Summed { name, file, hasher: Xxh3::new() })
     }
 }

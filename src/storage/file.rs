@@ -1,24 +1,35 @@
-//! Reading a file that must stay as it was listed.
+//! A file that must stay as it was listed.
 
-use std::io::{self, Read};
-use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::Arc;
 use std::{fmt, fs};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::Location;
+use super::pipe::Pipe;
+use super::remote::Listed;
+use super::{Location, Ranges};
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::runtime::Buffers;
+use crate::runtime::{Buffers, Context};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct File {
     pub location: Location,
+    /// 0 for a pipe.
     pub size: u64,
-    /// Changes when the content does: the time of the last write.
+    /// Changes when the content does: the ETag, or the time of the last write.
     pub version: String,
+    content: Content,
+}
+
+#[derive(Clone)]
+enum Content {
+    AtLocation,
+    /// In a temporary file, since the original cannot be read in ranges.
+    Copied(Arc<fs::File>),
+    Pipe(Arc<Pipe>),
 }
 
 /// A file, as outputs record it.
@@ -29,85 +40,121 @@ pub(crate) struct Identity {
     pub version: String,
 }
 
-/// An open file. Its errors do not name it; the caller adds that.
-#[derive(Clone)]
-pub(crate) struct Ranges {
-    file: Arc<fs::File>,
-    size: u64,
-}
-
 impl File {
-    pub(super) fn new(location: Location, metadata: &fs::Metadata) -> Self {
-        let version = format!("{}.{:09}", metadata.mtime(), metadata.mtime_nsec());
-        Self { location, size: metadata.len(), version }
+    /// As it was listed earlier. Reading it checks that it still is so.
+    pub fn known(location: Location, size: u64, version: String) -> Self {
+        Self { location, size, version, content: Content::AtLocation }
+    }
+
+    pub(super) fn local(location: Location, metadata: &fs::Metadata) -> Self {
+        Self::known(
+            location,
+            metadata.len(),
+            format!("{}.{:09}", metadata.mtime(), metadata.mtime_nsec()),
+        )
+    }
+
+    /// The input that a location names, if it is one: a file, a pipe, or `-` for standard input.
+    pub fn input(location: &Location, context: &Context) -> Result<Option<Self>> {
+        let Some(object) = location.object() else {
+            let kind = fs::metadata(location.path()).map(|metadata| metadata.file_type());
+            let source = match location.as_str() {
+                "-" => std::io::stdin().as_fd().try_clone_to_owned().at("standard input")?.into(),
+                _ if kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device()) => {
+                    fs::File::open(location.path()).at(location)?
+                }
+                _ => return location.file(),
+            };
+            let content = Content::Pipe(Arc::new(Pipe::new(source, context.temporary_file()?)));
+            return Ok(Some(Self { content, ..Self::known(location.clone(), 0, String::new()) }));
+        };
+        let Some(Listed { size, version, has_ranges, .. }) = location.head()? else {
+            return Ok(None);
+        };
+        let mut file = Self::known(location.clone(), size, version);
+        if !has_ranges {
+            let copy = context.temporary_file()?;
+            object.download(size, &file.version, copy.try_clone()?).at(location)?;
+            (file.size, file.content) = (copy.metadata()?.len(), Content::Copied(Arc::new(copy)));
+        }
+        Ok(Some(file))
     }
 
     pub fn identity(&self) -> Identity {
         Identity { path: self.to_string(), size: self.size, version: self.version.clone() }
     }
 
-    pub fn open(&self) -> Result<Ranges> {
-        let file = fs::File::open(self.location.path())?;
-        let now = Self::new(self.location.clone(), &file.metadata()?);
-        match (now.size, &now.version) == (self.size, &self.version) {
-            true => Ok(Ranges { file: Arc::new(file), size: self.size }),
-            false => Err(changed()),
+    pub fn is_pipe(&self) -> bool {
+        matches!(self.content, Content::Pipe(_))
+    }
+
+    /// Whether another process could read it, given its location.
+    pub fn is_at_location(&self) -> bool {
+        matches!(self.content, Content::AtLocation)
+    }
+
+    /// Copies a pipe to its end, so that it can be read in any order.
+    pub fn seekable(self) -> Result<Self> {
+        let Content::Pipe(pipe) = &self.content else { return Ok(self) };
+        let (copy, size) = pipe.drain().at(&self)?;
+        Ok(Self { size, content: Content::Copied(copy), ..self })
+    }
+
+    /// Makes a pipe keep all that is read from it.
+    pub fn keep_for_rereading(&self) {
+        if let Content::Pipe(pipe) = &self.content {
+            pipe.keep_all();
         }
     }
 
+    /// Opening a remote file sends no request.
+    pub fn open(&self) -> Result<Ranges> {
+        match (&self.content, self.location.object()) {
+            (Content::Pipe(pipe), _) => Ok(Ranges::of_pipe(pipe.clone())),
+            (Content::Copied(copy), _) => Ok(Ranges::local(copy.clone(), self.size)),
+            (Content::AtLocation, Some(object)) => {
+                Ok(Ranges::remote(object.clone(), self.version.clone(), self.size))
+            }
+            (Content::AtLocation, None) => {
+                let file = fs::File::open(self.location.path())?;
+                let now = Self::local(self.location.clone(), &file.metadata()?);
+                match (now.size, &now.version) == (self.size, &self.version) {
+                    true => Ok(Ranges::local(Arc::new(file), self.size)),
+                    false => Err(changed()),
+                }
+            }
+        }
+    }
+
+    /// Up to `len` bytes from the start.
+    pub fn head(&self, len: u64) -> Result<Bytes> {
+        let file = self.open()?;
+        if !self.is_pipe() {
+            return file.read(0..len.min(self.size), &Buffers::new(0));
+        }
+        let mut head = Vec::new();
+        std::io::Read::read_to_end(&mut std::io::Read::take(file.stream(0), len), &mut head)?;
+        Ok(head.into())
+    }
+
     pub fn read_all(&self) -> Result<Bytes> {
-        self.open().and_then(|file| file.read(0..self.size, &Buffers::new(0))).at(self)
+        self.head(u64::MAX).at(self)
     }
 }
 
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.location.fmt(f)
-    }
-}
-
-fn changed() -> Error {
-    Error::new(ErrorKind::Io, "the file changed after it was listed (run the job again)")
-}
-
-impl Ranges {
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    pub fn read(&self, range: Range<u64>, buffers: &Buffers) -> Result<Bytes> {
-        if range.start > range.end || range.end > self.size {
-            let (end, size) = (range.end, self.size);
-            return Err(Error::data(format!("it points to byte {end}, but has only {size}")));
+        if self.location.as_str() == "-" {
+            f.write_str("standard input")
+        } else {
+            self.location.fmt(f)
         }
-        let mut buffer = buffers.take((range.end - range.start) as usize)?;
-        self.fill(&mut buffer, range.start)?;
-        Ok(buffer.freeze())
-    }
-
-    fn fill(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => changed(),
-            _ => error.into(),
-        })
-    }
-
-    /// Reads on from `offset`, without buffering.
-    pub fn stream(&self, offset: u64) -> impl Read + Send + use<> {
-        Stream { file: self.clone(), offset }
     }
 }
 
-struct Stream {
-    file: Ranges,
-    offset: u64,
-}
-
-impl Read for Stream {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.file.size.saturating_sub(self.offset).min(buffer.len() as u64);
-        self.file.fill(&mut buffer[..len as usize], self.offset).map_err(io::Error::other)?;
-        self.offset += len;
-        Ok(len as usize)
-    }
+pub(super) fn changed() -> Error {
+    Error::new(
+        ErrorKind::Io,
+        "the file changed after it was listed (run the job, or make the plan, again)",
+    )
 }

@@ -1,16 +1,39 @@
-//! Bytes: listing, ranged reads and atomic writes.
+//! Bytes: listing, ranged reads, retries and atomic writes.
 
 mod file;
 pub(crate) mod hub;
 mod location;
 mod new_file;
+mod pipe;
+mod ranges;
+mod remote;
+mod staged;
 mod stored;
 mod walk;
 
-pub(crate) use file::{File, Identity, Ranges};
+pub(crate) use file::{File, Identity};
 pub(crate) use location::{Found, Location, Lock};
 pub(crate) use new_file::NewFile;
+pub(crate) use ranges::Ranges;
+pub(crate) use remote::Stores;
 pub(crate) use stored::Stored;
 
 /// A folder whose name starts with this marks an output that is not yet whole.
 pub(crate) const UNFINISHED: &str = "_unfinished.";
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A URI that may be recorded: a web address loses its user, password and query.
+pub(crate) fn without_secrets(uri: &str) -> String {
+    match uri.split_once("://").filter(|(scheme, _)| scheme.to_lowercase().starts_with("http")) {
+        Some((scheme, rest)) => {
+            let rest = rest.split(['?', '#']).next().unwrap_or_default();
+            let host =
+                rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
+            format!("{scheme}://{}", &rest[host..])
+        }
+        None => uri.into(),
+    }
+}

@@ -1,123 +1,103 @@
-//! A file that appears whole or not at all: a hidden temporary name, a sync and a rename.
+//! A file that appears whole or not at all, on any store.
 
+use std::fs;
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
-use std::{fs, io};
 
 use super::Location;
+use super::remote::Upload;
+use super::staged::Staged;
 use crate::error::{At, Result};
-use crate::runtime::{Buffer, Buffers};
-
-/// Small files stay in the page cache.
-const FIRST_BUFFER: usize = 256 << 10;
-/// The rest goes straight to the disk, which saves a copy and leaves the last sync little to do.
-const DIRECT_BUFFER: usize = 2 << 20;
+use crate::runtime::{Buffers, Context};
 
 pub(crate) struct NewFile {
     target: Location,
-    /// `None` once it is renamed.
-    temporary: Option<Location>,
-    file: fs::File,
-    buffers: Buffers,
-    buffer: Option<Buffer>,
-    buffered: usize,
-    written: u64,
-    is_direct: bool,
+    sink: Sink,
+    len: u64,
+}
+
+enum Sink {
+    Local(Staged),
+    Remote(Upload),
+    /// An upload cannot go back to its head, so such a file is first written locally.
+    Spooled(BufWriter<fs::File>, Upload),
 }
 
 impl NewFile {
     /// `scratch` is a folder on the same file system, which this job has to itself.
-    pub fn create(target: &Location, scratch: &Location) -> Result<Self> {
-        Self::with_buffers(target, scratch, Buffers::new(0))
+    pub fn create(target: &Location, scratch: &Location, buffers: &Buffers) -> Result<Self> {
+        let sink = match target.object() {
+            Some(object) => Sink::Remote(Upload::new(object)),
+            None => Sink::Local(Staged::create(target, scratch, buffers.clone()).at(target)?),
+        };
+        Ok(Self { target: target.clone(), sink, len: 0 })
     }
 
-    pub fn with_buffers(target: &Location, scratch: &Location, buffers: Buffers) -> Result<Self> {
-        let temporary = scratch.join(&format!(".{}.tmp", target.name()));
-        let file = fs::File::create(temporary.path()).at(target)?;
-        let (target, temporary) = (target.clone(), Some(temporary));
-        Ok(Self {
-            target,
-            temporary,
-            file,
-            buffers,
-            buffer: None,
-            buffered: 0,
-            written: 0,
-            is_direct: false,
-        })
+    /// Writes a head that [`Self::close`] will replace.
+    pub fn reserve_head(mut self, head: &[u8], context: &Context) -> Result<Self> {
+        self.sink = match self.sink {
+            Sink::Remote(upload) if !head.is_empty() => {
+                Sink::Spooled(BufWriter::with_capacity(1 << 20, context.temporary_file()?), upload)
+            }
+            other => other,
+        };
+        self.write(head).map(|()| self)
     }
 
     pub fn len(&self) -> u64 {
-        self.written + self.buffered as u64
+        self.len
     }
 
-    pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
-        while !bytes.is_empty() {
-            let buffer = match &mut self.buffer {
-                Some(buffer) => buffer,
-                None => self.buffer.insert(self.buffers.take(FIRST_BUFFER)?),
-            };
-            let (now, later) = bytes.split_at(bytes.len().min(buffer.len() - self.buffered));
-            buffer[self.buffered..][..now.len()].copy_from_slice(now);
-            (self.buffered, bytes) = (self.buffered + now.len(), later);
-            if self.buffered == buffer.len() {
-                self.flush().at(&self.target)?;
-                if self.written == FIRST_BUFFER as u64 {
-                    self.buffer = Some(self.buffers.take(DIRECT_BUFFER)?);
-                    self.set_direct(true);
-                }
-            }
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.len += bytes.len() as u64;
+        match &mut self.sink {
+            Sink::Local(file) => file.write(bytes),
+            Sink::Remote(upload) => upload.write(bytes),
+            Sink::Spooled(file, _) => file.write_all(bytes).at("its copy in temp_dir"),
         }
-        Ok(())
+        .at(&self.target)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        let Some(buffer) = &self.buffer else { return Ok(()) };
-        match self.file.write_all_at(&buffer[..self.buffered], self.written) {
-            // The file system took the flag, but not this write.
-            Err(error) if self.is_direct && error.raw_os_error() == Some(libc::EINVAL) => {
-                self.set_direct(false);
-                self.flush()
-            }
-            result => result.map(|()| self.written += std::mem::take(&mut self.buffered) as u64),
-        }
-    }
-
-    fn set_direct(&mut self, is_direct: bool) {
-        #[cfg(target_os = "linux")]
-        if is_direct != self.is_direct {
-            use std::os::fd::AsRawFd;
-            let flags = if is_direct { libc::O_DIRECT } else { 0 };
-            // SAFETY: the descriptor is open, and `F_SETFL` takes an integer. A refusal is harmless.
-            unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETFL, flags) };
-        }
-        self.is_direct = is_direct;
-    }
-
-    /// Ends the writing, replaces the first bytes with `head`, and frees the buffer.
+    /// Ends the writing, and puts `head` in the place that was reserved.
     pub fn close(&mut self, head: &[u8]) -> Result<()> {
-        self.set_direct(false);
-        self.flush().and_then(|()| self.file.write_all_at(head, 0)).at(&self.target)?;
-        self.buffer = None;
-        Ok(())
+        match &mut self.sink {
+            Sink::Local(file) => file.close(head),
+            Sink::Remote(_) => Ok(()),
+            Sink::Spooled(file, _) => file
+                .flush()
+                .and_then(|()| file.get_ref().write_all_at(head, 0))
+                .at("its copy in temp_dir"),
+        }
+        .at(&self.target)
     }
 
     /// Syncs the file and gives it its name. The caller then syncs the folder.
     pub fn commit(mut self) -> Result<()> {
         self.close(&[])?;
-        self.file.sync_data().at(&self.target)?;
-        if let Some(temporary) = &self.temporary {
-            fs::rename(temporary.path(), self.target.path()).at(&self.target)?;
+        match self.sink {
+            Sink::Local(file) => file.commit(&self.target),
+            Sink::Remote(mut upload) => upload.complete(),
+            Sink::Spooled(mut file, upload) => send(file.get_mut(), upload),
         }
-        self.temporary = None;
-        Ok(())
+        .at(&self.target)
     }
 }
 
-impl Drop for NewFile {
-    fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
-            // The job is failing already, and its next run clears the scratch folder.
-            let _ = temporary.remove_file();
-        }
+fn send(file: &mut fs::File, mut upload: Upload) -> Result<()> {
+    let mut buffer = vec![0; 1 << 20];
+    file.rewind()?;
+    while let len @ 1.. = file.read(&mut buffer)? {
+        upload.write(&buffer[..len])?;
+    }
+    upload.complete()
+}
+
+impl Write for NewFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Self::write(self, bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -48,6 +48,15 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
         serde_json::from_slice(bytes).map_err(damaged)
     }
 
+    /// Whether a file that starts like this is meant to be one.
+    fn starts(head: &[u8]) -> bool {
+        let head: String = String::from_utf8_lossy(head)
+            .chars()
+            .filter(|c| !c.is_whitespace() && *c != '\u{FEFF}')
+            .collect();
+        head.starts_with(&format!("{{\"format\":\"{}\"", Self::FORMAT))
+    }
+
     fn load(location: &Location) -> Result<Option<Self>> {
         location.read_if_present()?.map(|bytes| Self::from_bytes(&bytes).at(location)).transpose()
     }

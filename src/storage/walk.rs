@@ -12,8 +12,24 @@ impl Location {
     /// Every file below this folder, with its path from here. Names that start with a dot are
     /// passed over.
     pub fn walk(&self) -> Result<Vec<(String, File)>> {
+        self.walk_where(&|_| true)
+    }
+
+    fn walk_where(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, File)>> {
         let mut files = Vec::new();
-        self.walk_into("", &|_| true, &mut Vec::new(), &mut files)?;
+        let Some(object) = self.object() else {
+            return self.walk_into("", is_wanted, &mut Vec::new(), &mut files).map(|()| files);
+        };
+        for listed in object.walk().at(self)? {
+            let path =
+                listed.key.strip_prefix(&object.key).unwrap_or_default().trim_start_matches('/');
+            if path.split('/').all(|name| !name.is_empty() && !name.starts_with('.')) {
+                files.push((
+                    path.to_owned(),
+                    File::known(self.join(path), listed.size, listed.version),
+                ));
+            }
+        }
         Ok(files)
     }
 
@@ -35,7 +51,7 @@ impl Location {
             let metadata = metadata.at(&child)?;
             let identity = (metadata.dev(), metadata.ino());
             if metadata.is_file() || metadata.is_symlink() {
-                files.push((relative, File::new(child, &metadata)));
+                files.push((relative, File::local(child, &metadata)));
             } else if metadata.is_dir() && !ancestors.contains(&identity) {
                 ancestors.push(identity);
                 child.walk_into(&format!("{relative}/"), is_wanted, ancestors, files)?;
@@ -47,11 +63,10 @@ impl Location {
 
     /// If this is a glob: the folder before its first wildcard, and the pattern from there.
     pub fn as_glob(&self) -> Option<(Self, &str)> {
-        let text = self.as_str();
-        let folder_len =
-            text[..text.find(['*', '?', '['])?].rfind('/').map_or(0, |slash| slash + 1);
-        let folder = Self::parse(if folder_len == 0 { "." } else { &text[..folder_len] }).ok()?;
-        Some((folder, text[folder_len..].trim_end_matches('/')))
+        let text = self.object().map_or(self.as_str(), |object| &object.key);
+        let start = text[..text.find(['*', '?', '['])?].rfind('/').map_or(0, |slash| slash + 1);
+        let pattern = text[start..].trim_end_matches('/');
+        Some((pattern.split('/').fold(self.clone(), |location, _| location.parent()), pattern))
     }
 
     /// The files below this folder that match, or lie in a folder that matches.
@@ -71,8 +86,7 @@ impl Location {
                 .take_while(|(pattern, _)| pattern.as_str() != "**")
                 .all(|(pattern, name)| pattern.matches(name))
         };
-        let mut files = Vec::new();
-        self.walk_into("", &may_match, &mut Vec::new(), &mut files)?;
+        let mut files = self.walk_where(&may_match)?;
         files.retain(|(path, _)| {
             matches(path) || path.match_indices('/').any(|(at, _)| matches(&path[..at]))
         });

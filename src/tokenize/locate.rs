@@ -21,11 +21,12 @@ pub(super) struct Files {
 }
 
 pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
+    let _watch = context.watch();
     if let Some(name) = uri.strip_prefix("hf://") {
-        let repo = ModelRepo::open(name, &context.monitor)?;
+        let repo = ModelRepo::open(name, context)?;
         return among(uri, &MODEL_NAMES, |name| repo.read(name));
     }
-    let location = Location::parse(uri)?;
+    let location = Location::parse(uri, context)?;
     let read_in = |folder: &Location, name: &str| folder.join(name).read_if_present();
     match location.find()? {
         Found::File(_) if MODEL_NAMES.contains(&location.name()) => {
@@ -34,19 +35,21 @@ pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
         }
         // Under another name it is not the file that its neighbours describe.
         Found::File(file) => {
-            Ok(Files { path: uri.into(), model: file.read_all()?, configs: Vec::new() })
+            Ok(Files { path: location.to_string(), model: file.read_all()?, configs: Vec::new() })
         }
         Found::Folder => {
             let names = location.names()?;
             let other_models: Vec<&str> =
                 names.iter().map(String::as_str).filter(|name| name.ends_with(".model")).collect();
             let lone_model = if other_models.len() == 1 { &other_models[..] } else { &[] };
-            among(uri, &[&MODEL_NAMES[..], lone_model].concat(), |name| read_in(&location, name))
+            among(location.as_str(), &[&MODEL_NAMES[..], lone_model].concat(), |name| {
+                read_in(&location, name)
+            })
         }
         Found::Nothing => Err(Error::new(
             ErrorKind::NotFound,
             format!(
-                "tokenizer {uri}: no such file or folder (a model on the hub is hf://owner/name)"
+                "tokenizer {location}: no such file or folder (a model on the hub is hf://owner/name)"
             ),
         )),
     }

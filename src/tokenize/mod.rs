@@ -65,7 +65,7 @@ impl Tokenizer {
             (model, own, files.model, files.configs)
         };
         Ok(Self(Arc::new(Loaded {
-            uri: uri.into(),
+            uri: crate::storage::without_secrets(uri),
             hash: format!("xxh3-128:{:032x}", xxhash_rust::xxh3::xxh3_128(&content)),
             bos: Role::Bos.find(&*model, &configs, own[0]),
             eos: Role::Eos.find(&*model, &configs, own[1]),

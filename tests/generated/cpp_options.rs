@@ -53,6 +53,7 @@ fn member(spec: &Spec) -> String {
         Kind::Text => optional("std::string"),
         Kind::Choice(_) => optional(&camel(spec.name)),
         Kind::List => "std::vector<std::string>".into(),
+        Kind::Numbers => "std::vector<double>".into(),
         Kind::Token => optional("Token"),
         Kind::Task => optional("Task"),
     };

@@ -41,6 +41,7 @@ fn row(spec: &Spec) -> String {
         Kind::Text => "text".into(),
         Kind::Choice(words) => format!("`{}`", words.join("`, `")),
         Kind::List => "list".into(),
+        Kind::Numbers => "list of numbers".into(),
         Kind::Token => "boolean, token or id".into(),
         Kind::Task => "`i/n`".into(),
     };

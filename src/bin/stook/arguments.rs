@@ -63,19 +63,43 @@ impl Call {
             .then_some("true"));
             let value =
                 value.ok_or_else(|| wrong_call(format!("{word} needs a value ({})", spec.help)))?;
-            if spec.kind != Kind::List
-                && call.value(spec.name).is_some_and(|earlier| earlier != value)
+            if !spec.kind.is_list() && call.value(spec.name).is_some_and(|earlier| earlier != value)
             {
                 return Err(wrong_call(format!("option {} is given twice", spec.name)));
             }
-            call.flags.push(Flag {
-                spelling,
+            // As in the scripts that stook replaces, these lists may be separated by spaces.
+            let is_item = |next: &&str| match (spec.kind, spec.name) {
+                (Kind::Numbers, _) => next.parse::<f64>().is_ok(),
+                (_, "sizes") => {
+                    next.starts_with(|c: char| c.is_ascii_digit())
+                        && !std::path::Path::new(next).exists()
+                }
+                (_, name) => ["names", "data_files"].contains(&name) && !next.starts_with('-'),
+            };
+            let more = std::iter::from_fn(|| words.next_if(is_item));
+            let flag = |value: &str| Flag {
+                spelling: spelling.clone(),
                 name: spec.name,
                 kind: spec.kind,
                 value: value.into(),
-            });
+            };
+            call.flags.extend(std::iter::once(value).chain(more).map(flag));
         }
+        call.return_input();
         Ok(call)
+    }
+
+    /// `--names a b data.jsonl`: without an input elsewhere, the last word was it.
+    fn return_input(&mut self) {
+        let has_input = !self.inputs.is_empty()
+            || self.value("name").is_some()
+            || self.value("data_files").is_some();
+        let last = self.flags.iter().rposition(|flag| flag.name == "names");
+        if let Some(last) =
+            last.filter(|&last| !has_input && last > 0 && self.flags[last - 1].name == "names")
+        {
+            self.inputs.push(self.flags.remove(last).value);
+        }
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -107,7 +131,14 @@ impl Call {
         self.flags.iter().filter(|flag| table.find(flag.name).is_some()).fold(
             options,
             |options, flag| match flag.kind {
-                Kind::List => Spec::split_list(&flag.value)
+                // A secret may hold a comma, so only what looks like the next key starts an item.
+                Kind::List
+                    if flag.name == "storage"
+                        && Spec::split_list(&flag.value).iter().any(|item| !item.contains('=')) =>
+                {
+                    options.append(flag.name, &flag.value)
+                }
+                Kind::List | Kind::Numbers => Spec::split_list(&flag.value)
                     .iter()
                     .fold(options, |options, item| options.append(flag.name, item)),
                 _ => options.set(flag.name, &flag.value),

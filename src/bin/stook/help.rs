@@ -39,7 +39,7 @@ fn describe(spec: &Spec) -> String {
         Kind::Fraction => (" 0..1", String::new()),
         Kind::Text => (" TEXT", String::new()),
         Kind::Choice(words) => (" WORD", format!(". One of: {}", words.join(", "))),
-        Kind::List => (" A,B", String::new()),
+        Kind::List | Kind::Numbers => (" A,B", String::new()),
         Kind::Token => (" [TOKEN]", String::new()),
         Kind::Task => (" I/N", String::new()),
     };

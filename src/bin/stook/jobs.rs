@@ -4,8 +4,9 @@ use stook::tables::{self, Spec, Table};
 use stook::{Dataset, Options, Report, Result};
 
 use crate::arguments::Call;
+use crate::stdout::{Stdout, print};
 use crate::terminal::{self, Terminal};
-use crate::{legacy, print, signals, summary, wrong_call};
+use crate::{legacy, signals, summary, wrong_call};
 
 pub struct Job {
     pub table: &'static Table,
@@ -16,6 +17,19 @@ pub struct Job {
 }
 
 pub static JOBS: &[Job] = &[
+    Job {
+        table: tables::INFO,
+        takes_dataset: true,
+        old_flags: &[],
+        start: |session| stook::info(&session.dataset()?, &session.options()),
+    },
+    Job { table: tables::SCAN, takes_dataset: true, old_flags: &[], start: scan },
+    Job {
+        table: tables::SAMPLE,
+        takes_dataset: true,
+        old_flags: legacy::SUBSAMPLING,
+        start: sample,
+    },
     Job { table: tables::PACK, takes_dataset: true, old_flags: legacy::TINYLLAMA, start: pack },
     Job {
         table: tables::VERIFY,
@@ -44,20 +58,34 @@ impl Job {
     }
 
     pub fn run(&'static self, call: Call) -> Result<()> {
-        let terminal = Terminal::new();
+        // A bar would be drawn among the rows.
+        let prints_rows =
+            self.table.name == "scan" && call.value("output").is_none_or(|output| output == "-");
+        let terminal =
+            Terminal::new(prints_rows && std::io::IsTerminal::is_terminal(&std::io::stdout()));
         let mut session = Session {
             job: self,
             hooks: terminal.watch(Options::new()).cancel_with(signals::install()),
             call,
+            stdout: Stdout::default(),
+            prints_rows,
         };
         // Before the input is opened, which can take long.
         self.table.check(&session.options())?;
         let report = (self.start)(&mut session);
         terminal.clear();
+        if session.stdout.is_closed() {
+            return Ok(());
+        }
         let json = report?.to_json();
         let report = serde_json::from_str(&json).unwrap_or_default();
         terminal::say(&summary::of(&report));
-        print(&if session.call.json { json + "\n" } else { summary::data(&report) })
+        match (session.call.json, session.prints_rows) {
+            (true, true) => terminal::say(&(json + "\n")),
+            (true, false) => print(&(json + "\n"))?,
+            (false, _) => print(&summary::data(&report))?,
+        }
+        Ok(())
     }
 }
 
@@ -65,6 +93,8 @@ struct Session {
     job: &'static Job,
     call: Call,
     hooks: Options,
+    stdout: Stdout,
+    prints_rows: bool,
 }
 
 impl Session {
@@ -94,6 +124,20 @@ impl Session {
             ))),
         }
     }
+}
+
+fn scan(session: &mut Session) -> Result<Report> {
+    let dataset = session.dataset()?;
+    if !session.prints_rows {
+        return stook::scan(&dataset, &session.options())
+            .map(|done| done.report().cloned().unwrap_or_default());
+    }
+    stook::scan_into(&dataset, &session.options(), session.stdout.clone())
+}
+
+fn sample(session: &mut Session) -> Result<Report> {
+    legacy::subsampling(&mut session.call)?;
+    stook::sample(&session.dataset()?, None, &session.options())
 }
 
 fn pack(session: &mut Session) -> Result<Report> {

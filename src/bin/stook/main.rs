@@ -5,14 +5,15 @@ mod help;
 mod jobs;
 mod legacy;
 mod signals;
+mod stdout;
 mod summary;
 mod terminal;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use arguments::Call;
 use jobs::Job;
+use stdout::print;
 use stook::{Error, ErrorKind, Result};
 
 fn main() -> ExitCode {
@@ -51,15 +52,4 @@ fn run() -> Result<()> {
 
 fn wrong_call(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
-}
-
-/// Writes to standard output. A closed pipe is no error.
-fn print(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(ErrorKind::Io, format!("standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
 }

@@ -8,6 +8,13 @@ const BAR_WIDTH: u64 = 40;
 /// For standard error.
 pub fn of(report: &Value) -> String {
     let body = match text(report, "job") {
+        "info" if report["output"].is_string() => {
+            format!("The plan is in {}\n", text(report, "output"))
+        }
+        "scan" => scan(report),
+        "sample" => {
+            list(report, "subsets").iter().map(|own| subset(own, text(report, "by"))).collect()
+        }
         "pack" => pack(report),
         "verify" => format!("The pack is whole: {}\n", holding(report, "")),
         _ => String::new(),
@@ -31,6 +38,9 @@ pub fn of(report: &Value) -> String {
 
 /// For standard output: what the job was asked to show.
 pub fn data(report: &Value) -> String {
+    if text(report, "job") == "info" {
+        return info(report);
+    }
     let sample = |sample: &Value| {
         let cut = if sample["is_cut"] == true { ", cut short" } else { "" };
         format!(
@@ -63,6 +73,48 @@ fn holding(report: &Value, split: &str) -> String {
     let [documents, tokens, shards] = ["document", "token", "shard"]
         .map(|noun| plural(count(report, &format!("{split}{noun}s")), noun));
     format!("{documents}, {tokens} in {shards}")
+}
+
+fn info(report: &Value) -> String {
+    let columns = list(report, "schema");
+    let width =
+        columns.iter().map(|column| text(column, "name").chars().count()).max().unwrap_or(0);
+    let schema: String = columns
+        .iter()
+        .map(|column| format!("  {:width$}  {}\n", text(column, "name"), text(column, "type")))
+        .collect();
+    let memory = report["memory_bytes"]
+        .as_u64()
+        .map(|bytes| format!(", about {} in memory", DecimalBytes(bytes)));
+    let (rows, files) =
+        (plural(count(report, "rows"), "row"), plural(count(report, "files"), "file"));
+    format!(
+        "{rows} in {files} ({}), {}{}\n{schema}",
+        text(report, "format"),
+        DecimalBytes(count(report, "bytes")),
+        memory.unwrap_or_default()
+    )
+}
+
+fn scan(report: &Value) -> String {
+    let rows = plural(count(report, "rows"), "row");
+    match text(report, "output") {
+        "" => rows + "\n",
+        output => format!(
+            "{output}: {rows} in {}, {}\n",
+            plural(count(report, "files"), "file"),
+            DecimalBytes(count(report, "bytes"))
+        ),
+    }
+}
+
+fn subset(subset: &Value, by: &str) -> String {
+    let size = match by {
+        "bytes" => format!(", {} of text", DecimalBytes(count(subset, "size"))),
+        "tokens" => format!(", {}", plural(count(subset, "size"), "token")),
+        _ => String::new(),
+    };
+    format!("{}: {}{size}\n", text(subset, "path"), plural(count(subset, "rows"), "row"))
 }
 
 fn pack(report: &Value) -> String {

@@ -18,8 +18,8 @@ pub fn say(text: &str) {
 pub struct Terminal(ProgressBar);
 
 impl Terminal {
-    pub fn new() -> Self {
-        Self(ProgressBar::no_length())
+    pub fn new(is_hidden: bool) -> Self {
+        Self(if is_hidden { ProgressBar::hidden() } else { ProgressBar::no_length() })
     }
 
     pub fn watch(&self, options: Options) -> Options {

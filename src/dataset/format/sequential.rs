@@ -32,7 +32,7 @@ pub(super) fn is_plain(head: &[u8]) -> bool {
 }
 
 /// The content tells the compression, since names often do not.
-pub(super) fn open(stored: impl Read + Send + 'static) -> Result<(Bytes, Consumed)> {
+pub(super) fn unpack(stored: impl Read + Send + 'static) -> Result<(Bytes, Consumed)> {
     let consumed = Consumed::default();
     let (head, stored) = peek(consumed.count(stored))?;
     let buffered = |stored| BufReader::with_capacity(128 << 10, stored);
@@ -46,6 +46,11 @@ pub(super) fn open(stored: impl Read + Send + 'static) -> Result<(Bytes, Consume
     } else {
         Box::new(stored)
     };
+    Ok((unpacked, consumed))
+}
+
+pub(super) fn open(stored: impl Read + Send + 'static) -> Result<(Bytes, Consumed)> {
+    let (unpacked, consumed) = unpack(stored)?;
     let (head, unpacked) = peek(unpacked)?;
     let text: Bytes = match utf16_order(&head) {
         Some(unit) => {

@@ -6,8 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
 use arrow_schema::DataType;
 
-use crate::dataset::part::{Chunk, Chunks, Request};
-use crate::error::Result;
+use crate::dataset::expr::rows_alone;
+use crate::dataset::part::{Chunk, Chunks, Decoded, Request};
+use crate::error::{Error, Result};
 
 /// The requested columns of decoded batches, as chunks. Each row counts as `stored_per_row` bytes read.
 pub(in crate::dataset) fn chunks(
@@ -36,13 +37,70 @@ pub(in crate::dataset) fn chunks(
     }))
 }
 
+/// For chunks that hold only the `selected` ones of a block's `rows`: says where each row is.
+pub(in crate::dataset) fn selected(
+    chunks: Chunks,
+    mut selected: impl Iterator<Item = u64> + Send + 'static,
+    rows: u64,
+    stored_per_row: f64,
+    is_sieved: bool,
+) -> Chunks {
+    let (mut next_row, closing) = (0, Chunk::ready(rows_alone(0), 0, 0));
+    Box::new(chunks.chain([Ok(closing)]).map(move |chunk| {
+        let Chunk { rows: count, memory, decode, .. } = chunk?;
+        let kept = selected
+            .by_ref()
+            .take(count as usize)
+            .map(|row| u32::try_from(row - next_row))
+            .collect::<Result<Vec<u32>, _>>();
+        let kept = kept.map_err(|_| Error::data("a block has more than 2^32 rows"))?;
+        let covered = kept.last().map_or(rows - next_row, |last| u64::from(*last) + 1);
+        next_row += covered;
+        let decode = Box::new(move || Ok(Decoded { kept: Some(kept), is_sieved, ..decode()? }));
+        Ok(Chunk {
+            rows: covered,
+            memory,
+            stored: (covered as f64 * stored_per_row) as u64,
+            decode,
+        })
+    }))
+}
+
+/// Has each chunk count for the stored bytes that `consumed` gives after it.
+pub(in crate::dataset) fn metered(
+    chunks: Chunks,
+    mut consumed: impl FnMut() -> u64 + Send + 'static,
+) -> Chunks {
+    Box::new(chunks.map(move |chunk| Ok(Chunk { stored: consumed(), ..chunk? })))
+}
+
+pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {
+    rows_bytes(batch, 0..batch.num_rows())
+}
+
+fn rows_bytes(batch: &RecordBatch, rows: Range<usize>) -> usize {
+    batch.columns().iter().map(|column| bytes_of(column, rows.clone())).sum()
+}
+
+/// How many of the first rows fit in `most_bytes`.
+pub(crate) fn rows_within(batch: &RecordBatch, most_bytes: usize) -> usize {
+    let (mut rows, mut room, mut step) = (0, most_bytes, batch.num_rows());
+    while step > 0 && rows < batch.num_rows() {
+        let end = batch.num_rows().min(rows + step);
+        match room.checked_sub(rows_bytes(batch, rows..end)) {
+            Some(left) => (rows, room) = (end, left),
+            None => step /= 2,
+        }
+    }
+    rows
+}
+
 /// Slices of about `most_bytes`, or of one row, each with its size.
 pub(in crate::dataset) fn cut(batch: &RecordBatch, most_bytes: usize) -> Vec<(RecordBatch, usize)> {
     let (mut slices, mut pending) =
         (Vec::new(), Vec::from_iter((batch.num_rows() > 0).then_some(0..batch.num_rows())));
     while let Some(rows) = pending.pop() {
-        let bytes =
-            batch.columns().iter().map(|column| bytes_of(column, rows.clone())).sum::<usize>();
+        let bytes = rows_bytes(batch, rows.clone());
         if bytes <= most_bytes.saturating_add(most_bytes / 2) || rows.len() == 1 {
             slices.push((batch.slice(rows.start, rows.len()), bytes));
         } else {
@@ -56,7 +114,7 @@ pub(in crate::dataset) fn cut(batch: &RecordBatch, most_bytes: usize) -> Vec<(Re
 }
 
 /// What these rows would hold as plain arrays, whatever they share now.
-pub(in crate::dataset) fn bytes_of(array: &dyn Array, rows: Range<usize>) -> usize {
+pub(crate) fn bytes_of(array: &dyn Array, rows: Range<usize>) -> usize {
     use DataType::*;
     fn span<O: OffsetSizeTrait>(offsets: &[O], rows: &Range<usize>) -> Range<usize> {
         offsets[rows.start].as_usize()..offsets[rows.end].as_usize()

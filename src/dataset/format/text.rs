@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::lines::LONGEST_RECORD;
 use super::sequential;
-use crate::dataset::part::{Block, Chunk, Chunks, Reader, Request};
+use crate::dataset::part::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, Result};
 use crate::storage::File;
 
@@ -26,13 +26,13 @@ impl Reader for Text {
         )))
     }
 
-    fn read(&self, _: &Block, request: &Arc<Request>) -> Result<Chunks> {
+    fn read(&self, _: &Block, visit: &Visit) -> Result<Chunks> {
         let mut columns =
             vec![("path", Arc::new(StringArray::from(vec![self.0.to_string()])) as ArrayRef)];
         let mut memory = 0;
-        if request.schema.fields().find("text").is_some() {
+        if visit.request.schema.fields().find("text").is_some() {
             let mut bytes = Vec::with_capacity(LONGEST_RECORD.min(self.0.size as usize) + 1);
-            sequential::open(self.0.open()?.stream(0))?
+            sequential::open(visit.file().stream(0))?
                 .0
                 .take(LONGEST_RECORD as u64 + 1)
                 .read_to_end(&mut bytes)?;

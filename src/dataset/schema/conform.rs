@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    BinaryType, ByteArrayType, ByteViewType, LargeBinaryType, LargeUtf8Type, Utf8Type,
+    BinaryType, ByteArrayType, ByteViewType, Float64Type, LargeBinaryType, LargeUtf8Type, Utf8Type,
 };
 use arrow_array::{
     Array, ArrayRef, GenericByteArray, GenericByteViewArray, GenericListArray, OffsetSizeTrait,
@@ -21,7 +21,7 @@ use crate::runtime::Buffers;
 const STRICT: CastOptions = CastOptions { safe: false, format_options: FormatOptions::new() };
 
 /// Picks the schema's columns by name. One that the batch lacks is null.
-pub(in crate::dataset) fn conform(
+pub(crate) fn conform(
     batch: &RecordBatch,
     schema: &SchemaRef,
     buffers: &Buffers,
@@ -78,6 +78,20 @@ pub(in crate::dataset) fn cast(
         }
         (LargeList(_), List(item) | LargeList(item)) => {
             cast_with_options(&cast_items::<i64>(array, item, buffers)?, to, &STRICT)?
+        }
+        // Arrow would cut the fraction off.
+        (from, _) if (from.is_floating() || from.is_decimal()) && to.is_integer() => {
+            let whole = cast_with_options(array, to, &STRICT)?;
+            let floats = arrow_cast::cast(array, &Float64)?;
+            if floats
+                .as_primitive::<Float64Type>()
+                .iter()
+                .flatten()
+                .any(|value| value.fract() != 0.0)
+            {
+                return Err(Error::data(format!("a value has a fraction, which {to} cannot hold")));
+            }
+            whole
         }
         _ => cast_with_options(array, to, &STRICT)?,
     })

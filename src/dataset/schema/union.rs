@@ -7,9 +7,10 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
 use crate::error::{Error, Result};
 
-/// The schemas come with their files' names, for errors.
+/// The schemas come with their files' names, for errors. With `are_guesses`, types that clash become text.
 pub(in crate::dataset) fn union<'a>(
     schemas: impl Iterator<Item = (&'a str, &'a SchemaRef)>,
+    are_guesses: bool,
 ) -> Result<SchemaRef> {
     // A file without columns, such as an empty JSON Lines file, has no say.
     let mut schemas = schemas.filter(|(_, schema)| !schema.fields().is_empty());
@@ -23,6 +24,14 @@ pub(in crate::dataset) fn union<'a>(
             continue;
         }
         last = schema;
+        let mut schema = Schema::clone(schema);
+        if are_guesses {
+            let theirs = schema.fields.clone();
+            (fields, schema.fields) = (
+                as_text_where_clashing(&fields, &theirs),
+                as_text_where_clashing(&theirs, &fields),
+            );
+        }
         for field in schema.fields() {
             let name = field.name();
             match super::find(&fields, name) {
@@ -55,6 +64,23 @@ pub(in crate::dataset) fn union<'a>(
         }
     }
     Ok(Arc::new(Schema::new_with_metadata(fields, metadata)))
+}
+
+fn as_text_where_clashing(ours: &Fields, theirs: &Fields) -> Fields {
+    let clashes = |field: &FieldRef| {
+        theirs
+            .find(field.name())
+            .is_some_and(|(_, other)| widen(field.data_type(), other.data_type()).is_none())
+    };
+    ours.iter()
+        .map(|field| {
+            if clashes(field) {
+                Arc::new(Field::clone(field).with_data_type(DataType::Utf8))
+            } else {
+                field.clone()
+            }
+        })
+        .collect()
 }
 
 fn join_fields(ours: &Fields, theirs: &Fields) -> Option<Fields> {

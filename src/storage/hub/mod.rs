@@ -1,39 +1,39 @@
-//! Files of a model on the Hugging Face hub, kept in the hub's own cache folder.
+//! The Hugging Face hub, reached as its own tools reach it.
 
-mod client;
+pub(crate) mod dataset;
+mod model;
+mod splits;
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
-use bytes::Bytes;
-use client::{Client, home, variable};
+pub(crate) use model::ModelRepo;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use crate::error::{At, Error, ErrorKind, Result};
-use crate::runtime::Monitor;
+use super::remote::{Object, Site};
+use super::{Stores, variable};
+use crate::error::{Error, ErrorKind, Result};
 
-const RETRIES: u32 = 8;
-
-/// One commit of a model.
-pub(crate) struct ModelRepo {
-    name: String,
-    commit: String,
-    cache: PathBuf,
-    /// The client and the commit's file names. `None` if only the cache can be used.
-    online: Option<(Client, Vec<String>)>,
-    monitor: Monitor,
-}
-
+/// One commit of a repository.
 #[derive(Deserialize)]
 struct Info {
     sha: String,
+    #[serde(default)]
     siblings: Vec<Sibling>,
+    #[serde(default, rename = "cardData")]
+    card: serde_json::Value,
 }
 
 #[derive(Deserialize)]
 struct Sibling {
     rfilename: String,
+}
+
+/// Where the hub's own tools keep their token and cache.
+fn home() -> PathBuf {
+    let user_cache = || std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache");
+    let cache = || variable("XDG_CACHE_HOME").map_or_else(user_cache, PathBuf::from);
+    variable("HF_HOME").map_or_else(|| cache().join("huggingface"), PathBuf::from)
 }
 
 /// Whether a name can stand in a URL and below the cache folder as it is.
@@ -43,96 +43,46 @@ fn is_plain(name: &str) -> bool {
         .all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed))
 }
 
-impl ModelRepo {
-    /// `uri` is `owner/name`, or `owner/name@revision`.
-    pub fn open(uri: &str, monitor: &Monitor) -> Result<Self> {
-        let (name, revision) = uri.split_once('@').unwrap_or((uri, "main"));
-        let (name, place) = (name.trim_end_matches('/'), format!("hf://{uri}"));
-        if !is_plain(name) || !is_plain(revision) || name.matches('/').count() > 1 {
-            return Err(Error::argument(format!(
-                "{place}: expected hf://owner/name or hf://owner/name@revision"
-            )));
-        }
-        let root = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
-        let cache = root.join(format!("models--{}", name.replace('/', "--")));
-        let reference = cache.join("refs").join(revision);
-        let cached = fs::read_to_string(&reference)
-            .map_or(revision.into(), |commit| commit.trim().to_owned());
-        let is_cached = cache.join("snapshots").join(&cached).is_dir();
-        let mut repo = Self {
-            name: name.into(),
-            commit: cached,
-            cache,
-            online: None,
-            monitor: monitor.clone(),
-        };
+/// The hub's root. Its keys in `storage` are its own, so that another store's token never goes there.
+fn site(stores: &Stores) -> Site {
+    let given = |name: &str| {
+        stores.context.storage.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone())
+    };
+    let saved = || std::fs::read_to_string(home().join("token")).ok();
+    let token = given("hf_token").or_else(|| variable("HF_TOKEN")).or_else(saved);
+    let endpoint = given("hf_endpoint").or_else(|| variable("HF_ENDPOINT"));
+    Site {
+        authorization: token.map(|token| format!("Bearer {}", token.trim())),
+        ..Site::new(
+            endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').into(),
+        )
+    }
+}
 
-        if variable("HF_HUB_OFFLINE")
-            .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
-        {
-            let missing = || {
-                Error::new(
-                    ErrorKind::NotFound,
-                    format!("{place}: not cached, and HF_HUB_OFFLINE is set"),
-                )
-            };
-            return is_cached.then_some(repo).ok_or_else(missing);
-        }
-        let client = Client::new(&monitor.cancel).at(&place)?;
-        let path = format!(
-            "api/models/{name}/revision/{}",
-            utf8_percent_encode(revision, NON_ALPHANUMERIC)
-        );
-        let answer = match client.get(&path, if is_cached { 1 } else { RETRIES }) {
-            Err(error) if is_cached && error.kind() == ErrorKind::Network => {
-                monitor.warn(&format!("{place}: {error}; using the cached copy"));
-                return Ok(repo);
+/// `repository` is `models/owner/name` or `datasets/owner/name`.
+fn info(hub: Site, repository: &str, revision: &str, stores: &Stores) -> Result<Info> {
+    let key =
+        format!("api/{repository}/revision/{}", utf8_percent_encode(revision, NON_ALPHANUMERIC));
+    let answer =
+        Object { store: stores.site(hub)?, key }.read_all().map_err(|error| {
+            match error.kind() {
+                ErrorKind::PermissionDenied => Error::new(
+                    error.kind(),
+                    "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
+                ),
+                ErrorKind::NotFound => Error::new(
+                    error.kind(),
+                    format!("not found: there is no such repository, or no revision {revision:?}"),
+                ),
+                _ => error,
             }
-            answer => answer.at(&place)?,
-        };
-        let info = serde_json::from_slice::<Info>(&answer).ok().filter(|info| is_plain(&info.sha));
-        let info = info.ok_or_else(|| {
-            Error::data(format!("{place}: the answer is not the hub's (check HF_ENDPOINT)"))
         })?;
-        if info.sha != repo.commit {
-            repo.keep(&reference, info.sha.as_bytes());
-        }
-        repo.commit = info.sha;
-        repo.online =
-            Some((client, info.siblings.into_iter().map(|file| file.rfilename).collect()));
-        Ok(repo)
-    }
+    serde_json::from_slice::<Info>(&answer)
+        .ok()
+        .filter(|info| is_plain(&info.sha))
+        .ok_or_else(not_the_hub)
+}
 
-    /// A file at the top of the repository, if it has one of that name.
-    pub fn read(&self, file: &str) -> Result<Option<Bytes>> {
-        let cached = self.cache.join("snapshots").join(&self.commit).join(file);
-        if let Ok(bytes) = fs::read(&cached) {
-            return Ok(Some(bytes.into()));
-        }
-        let Some((client, _)) =
-            self.online.as_ref().filter(|(_, files)| files.iter().any(|name| name == file))
-        else {
-            return Ok(None);
-        };
-        let path = format!("{}/resolve/{}/{file}", self.name, self.commit);
-        let bytes = client.get(&path, RETRIES).at(format_args!("hf://{}/{file}", self.name))?;
-        self.keep(&cached, &bytes);
-        Ok(Some(bytes))
-    }
-
-    fn keep(&self, path: &Path, bytes: &[u8]) {
-        let store = || {
-            // Many tasks may fetch the same file at once, so each has a temporary of its own.
-            let folder = path.parent().unwrap_or(path);
-            fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            io::Write::write_all(&mut file, bytes)?;
-            file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
-            file.as_file().sync_data()?;
-            file.persist(path).map(drop).map_err(io::Error::from)
-        };
-        if let Err(error) = store() {
-            self.monitor.warn(&format!("{}: not cached: {error}", path.display()));
-        }
-    }
+pub(super) fn not_the_hub() -> Error {
+    Error::data("the answer is not the hub's (check HF_ENDPOINT)")
 }

@@ -23,9 +23,11 @@ const CURE: &str = "raise infer_bytes, or give schema";
 pub(super) struct Table(Column);
 
 impl Table {
-    /// With `whole_rows`, a key that the schema lacks is an error.
-    pub fn new(schema: &Schema, whole_rows: bool, text_bytes: usize) -> Self {
-        let mut root = Column::of(String::new(), Column::object("", schema.fields(), whole_rows));
+    /// With `whole_rows`, a key that the schema lacks is an error. Under a schema that `is_given`,
+    /// it is left out at any depth, and values are cast: a number to text, or `"1"` to a number.
+    pub fn new(schema: &Schema, whole_rows: bool, is_given: bool, text_bytes: usize) -> Self {
+        let mut root =
+            Column::of(String::new(), Column::object("", schema.fields(), whole_rows, is_given));
         if let Values::Object { children, .. } = &mut root.values {
             for (_, child) in children {
                 if let Values::Text { bytes, .. } = &mut child.values {
@@ -55,6 +57,7 @@ impl Table {
 struct Column {
     path: String,
     valid: Vec<bool>,
+    is_lenient: bool,
     values: Values,
 }
 
@@ -81,10 +84,10 @@ enum Takes {
 
 impl Column {
     fn of(path: String, values: Values) -> Self {
-        Self { path, valid: Vec::new(), values }
+        Self { path, valid: Vec::new(), is_lenient: false, values }
     }
 
-    fn new(path: String, field: &Field) -> Self {
+    fn new(path: String, field: &Field, is_given: bool) -> Self {
         use DataType::*;
         let text = |takes| Values::Text { ends: vec![0], bytes: Vec::new(), takes };
         let values = match field.data_type() {
@@ -94,19 +97,20 @@ impl Column {
             UInt64 => Values::UInt(Vec::new()),
             number if number.is_integer() => Values::Int(Vec::new()),
             number if number.is_floating() => Values::Float(Vec::new()),
-            List(item) | LargeList(item) | FixedSizeList(item, _) => {
-                Values::List { ends: vec![0], item: Box::new(Self::new(format!("{path}[]"), item)) }
-            }
-            Struct(fields) => Self::object(&format!("{path}."), fields, true),
-            Utf8 | LargeUtf8 | Utf8View => text(Takes::Strings),
+            List(item) | LargeList(item) | FixedSizeList(item, _) => Values::List {
+                ends: vec![0],
+                item: Box::new(Self::new(format!("{path}[]"), item, is_given)),
+            },
+            Struct(fields) => Self::object(&format!("{path}."), fields, !is_given, is_given),
+            Utf8 | LargeUtf8 | Utf8View if !is_given => text(Takes::Strings),
             _ => text(Takes::Scalars),
         };
-        Self::of(path, values)
+        Self { is_lenient: is_given, ..Self::of(path, values) }
     }
 
-    fn object(prefix: &str, fields: &Fields, is_whole: bool) -> Values {
+    fn object(prefix: &str, fields: &Fields, is_whole: bool, is_given: bool) -> Values {
         let child = |field: &Arc<Field>| {
-            (field.name().clone(), Self::new(format!("{prefix}{}", field.name()), field))
+            (field.name().clone(), Self::new(format!("{prefix}{}", field.name()), field, is_given))
         };
         Values::Object { children: fields.iter().map(child).collect(), is_whole }
     }
@@ -271,13 +275,20 @@ impl<'de> Visitor<'de> for &mut Column {
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
-        self.push_number(None, value)
+        let is_whole = self.is_lenient && value.fract() == 0.0 && value.abs() < (1u64 << 53) as f64;
+        self.push_number(is_whole.then_some(value as i128), value)
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
         match (marked_number(text), &self.values) {
             (Some(number), _) => return self.push_number(None, number),
             (None, Values::Text { .. }) => self.push_text(text),
+            (None, Values::Int(_) | Values::UInt(_) | Values::Float(_)) if self.is_lenient => {
+                match text.parse() {
+                    Ok(number) => return self.push_number(text.parse().ok(), number),
+                    Err(_) => return Err(self.mismatch("a string")),
+                }
+            }
             _ => return Err(self.mismatch("a string")),
         }
         Ok(())

@@ -15,7 +15,7 @@ const JSON: &str = "arrow.json";
 /// An object with more keys than this uses them as data, and becomes JSON text.
 const MOST_NESTED_KEYS: usize = 1024;
 
-pub(super) fn holds_json(field: &Field) -> bool {
+pub(in crate::dataset) fn holds_json(field: &Field) -> bool {
     field.metadata().get(EXTENSION).is_some_and(|name| name == JSON)
 }
 

@@ -7,18 +7,23 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::RecordBatch;
+use arrow_array::builder::BinaryViewBuilder;
 use arrow_schema::SchemaRef;
 use column::Table;
+pub(in crate::dataset) use infer::holds_json;
 
-use super::Config;
 use super::lines::{Cutter, Framing, Lines, Records};
 use super::sequential::{self, Consumed};
-use crate::dataset::part::{Block, Chunk, Chunks, Decoded, Reader, Request};
+use super::{Config, LINE};
+use crate::dataset::part::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::sieve::Sieve;
 use crate::error::Result;
 use crate::runtime::{Buffers, lock};
-use crate::storage::File;
+use crate::storage::{File, Ranges};
 
 /// Enough to tell lines from an array.
 const HEAD_BYTES: u64 = 1024;
@@ -51,8 +56,15 @@ impl Json {
     }
 
     /// The lines that start in `start..end`.
-    fn open(&self, start: u64, end: u64, chunk_bytes: usize, buffers: Buffers) -> Result<Opened> {
-        let file = self.0.file.open()?;
+    fn open(
+        &self,
+        file: &Ranges,
+        start: u64,
+        end: u64,
+        chunk_bytes: usize,
+        buffers: Buffers,
+    ) -> Result<Opened> {
+        let end = if self.0.file.is_pipe() { u64::MAX } else { end };
         let chunk_bytes = if end - start < file.size() {
             chunk_bytes.min((end - start) as usize + 4096)
         } else {
@@ -101,7 +113,13 @@ impl Json {
     fn infer(&self, mut bytes: u64) -> Result<SchemaRef> {
         let (mut shape, mut first_error) = (infer::Shape::default(), None);
         for records in self
-            .open(0, self.0.file.size, bytes.min(1 << 20) as usize, Buffers::new(4 << 20))?
+            .open(
+                &self.0.file.open()?,
+                0,
+                self.0.file.size,
+                bytes.min(1 << 20) as usize,
+                Buffers::new(4 << 20),
+            )?
             .records
         {
             // Bad rows are for the reading to report, unless there is no good one.
@@ -129,7 +147,12 @@ impl Json {
         offset: u64,
         request: &Request,
     ) -> Result<Decoded> {
-        let mut table = Table::new(&request.schema, request.whole_rows, data.len());
+        let parsed: Vec<usize> = (0..request.schema.fields().len())
+            .filter(|&column| request.schema.field(column).name() != LINE)
+            .collect();
+        let is_given = self.0.config.query.schema.is_some();
+        let mut table =
+            Table::new(&request.schema.project(&parsed)?, request.whole_rows, is_given, data.len());
         let (mut kept, mut bad, mut repaired) =
             (Vec::with_capacity(records.len()), Vec::new(), Vec::new());
         for (record, row) in records.iter().zip(0..) {
@@ -150,8 +173,17 @@ impl Json {
                 }
             }
         }
+        let mut batch = table.finish()?;
+        if parsed.len() < request.schema.fields().len() {
+            batch = with_lines(
+                &batch,
+                &data,
+                kept.iter().map(|&row| records[row as usize].span.clone()),
+            )?;
+        }
         Ok(Decoded {
-            batch: table.finish()?,
+            batch,
+            is_sieved: false,
             kept: (!bad.is_empty()).then_some(kept),
             bad,
             repaired,
@@ -181,7 +213,7 @@ impl Reader for Json {
     fn blocks(&self) -> Result<Vec<Block>> {
         let (file, step) = (&self.0.file, self.0.config.block_bytes);
         let can_split = file.size > step && {
-            let head = file.open()?.read(0..HEAD_BYTES, &Buffers::new(0))?;
+            let head = file.head(HEAD_BYTES)?;
             sequential::is_plain(&head) && is_lines(&head)
         };
         let count = if can_split { file.size.div_ceil(step) } else { 1 };
@@ -200,9 +232,17 @@ impl Reader for Json {
         self.infer(GLANCE_BYTES)
     }
 
-    fn read(&self, block: &Block, request: &Arc<Request>) -> Result<Chunks> {
-        let chunk_bytes = request.batch_bytes.clamp(1 << 10, 64 << 20);
+    fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+        // Its last line runs on into the next block.
+        Vec::from_iter(Some(
+            block.start.saturating_sub(1)..block.start + block.bytes + GLANCE_BYTES,
+        ))
+    }
+
+    fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
+        let (request, chunk_bytes) = (&visit.request, visit.request.chunk_bytes());
         let Opened { records, consumed, offset } = self.open(
+            visit.file(),
             block.start,
             block.start + block.bytes,
             chunk_bytes,
@@ -220,6 +260,32 @@ impl Reader for Json {
             })
         })))
     }
+}
+
+/// Adds each row's own text. That of a row which was spread over lines is joined into one.
+fn with_lines(
+    batch: &RecordBatch,
+    data: &bytes::Bytes,
+    spans: impl Iterator<Item = Range<usize>>,
+) -> Result<RecordBatch> {
+    let mut lines = BinaryViewBuilder::new();
+    let block = lines.append_block(data.clone().into());
+    for span in spans {
+        let line = &data[span.clone()];
+        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
+        match memchr::memchr(b'\n', line) {
+            Some(_) => lines.append_value(Vec::from_iter(
+                line.iter().copied().filter(|byte| !b"\r\n".contains(byte)),
+            )),
+            None => {
+                lines.try_append_view(block, (span.end - line.len()) as u32, line.len() as u32)?
+            }
+        }
+    }
+    let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+    Ok(RecordBatch::try_from_iter(
+        names.zip(batch.columns().to_vec()).chain([(LINE, Arc::new(lines.finish()) as _)]),
+    )?)
 }
 
 /// False for an array, and for objects that are spread over lines.

@@ -31,10 +31,14 @@ struct Cache {
 }
 
 impl Footers {
+    pub(super) fn cached(&self, file: &File) -> Option<Arc<Footer>> {
+        crate::runtime::lock(&self.0).by_file.get(file.location.as_str()).cloned()
+    }
+
     pub(super) fn of(&self, file: &File) -> Result<Arc<Footer>> {
         let key = file.location.as_str();
-        if let Some(footer) = crate::runtime::lock(&self.0).by_file.get(key) {
-            return Ok(footer.clone());
+        if let Some(footer) = self.cached(file) {
+            return Ok(footer);
         }
         let footer = Arc::new(Footer::read(file)?);
         let (bytes, cache) = (footer.metadata.memory_size(), &mut *crate::runtime::lock(&self.0));

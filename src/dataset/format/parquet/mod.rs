@@ -1,27 +1,55 @@
 //! Parquet. A block is a row group.
 
+mod decode;
 mod footer;
+mod hybrid;
 mod pages;
+mod statistics;
+mod vectors;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_schema::SchemaRef;
+use decode::Leaves;
+use footer::Footer;
 pub(super) use footer::Footers;
 use pages::RowGroup;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 
 use super::{Config, slices};
-use crate::dataset::part::{Block, Chunks, Reader, Request};
-use crate::error::{At, Error, Result, from_parquet};
+use crate::dataset::part::{Block, Chunks, Reader, Request, Visit};
+use crate::dataset::sieve::Sieve;
+use crate::error::{Error, Result};
 use crate::storage::File;
-
-const MOST_BATCH_ROWS: usize = 1 << 16;
 
 pub(super) struct Parquet {
     pub file: File,
     pub config: Arc<Config>,
+}
+
+/// What is decoded to find the rows that pass.
+enum Strategy {
+    /// Statistics say that none does.
+    Nothing,
+    /// All wanted columns at once. The sieve comes after.
+    Whole,
+    /// These first, and then the wanted columns for the rows that pass.
+    Filter(Leaves),
+}
+
+fn strategy(footer: &Footer, group: usize, wanted: &Leaves, sieve: &Sieve) -> Strategy {
+    let Some(filter) = &sieve.filter else { return Strategy::Whole };
+    if !sieve.may_pass(1, |path| statistics::of_group(footer, group, path)).value(0) {
+        return Strategy::Nothing;
+    }
+    let paths: Vec<Vec<String>> = filter.paths().into_iter().map(<[_]>::to_vec).collect();
+    let first = Leaves::of_paths(footer, &paths);
+    // The filter's columns are decoded twice, which pays only if they are the smaller share.
+    match 2.0 * first.bytes(footer, group) <= wanted.bytes(footer, group) {
+        true => Strategy::Filter(first),
+        false => Strategy::Whole,
+    }
 }
 
 impl Reader for Parquet {
@@ -44,78 +72,118 @@ impl Reader for Parquet {
         Ok(self.config.footers.of(&self.file)?.schema.clone())
     }
 
-    fn read(&self, block: &Block, request: &Arc<Request>) -> Result<Chunks> {
+    fn text_bytes(&self, column: &str) -> Result<Option<u64>> {
         let footer = self.config.footers.of(&self.file)?;
-        let group =
-            RowGroup::new(self.file.open()?, footer, block.start as usize, request.buffers.clone());
-        let stored_per_row = block.bytes as f64 / group.rows() as f64;
-        Ok(slices::chunks(
-            decode(&group, &request.schema, request.batch_bytes)?,
+        let leaves = Leaves::of_paths(&footer, &[vec![column.into()]]);
+        let chunks =
+            (0..footer.metadata.num_row_groups()).flat_map(|group| leaves.chunks(&footer, group));
+        Ok(chunks
+            .map(|chunk| u64::try_from(chunk.unencoded_byte_array_data_bytes()?).ok())
+            .sum::<Option<u64>>())
+    }
+
+    fn wanted(&self, block: &Block, request: &Request, sieve: &Sieve) -> Vec<Range<u64>> {
+        let (group, footer) = (
+            block.start as usize,
+            self.config.footers.cached(&self.file).filter(|_| self.file.location.is_remote()),
+        );
+        let Some(footer) = footer.filter(|footer| group < footer.metadata.num_row_groups()) else {
+            return Vec::new();
+        };
+        let wanted = Leaves::of_request(&footer, request);
+        match strategy(&footer, group, &wanted, sieve) {
+            Strategy::Nothing => Vec::new(),
+            Strategy::Filter(first) => first.ranges(&footer, group),
+            // A few rows may lie in a few pages, which only the page index tells.
+            Strategy::Whole if sieve.rows.is_some() => Vec::new(),
+            Strategy::Whole => wanted.ranges(&footer, group),
+        }
+    }
+
+    fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
+        let (footer, Visit { request, sieve, .. }) = (self.config.footers.of(&self.file)?, visit);
+        if block.start >= footer.metadata.num_row_groups() as u64 {
+            return Err(Error::data(format!("it has no row group {}", block.start)));
+        }
+        let group = RowGroup::new(
+            visit.file().clone(),
+            footer.clone(),
+            block.start as usize,
+            request.buffers.clone(),
+        );
+        let (wanted, rows) = (Leaves::of_request(&footer, request), group.rows());
+        let stored_per_row = block.bytes as f64 / rows as f64;
+        let (mask, is_sieved) = match strategy(&footer, group.index, &wanted, sieve) {
+            Strategy::Nothing => {
+                return Ok(slices::selected(
+                    Box::new(std::iter::empty()),
+                    std::iter::empty(),
+                    rows as u64,
+                    stored_per_row,
+                    true,
+                ));
+            }
+            Strategy::Whole => (candidates(&group, sieve)?, false),
+            Strategy::Filter(first) => {
+                (Some(passing(&group, &first, sieve, request.batch_bytes)?), true)
+            }
+        };
+        let mask = mask.filter(|mask| mask.count_set_bits() < rows);
+        let group = if is_sieved { group.expecting_nothing()? } else { group };
+        let chunks = slices::chunks(
+            decode::batches(group, &wanted, mask.as_ref(), request.batch_bytes)?,
             request,
             stored_per_row,
-        ))
+        );
+        Ok(match mask {
+            Some(mask) => slices::selected(
+                chunks,
+                (0..rows as u64).filter(move |&row| mask.value(row as usize)),
+                rows as u64,
+                stored_per_row,
+                is_sieved,
+            ),
+            None => chunks,
+        })
     }
 }
 
-type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
-
-/// Those of the wanted columns that the file has.
-fn decode(group: &RowGroup, wanted: &Schema, batch_bytes: usize) -> Result<Batches> {
-    let (fields, descriptor) = (group.footer.schema.fields(), group.metadata().schema_descr());
-    let roots: Vec<usize> = (0..fields.len())
-        .filter(|&root| wanted.fields().find(fields[root].name()).is_some())
-        .collect();
-    let rows = group.rows();
-    if roots.is_empty() {
-        let empty = move |start: usize| {
-            let count =
-                RecordBatchOptions::new().with_row_count(Some(MOST_BATCH_ROWS.min(rows - start)));
-            Ok(RecordBatch::try_new_with_options(Arc::new(Schema::empty()), Vec::new(), &count)?)
-        };
-        return Ok(Box::new((0..rows).step_by(MOST_BATCH_ROWS).map(empty)));
-    }
-    let mask = ProjectionMask::roots(descriptor, roots);
-    let columns =
-        group.metadata().columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
-    let bytes = columns.map(|(_, column)| {
-        // Dictionaries and runs make a column smaller in the file than in memory.
-        let plain = column
-            .num_values()
-            .saturating_mul(4)
-            .saturating_add(column.unencoded_byte_array_data_bytes().unwrap_or(0));
-        column.uncompressed_size().max(plain).max(0) as f64
-    });
-    let batch_rows = ((batch_bytes as f64 * rows as f64 / bytes.sum::<f64>()) as usize)
-        .clamp(1, MOST_BATCH_ROWS);
-    let levels = parquet_to_arrow_field_levels(descriptor, mask, Some(&as_views(fields)))
-        .map_err(from_parquet)?;
-    let mut reader =
-        ParquetRecordBatchReader::try_new_with_row_groups(&levels, group, batch_rows, None)
-            .map_err(from_parquet)?;
-
-    let (index, mut read) = (group.index, 0);
-    Ok(Box::new(std::iter::from_fn(move || {
-        let batch = reader.next().transpose().map_err(pages::restore_error).and_then(|batch| {
-            read += batch.as_ref().map_or(0, RecordBatch::num_rows);
-            match read > rows || (batch.is_none() && read < rows) {
-                true => Err(Error::data(format!("it should have {rows} rows, but has {read}"))),
-                false => Ok(batch),
-            }
-        });
-        batch.at(format_args!("row group {index}")).transpose()
-    })))
+/// The rows that are asked for, and that the pages' statistics do not rule out. `None` for all.
+fn candidates(group: &RowGroup, sieve: &Sieve) -> Result<Option<BooleanBuffer>> {
+    let listed =
+        sieve.rows.as_ref().map(|rows| mask_of(rows.iter().map(|&row| row as usize), group.rows()));
+    Ok(listed.into_iter().chain(statistics::by_pages(group, sieve)?).reduce(|a, b| &a & &b))
 }
 
-/// Views point into the pages: no copy, and no offset to overflow.
-fn as_views(fields: &Fields) -> Fields {
-    let as_view = |field: &Arc<Field>| match field.data_type() {
-        DataType::Utf8 | DataType::LargeUtf8 => {
-            Arc::new(Field::clone(field).with_data_type(DataType::Utf8View))
-        }
-        DataType::Binary | DataType::LargeBinary => {
-            Arc::new(Field::clone(field).with_data_type(DataType::BinaryView))
-        }
-        _ => field.clone(),
-    };
-    fields.iter().map(as_view).collect()
+fn passing(
+    group: &RowGroup,
+    leaves: &Leaves,
+    sieve: &Sieve,
+    batch_bytes: usize,
+) -> Result<BooleanBuffer> {
+    let candidates = candidates(group, sieve)?;
+    let mut numbers =
+        (0..group.rows()).filter(|&row| candidates.as_ref().is_none_or(|mask| mask.value(row)));
+    let mut passed = mask_builder(group.rows());
+    for batch in decode::batches(group.clone(), leaves, candidates.as_ref(), batch_bytes)? {
+        let batch = batch?;
+        let own: Vec<u64> = numbers.by_ref().take(batch.num_rows()).map(|row| row as u64).collect();
+        let mask =
+            sieve.passes(&sieve.complete(batch, own.iter().copied())?, own.iter().copied())?;
+        let passes = |index: &usize| mask.as_ref().is_none_or(|mask| mask.value(*index));
+        (0..own.len()).filter(passes).for_each(|index| passed.set_bit(own[index] as usize, true));
+    }
+    Ok(passed.finish())
+}
+
+fn mask_builder(rows: usize) -> BooleanBufferBuilder {
+    let mut mask = BooleanBufferBuilder::new(rows);
+    mask.append_n(rows, false);
+    mask
+}
+
+fn mask_of(set: impl Iterator<Item = usize>, rows: usize) -> BooleanBuffer {
+    let mut mask = mask_builder(rows);
+    set.filter(|&row| row < rows).for_each(|row| mask.set_bit(row, true));
+    mask.finish()
 }

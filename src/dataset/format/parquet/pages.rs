@@ -1,23 +1,30 @@
 //! Feeds a row group's pages to the decoder, read and unpacked into reused memory.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io::{BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::ArrowError;
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::RowGroups;
+use parquet::arrow::arrow_reader::{RowGroups, RowSelection};
 use parquet::basic::Compression;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::page_index::index_reader::decode_offset_index;
+use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::footer::Footer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::Ranges;
+
+/// A smaller column is fetched whole, which is quicker than asking where its pages are.
+const WORTH_AN_INDEX: u64 = 1 << 20;
 
 thread_local! {
     /// The decoder turns our errors into text, which would make a failed read look like bad data.
@@ -31,20 +38,116 @@ pub(super) fn restore_error(error: ArrowError) -> Error {
         .unwrap_or_else(|| Error::data(error.to_string().replace("Parquet argument error: ", "")))
 }
 
+pub(super) fn restore_parquet_error(error: ParquetError) -> Error {
+    restore_error(error.into())
+}
+
+/// Where a column's pages are.
+pub(super) fn span(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let start =
+        chunk.dictionary_page_offset().filter(|at| *at > 0).unwrap_or(chunk.data_page_offset())
+            as u64;
+    start..start.saturating_add(chunk.compressed_size() as u64)
+}
+
 fn set_aside(error: Error) -> Error {
     READ_ERROR.set(Some(error.clone()));
     error
 }
 
+#[derive(Clone)]
 pub(super) struct RowGroup {
     pub footer: Arc<Footer>,
     pub index: usize,
     source: Arc<Source>,
+    /// For the leaves of which only some pages are read.
+    locations: HashMap<usize, Vec<PageLocation>>,
 }
 
 impl RowGroup {
     pub fn new(file: Ranges, footer: Arc<Footer>, index: usize, buffers: Buffers) -> Self {
-        Self { footer, index, source: Arc::new(Source { file, buffers }) }
+        Self {
+            footer,
+            index,
+            source: Arc::new(Source { file, buffers }),
+            locations: HashMap::new(),
+        }
+    }
+
+    pub fn buffers(&self) -> &Buffers {
+        &self.source.buffers
+    }
+
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        self.source.file.read(range, self.buffers())
+    }
+
+    /// From the page index, if the file has one that makes sense.
+    pub fn page_locations(&self, leaf: usize) -> Result<Option<Vec<PageLocation>>> {
+        let Some(range) = self.metadata().column(leaf).offset_index_range() else {
+            return Ok(None);
+        };
+        let pages = decode_offset_index(&self.read(range)?).map_err(from_parquet)?.page_locations;
+        let firsts: Vec<i64> =
+            pages.iter().map(|page| page.first_row_index).chain([self.rows() as i64]).collect();
+        Ok((firsts[0] == 0 && firsts.is_sorted()).then_some(pages))
+    }
+
+    fn with_file(self, file: Ranges) -> Self {
+        Self { source: Arc::new(Source { file, buffers: self.buffers().clone() }), ..self }
+    }
+
+    pub fn expecting_nothing(self) -> Result<Self> {
+        let file = self.source.file.expecting([], self.buffers())?;
+        Ok(self.with_file(file))
+    }
+
+    /// Has a remote file fetch the pages of these leaves that hold selected rows, unless it has begun to.
+    pub fn expecting(mut self, leaves: &[usize], selection: Option<&RowSelection>) -> Result<Self> {
+        if self.source.file.bytes_ahead() > 0 || !self.source.file.is_remote() {
+            return Ok(self);
+        }
+        let mut ranges = Vec::new();
+        for &leaf in leaves {
+            let whole = span(self.metadata().column(leaf));
+            let selection = selection.filter(|_| whole.end - whole.start > WORTH_AN_INDEX);
+            match selection.zip(selection.map(|_| self.page_locations(leaf)).transpose()?.flatten())
+            {
+                Some((selection, pages)) => {
+                    let dictionary =
+                        whole.start..pages.first().map_or(whole.end, |page| page.offset as u64);
+                    let mut own: Vec<_> =
+                        std::iter::once(dictionary).chain(selection.scan_ranges(&pages)).collect();
+                    // Pages that touch are one range, which is fetched in step with its reader.
+                    own.dedup_by(|next, last| {
+                        (last.end == next.start).then(|| last.end = next.end).is_some()
+                    });
+                    ranges.extend(own);
+                    self.locations.insert(leaf, pages);
+                }
+                None => ranges.push(whole),
+            }
+        }
+        let file = self.source.file.expecting(ranges, self.buffers())?;
+        Ok(self.with_file(file))
+    }
+
+    pub fn pages(&self, leaf: usize) -> ParquetResult<Box<dyn PageReader>> {
+        let mut column = self.metadata().column(leaf).clone();
+        let is_snappy = column.compression() == Compression::SNAPPY;
+        if is_snappy {
+            column = column.into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
+        }
+        let pages = SerializedPageReader::new(
+            self.source.clone(),
+            &column,
+            self.rows(),
+            self.locations.get(&leaf).cloned(),
+        )?;
+        Ok(match is_snappy {
+            true => Box::new(SnappyPages { pages, buffers: self.buffers().clone() }),
+            false => Box::new(pages),
+        })
     }
 
     pub fn metadata(&self) -> &RowGroupMetaData {
@@ -62,17 +165,7 @@ impl RowGroups for RowGroup {
     }
 
     fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
-        let mut column = self.metadata().column(leaf).clone();
-        let is_snappy = column.compression() == Compression::SNAPPY;
-        if is_snappy {
-            column = column.into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
-        }
-        let pages = SerializedPageReader::new(self.source.clone(), &column, self.rows(), None)?;
-        let pages: Box<dyn PageReader> = match is_snappy {
-            true => Box::new(SnappyPages { pages, buffers: self.source.buffers.clone() }),
-            false => Box::new(pages),
-        };
-        Ok(Box::new(OneChunk(Some(pages))))
+        Ok(Box::new(OneChunk(Some(self.pages(leaf)?))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {

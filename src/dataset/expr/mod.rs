@@ -1,0 +1,152 @@
+//! SQL expressions over Arrow's kernels, with DuckDB's meaning.
+
+mod cast;
+mod compile;
+mod evaluate;
+mod functions;
+mod math;
+mod operators;
+mod parse;
+mod prune;
+mod text;
+mod time;
+mod types;
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, new_empty_array};
+use arrow_schema::{DataType, FieldRef, Schema};
+pub(super) use compile::{compile, conjuncts};
+use evaluate::Value;
+pub(super) use evaluate::{repeat, rows_alone};
+pub(super) use prune::Bounds;
+pub(super) use types::named_type;
+
+use crate::error::{Error, Result};
+
+/// BETWEEN and CASE repeat their operands, so nesting them can multiply the work.
+const MOST_NODES: usize = 1 << 20;
+
+#[derive(Clone)]
+pub(super) struct Expr {
+    node: Arc<Node>,
+    pub data_type: DataType,
+    size: usize,
+}
+
+type Kernel = Box<dyn Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync>;
+
+enum Node {
+    /// One value.
+    Literal(ArrayRef),
+    /// A column, or a field inside one. It is cast to the expression's type as it is read.
+    Column(Vec<String>, FieldRef),
+    /// A cast that keeps the order of values.
+    Widen(Expr),
+    Compare(Comparison, [Expr; 2]),
+    /// AND if true, else OR.
+    Logic(bool, Vec<Expr>),
+    Not(Expr),
+    IsNull(Expr),
+    /// Conditions and results in turn, then the result for all other rows.
+    Case(Vec<Expr>),
+    Call(Kernel, Vec<Expr>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Comparison {
+    Equal,
+    Less,
+    LessOrEqual,
+    /// Equal, where null is a value like any other.
+    Same,
+}
+
+impl Node {
+    fn children(&self) -> &[Expr] {
+        match self {
+            Self::Literal(_) | Self::Column(..) => &[],
+            Self::Widen(only) | Self::Not(only) | Self::IsNull(only) => std::slice::from_ref(only),
+            Self::Compare(_, both) => both,
+            Self::Logic(_, all) | Self::Case(all) | Self::Call(_, all) => all,
+        }
+    }
+}
+
+impl Expr {
+    /// What needs no row is worked out at once.
+    fn new(node: Node, data_type: DataType) -> Result<Self> {
+        let children = node.children();
+        let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
+        if size > MOST_NODES {
+            return Err(Error::argument("the expression is too large"));
+        }
+        let is_constant =
+            !children.is_empty() && children.iter().all(|child| child.as_literal().is_some());
+        let expr = Self { node: Arc::new(node), data_type, size };
+        if is_constant { expr.evaluate(&rows_alone(1)).map(Self::literal) } else { Ok(expr) }
+    }
+
+    fn literal(value: ArrayRef) -> Self {
+        Self { data_type: value.data_type().clone(), node: Arc::new(Node::Literal(value)), size: 1 }
+    }
+
+    pub fn column(field: &FieldRef) -> Self {
+        Self::nested(vec![field.name().clone()], field)
+    }
+
+    fn nested(path: Vec<String>, field: &FieldRef) -> Self {
+        Self {
+            node: Arc::new(Node::Column(path, field.clone())),
+            data_type: field.data_type().clone(),
+            size: 1,
+        }
+    }
+
+    /// A trial on no rows finds the result's type, and refuses arguments that the kernel cannot take.
+    fn call(
+        arguments: Vec<Self>,
+        kernel: impl Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let empty: Vec<Value> = arguments
+            .iter()
+            .map(|argument| Value::Rows(new_empty_array(&argument.data_type)))
+            .collect();
+        let data_type = kernel(&empty, 0)?.data_type().clone();
+        Self::new(Node::Call(Box::new(kernel), arguments), data_type)
+    }
+
+    fn as_literal(&self) -> Option<&ArrayRef> {
+        if let Node::Literal(value) = &*self.node { Some(value) } else { None }
+    }
+
+    /// The field, if the expression only names one.
+    pub fn as_field(&self) -> Option<&FieldRef> {
+        if let Node::Column(_, field) = &*self.node { Some(field) } else { None }
+    }
+
+    /// The columns that it reads, each with the path to a field inside it.
+    pub fn paths(&self) -> Vec<&[String]> {
+        let (mut paths, mut pending) = (Vec::new(), vec![self]);
+        while let Some(expr) = pending.pop() {
+            match &*expr.node {
+                Node::Column(path, _) if !paths.contains(&&path[..]) => paths.push(&path[..]),
+                other => pending.extend(other.children()),
+            }
+        }
+        paths
+    }
+
+    /// The schema's fields that it reads.
+    pub fn reads(&self, schema: &Schema) -> Vec<usize> {
+        let paths = self.paths();
+        (0..schema.fields().len())
+            .filter(|&i| paths.iter().any(|path| path[0] == *schema.field(i).name()))
+            .collect()
+    }
+
+    /// A value for each row. A column that the batch lacks is null.
+    pub fn evaluate(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        self.value(&batch.project(&self.reads(batch.schema_ref()))?)?.rows(batch.num_rows())
+    }
+}

@@ -1,0 +1,179 @@
+//! Arrow IPC. A file's block is a run of its batches; a stream is one block.
+
+use std::io::{BufReader, Read};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
+use arrow_schema::{Schema, SchemaRef};
+
+use super::{Config, sequential, slices};
+use crate::dataset::expr::rows_alone;
+use crate::dataset::part::{Block, Chunks, Reader, Visit};
+use crate::error::{Error, Result};
+use crate::runtime::{Buffers, lock};
+use crate::storage::{File, Ranges};
+
+pub(super) const MAGIC: &[u8] = b"ARROW1";
+/// What starts each message of a stream.
+pub(super) const CONTINUATION: &[u8] = &[0xFF; 4];
+
+pub(super) struct Ipc {
+    file: File,
+    config: Arc<Config>,
+    /// Shared by the blocks that are being read, and then freed.
+    footer: Mutex<Weak<Footer>>,
+}
+
+struct Footer {
+    schema: SchemaRef,
+    version: arrow_ipc::MetadataVersion,
+    dictionaries: Vec<arrow_ipc::Block>,
+    batches: Vec<arrow_ipc::Block>,
+}
+
+fn damaged(problem: impl std::fmt::Display) -> Error {
+    Error::data(format!("not a whole Arrow file: {problem}"))
+}
+
+fn span(block: &arrow_ipc::Block) -> Range<u64> {
+    let start = block.offset() as u64;
+    start
+        ..start
+            .saturating_add(block.metaDataLength() as u64)
+            .saturating_add(block.bodyLength() as u64)
+}
+
+impl Ipc {
+    pub fn new(file: File, config: Arc<Config>) -> Self {
+        Self { file, config, footer: Mutex::default() }
+    }
+
+    /// `None` for a stream.
+    fn footer(&self) -> Result<Option<Arc<Footer>>> {
+        if let Some(footer) = lock(&self.footer).upgrade() {
+            return Ok(Some(footer));
+        }
+        if self.file.head(MAGIC.len() as u64)? != MAGIC {
+            return Ok(None);
+        }
+        let (file, size, buffers) = (self.file.open()?, self.file.size, Buffers::new(0));
+        let tail = file.read(size.saturating_sub(10)..size, &buffers)?;
+        let len = read_footer_length(tail[..].try_into().map_err(damaged)?)
+            .map_err(|_| damaged("it is truncated"))?;
+        let bytes = file.read(
+            (size - 10).checked_sub(len as u64).ok_or_else(|| damaged("it is truncated"))?
+                ..size - 10,
+            &buffers,
+        )?;
+        let footer = arrow_ipc::root_as_footer(&bytes).map_err(damaged)?;
+        let schema =
+            footer.schema().filter(|schema| schema.endianness().equals_to_target_endianness());
+        let footer = Arc::new(Footer {
+            schema: Arc::new(arrow_ipc::convert::try_fb_to_schema(
+                schema.ok_or_else(|| damaged("it has no little-endian schema"))?,
+            )?),
+            version: footer.version(),
+            dictionaries: footer.dictionaries().into_iter().flatten().copied().collect(),
+            batches: footer.recordBatches().into_iter().flatten().copied().collect(),
+        });
+        *lock(&self.footer) = Arc::downgrade(&footer);
+        Ok(Some(footer))
+    }
+}
+
+fn stream(file: &Ranges) -> Result<(StreamReader<impl Read + use<>>, sequential::Consumed)> {
+    let (bytes, consumed) = sequential::unpack(file.stream(0))?;
+    let reader =
+        StreamReader::try_new(BufReader::with_capacity(64 << 10, bytes), None).map_err(Error::from);
+    Ok((
+        reader.map_err(|error| if error.is_bad_input() { damaged(error) } else { error })?,
+        consumed,
+    ))
+}
+
+impl Reader for Ipc {
+    fn blocks(&self) -> Result<Vec<Block>> {
+        let Some(footer) = self.footer()? else {
+            return Ok(vec![Block::new(0, self.file.size, None)]);
+        };
+        let mut runs: Vec<Range<u64>> = Vec::new();
+        for next in footer.batches.iter().map(span) {
+            match runs.last_mut() {
+                Some(last) if next.start < last.end => {
+                    return Err(damaged("its batches are out of order"));
+                }
+                Some(last) if last.end - last.start < self.config.block_bytes => {
+                    last.end = next.end
+                }
+                _ => runs.push(next),
+            }
+        }
+        Ok(runs.into_iter().map(|run| Block::new(run.start, run.end - run.start, None)).collect())
+    }
+
+    fn schema(&self) -> Result<SchemaRef> {
+        self.footer()?.map_or_else(
+            || Ok(stream(&self.file.open()?)?.0.schema()),
+            |footer| Ok(footer.schema.clone()),
+        )
+    }
+
+    fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
+        let (file, request) = (visit.file().clone(), visit.request.clone());
+        // Only a stream starts with a block.
+        let Some(footer) = (block.start > 0).then(|| self.footer()).transpose()?.flatten() else {
+            let (batches, consumed) = stream(&file)?;
+            return Ok(slices::metered(
+                slices::chunks(batches.map(|batch| Ok(batch?)), &request, 0.0),
+                move || consumed.take(),
+            ));
+        };
+        let columns = wanted_columns(&footer.schema, &request.schema);
+        let mut decoder = FileDecoder::new(footer.schema.clone(), footer.version)
+            .with_projection(columns.clone());
+        let buffers = request.buffers.clone();
+        for dictionary in footer.dictionaries.iter().filter(|_| !columns.is_empty()) {
+            decoder.read_dictionary(
+                dictionary,
+                &Buffer::from(file.read(span(dictionary), &buffers)?),
+            )?;
+        }
+        let place =
+            |offset: u64| footer.batches.partition_point(|batch| span(batch).start < offset);
+        let mut stored = block.bytes;
+        let batches = (place(block.start)..place(block.start + block.bytes)).map(move |index| {
+            let batch = &footer.batches[index];
+            if columns.is_empty() {
+                return rows_in(&file.read(
+                    span(batch).start..span(batch).start + batch.metaDataLength() as u64,
+                    &buffers,
+                )?)
+                .map(rows_alone);
+            }
+            decoder
+                .read_record_batch(batch, &Buffer::from(file.read(span(batch), &buffers)?))?
+                .ok_or_else(|| damaged("a batch is missing"))
+        });
+        Ok(slices::metered(slices::chunks(batches, &request, 0.0), move || {
+            std::mem::take(&mut stored)
+        }))
+    }
+}
+
+fn wanted_columns(own: &Schema, wanted: &Schema) -> Vec<usize> {
+    (0..own.fields().len())
+        .filter(|&column| wanted.fields().find(own.field(column).name()).is_some())
+        .collect()
+}
+
+fn rows_in(metadata: &[u8]) -> Result<usize> {
+    let message =
+        metadata.strip_prefix(CONTINUATION).unwrap_or(metadata).get(4..).unwrap_or_default();
+    let batch = arrow_ipc::root_as_message(message).map_err(damaged)?.header_as_record_batch();
+    batch
+        .and_then(|batch| u32::try_from(batch.length()).ok())
+        .map(|rows| rows as usize)
+        .ok_or_else(|| damaged("a batch has no length"))
+}

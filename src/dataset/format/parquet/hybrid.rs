@@ -1,0 +1,71 @@
+//! Parquet's mix of runs and bit-packed groups, in which levels and dictionary indices are stored.
+
+use crate::error::{Error, Result};
+
+pub(super) enum Run<'a> {
+    Repeated {
+        value: u32,
+        count: usize,
+    },
+    /// Groups of eight values.
+    Packed {
+        bytes: &'a [u8],
+        count: usize,
+    },
+}
+
+pub(super) fn damaged() -> Error {
+    Error::data("a page is damaged")
+}
+
+/// Visits runs of `count` values in all, each `width` bits wide.
+pub(super) fn runs(
+    mut bytes: &[u8],
+    width: usize,
+    mut count: usize,
+    mut visit: impl FnMut(Run) -> Result<()>,
+) -> Result<()> {
+    while count > 0 {
+        let len = bytes
+            .iter()
+            .take(5)
+            .position(|byte| *byte < 0x80)
+            .filter(|_| width <= 32)
+            .ok_or_else(damaged)?
+            + 1;
+        let header =
+            bytes[..len].iter().rev().fold(0, |all, byte| all << 7 | usize::from(byte & 0x7F));
+        let is_packed = header & 1 == 1;
+        let (own, stored) = if is_packed {
+            (header / 2 * 8, header / 2 * width)
+        } else {
+            (header / 2, width.div_ceil(8))
+        };
+        // The last group may be cut short.
+        let (own, (data, rest)) =
+            (own.min(count), bytes[len..].split_at(stored.min(bytes.len() - len)));
+        if data.len() < if is_packed { (own * width).div_ceil(8) } else { stored } {
+            return Err(damaged());
+        }
+        visit(match is_packed {
+            true => Run::Packed { bytes: data, count: own },
+            false => Run::Repeated {
+                value: data.iter().rev().fold(0, |all, byte| all << 8 | u32::from(*byte)),
+                count: own,
+            },
+        })?;
+        (bytes, count) = (rest, count - own);
+    }
+    Ok(())
+}
+
+/// The value at `index` of a packed run.
+#[inline(always)]
+pub(super) fn unpack(bytes: &[u8], width: usize, index: usize) -> u32 {
+    let (rest, shift) = (&bytes[index * width / 8..], index * width % 8);
+    let word = rest.first_chunk().map_or_else(
+        || rest.iter().rev().fold(0, |all, byte| all << 8 | u64::from(*byte)),
+        |word| u64::from_le_bytes(*word),
+    );
+    (word >> shift & ((1 << width) - 1)) as u32
+}

@@ -1,0 +1,186 @@
+//! What opening a dataset finds out: its parts and their blocks.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use arrow_schema::{Fields, SchemaRef};
+
+use super::discover::Discovery;
+use super::format::{Config, Format};
+use super::options::FOR_FILES;
+use super::part::{Block, Part};
+use super::query::{Bound, Query};
+use super::{partition, schema};
+use crate::error::{Error, Result};
+use crate::options::Settings;
+use crate::runtime::{Context, Skip, Skipped};
+use crate::storage::Location;
+
+pub(super) struct Opened {
+    pub stem: String,
+    /// What the caller named, so that no job writes there.
+    pub roots: Vec<Location>,
+    pub parts: Vec<Part>,
+    /// Of the parts that are not pruned.
+    pub blocks: Vec<Block>,
+    /// Files that could not be opened, under `on_error=skip`.
+    pub skipped: Vec<Skip>,
+    /// Files in an input folder that are of another format.
+    pub ignored_files: u64,
+    /// The columns that come from the files' paths.
+    pub partition_keys: Fields,
+    pub query: Query,
+    /// The columns inside the files.
+    pub stored_schema: OnceLock<SchemaRef>,
+    bound: OnceLock<Bound>,
+    /// The threads and the error policy that it was opened with.
+    pub context: Context,
+}
+
+impl Opened {
+    pub fn of_files(found: Discovery, query: Query, context: Context) -> Result<Self> {
+        let mut opened = Self::uninspected(found, query, context)?;
+        opened.inspect(|_| None)?;
+        Ok(opened)
+    }
+
+    pub fn of_own_part(stem: &str, part: Part, settings: &Settings) -> Result<Self> {
+        if let Some(name) = FOR_FILES.iter().find(|name| settings.is_given(name)) {
+            return Err(Error::argument(format!(
+                "option {name} applies to files, not to a {stem}"
+            )));
+        }
+        let nothing = Discovery { stem: stem.into(), ..Discovery::default() };
+        let mut opened = Self {
+            parts: vec![part],
+            ..Self::uninspected(nothing, Query::new(settings)?, Context::new(settings)?)?
+        };
+        opened.inspect(|_| None)?;
+        Ok(opened)
+    }
+
+    /// Knows the parts and which of them the filter rules out, but has read none.
+    pub fn uninspected(found: Discovery, query: Query, context: Context) -> Result<Self> {
+        let config = Arc::new(Config::new(&query, &found.files, &context));
+        let mut parts: Vec<Part> =
+            found.files.into_iter().map(|listed| Part::of_file(listed, &config)).collect();
+        let given = query.given_schema()?;
+        let partition_keys =
+            partition::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
+        Ok(Self {
+            stem: found.stem,
+            roots: found.roots,
+            parts,
+            blocks: Vec::new(),
+            skipped: Vec::new(),
+            ignored_files: found.ignored,
+            partition_keys,
+            query,
+            stored_schema: OnceLock::new(),
+            bound: OnceLock::new(),
+            context,
+        })
+    }
+
+    /// Finds each part's blocks, unless `known` has them.
+    pub fn inspect(&mut self, known: impl Fn(usize) -> Option<Vec<Block>> + Sync) -> Result<()> {
+        let (context, parts) = (self.for_requests(&self.context), std::mem::take(&mut self.parts));
+        let meter = context.monitor.meter("open", "files", Some(parts.len() as u64));
+        let inspected =
+            context.map(&Vec::from_iter(parts.iter().enumerate()), |&(index, part)| {
+                let blocks = if part.is_pruned {
+                    Ok(Vec::new())
+                } else {
+                    known(index).map_or_else(|| part.blocks(), Ok)
+                };
+                meter.advance(1);
+                context.tolerate(blocks)
+            })?;
+        meter.finish();
+        for (part, inspected) in parts.into_iter().zip(inspected) {
+            match inspected {
+                Ok(found) => {
+                    self.blocks.extend(
+                        found.into_iter().map(|block| Block { part: self.parts.len(), ..block }),
+                    );
+                    self.parts.push(part);
+                }
+                Err(error) => self.skipped.push(Skip::new(&part.name, Skipped::File, &error)),
+            }
+        }
+        self.skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
+        Ok(())
+    }
+
+    /// For a look at many parts, which mostly waits if they are remote.
+    pub fn for_requests(&self, context: &Context) -> Context {
+        context.for_requests(self.parts.iter().any(Part::is_remote))
+    }
+
+    /// For reading whole blocks, each on one thread. Remote ones wait part of the time, and hold memory.
+    pub fn for_blocks(&self, context: &Context) -> Context {
+        let affordable = (context.memory >> 27).min(16).max(context.threads);
+        Context { threads: self.for_requests(context).threads.min(affordable), ..context.clone() }
+    }
+
+    /// A job skips bad input if it, or the dataset, was told to.
+    pub fn for_reading(&self, context: &Context) -> Context {
+        Context { skip_errors: context.skip_errors || self.context.skip_errors, ..context.clone() }
+    }
+
+    /// The caller's schema, or else the files' columns joined by name.
+    pub fn stored_schema(&self) -> Result<&SchemaRef> {
+        if let Some(schema) = self.stored_schema.get() {
+            return Ok(schema);
+        }
+        let mut parts: Vec<&Part> = self.parts.iter().filter(|part| !part.is_pruned).collect();
+        // With every part pruned, the columns must still come from somewhere.
+        parts.extend(self.parts.first().filter(|_| parts.is_empty()));
+        let schema = match self.query.given_schema()? {
+            Some(given) => {
+                let first = parts.first().and_then(|part| Some((&part.name, part.glance().ok()?)));
+                first
+                    .map_or(Ok(()), |(name, own)| {
+                        schema::check_spelling(&given, &own).map_err(|error| error.at(name))
+                    })
+                    .map(|()| given)?
+            }
+            None => {
+                // One that may be skipped is left out here, and reported when it is read.
+                let context = self.for_requests(&self.context);
+                let schemas = context.map(&parts, |part| context.tolerate(part.schema()))?;
+                let named = parts
+                    .iter()
+                    .zip(&schemas)
+                    .filter_map(|(part, schema)| Some((&*part.name, schema.as_ref().ok()?)));
+                schema::union(
+                    named,
+                    parts.iter().all(|part| matches!(part.format, Some(Format::Csv | Format::Tsv))),
+                )?
+            }
+        };
+        Ok(self.stored_schema.get_or_init(|| schema))
+    }
+
+    pub fn bound(&self) -> Result<&Bound> {
+        if let Some(bound) = self.bound.get() {
+            return Ok(bound);
+        }
+        let bound = self.query.bind(self.stored_schema()?, &self.partition_keys)?;
+        Ok(self.bound.get_or_init(|| bound))
+    }
+
+    /// Also true just past the last block.
+    pub fn is_first_of_part(&self, block: usize) -> bool {
+        block == 0
+            || self.blocks.get(block).is_none_or(|own| own.part != self.blocks[block - 1].part)
+    }
+
+    pub fn parts_of(&self, blocks: Range<usize>) -> Range<usize> {
+        match &self.blocks[blocks] {
+            [] => 0..0,
+            [only] => only.part..only.part + 1,
+            [first, .., last] => first.part..last.part + 1,
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The steps from a block to a job's rows: fetch, cut into chunks, decode, filter, project, transform.
+
+use std::sync::Arc;
+
+use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use arrow_select::filter::filter_record_batch;
+
+use super::part::{Chunk, Chunks, Decoded, Request, Visit};
+use super::sieve::Sieve;
+use super::{Columns, Dataset, Position, Reading, Rows, schema};
+use crate::error::{At, Error, Result};
+use crate::runtime::{Buffers, Context, Lane, Skip, Skipped};
+
+/// One job's reading of a dataset.
+pub(super) struct Pass {
+    pub dataset: Dataset,
+    columns: Columns,
+    request: Arc<Request>,
+    /// The id of each block's first row, if ids are needed.
+    row_ids: Vec<u64>,
+    keeps_row_count: bool,
+}
+
+/// A chunk, or what went wrong in its place.
+pub(super) struct Item {
+    start: Position,
+    chunk: Result<(Chunk, Arc<Sieve>), (Skipped, Error)>,
+}
+
+impl Pass {
+    /// `context` is the one for reading. `budget` is the memory for batches on their way.
+    /// Without `counts_first`, the caller numbers the rows as they come.
+    pub fn new(
+        dataset: &Dataset,
+        reading: Reading,
+        counts_first: bool,
+        budget: usize,
+        context: &Context,
+    ) -> Result<Arc<Self>> {
+        let Reading { blocks, columns, batch_bytes, row_ids } = reading;
+        let needs_ids = ((row_ids && counts_first) || columns.needs_row_id) && !blocks.is_empty();
+        let exprs = columns.projection.iter().flatten().chain(&columns.filter);
+        let request = Request {
+            schema: columns.stored.clone(),
+            paths: columns
+                .projection
+                .is_some()
+                .then(|| exprs.flat_map(|expr| expr.paths()).map(<[_]>::to_vec).collect()),
+            whole_rows: columns.whole_rows,
+            batch_bytes,
+            skip_errors: context.skip_errors,
+            buffers: Buffers::new(budget),
+        };
+        Ok(Arc::new(Self {
+            dataset: dataset.clone(),
+            row_ids: if needs_ids {
+                dataset.first_row_ids(blocks.end, context)?
+            } else {
+                Vec::new()
+            },
+            request: Arc::new(request),
+            columns,
+            keeps_row_count: row_ids,
+        }))
+    }
+
+    /// Opens a block, or only some sorted `rows` of it. A remote one starts to arrive.
+    pub fn visit(&self, block: usize, rows: Option<Vec<u64>>) -> Result<Visit> {
+        let stored = &self.dataset.opened.blocks[block];
+        let part = &self.dataset.opened.parts[stored.part];
+        let sieve = Sieve {
+            filter: self.columns.filter.clone(),
+            rows,
+            constants: part.constants.project(&self.columns.keys)?,
+            first_row_id: self.columns.needs_row_id.then(|| self.row_ids[block]),
+        };
+        part.visit(stored, &self.request, sieve)
+    }
+
+    /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
+    pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
+        let (pass, opened, mut reading, mut next_row) =
+            (self.clone(), self.dataset.opened.clone(), None::<(Chunks, Arc<Sieve>)>, Some(0));
+        if let Some(error) = self.columns.rejected.get(&opened.blocks[block].part) {
+            let item = Item {
+                start: Position { block, row: 0 },
+                chunk: Err((Skipped::File, error.clone())),
+            };
+            return Box::new(opened.is_first_of_part(block).then_some((item, 0)).into_iter());
+        }
+        Box::new(std::iter::from_fn(move || {
+            let (row, stored) = (next_row.take()?, &opened.blocks[block]);
+            let part = &opened.parts[stored.part];
+            let mut next = || {
+                if reading.is_none() {
+                    let visit = visit.take().unwrap_or_else(|| pass.visit(block, None))?;
+                    reading = Some((part.guard(|| part.reader.read(stored, &visit))?, visit.sieve));
+                }
+                let (chunks, sieve) = reading.as_mut().expect("it was just begun");
+                Ok(part.guard(|| chunks.next().transpose())?.map(|chunk| (chunk, sieve.clone())))
+            };
+            let chunk: Result<(Chunk, Arc<Sieve>)> = next().transpose()?;
+            next_row = chunk.as_ref().ok().map(|(chunk, _)| row + chunk.rows);
+            // Even an empty chunk counts, or any number of them could pile up.
+            let memory = chunk.as_ref().map_or(0, |(chunk, _)| chunk.memory) + 1024;
+            let is_whole =
+                row == 0 && opened.is_first_of_part(block) && opened.is_first_of_part(block + 1);
+            let chunk = chunk
+                .map_err(|error| (if is_whole { Skipped::File } else { Skipped::Part }, error));
+            Some((Item { start: Position { block, row }, chunk }, memory))
+        }))
+    }
+
+    /// A block's rows on the calling thread, before the limit and the transforms.
+    pub fn rows_of(
+        self: &Arc<Self>,
+        block: usize,
+        rows: Option<Vec<u64>>,
+    ) -> impl Iterator<Item = Result<Rows>> {
+        let decode =
+            |(item, _)| crate::runtime::Cancel::check_watched().and_then(|()| self.decode(item));
+        self.lane(block, Some(self.visit(block, rows))).map(decode)
+    }
+
+    pub fn decode(&self, Item { start, chunk }: Item) -> Result<Rows> {
+        let opened = &self.dataset.opened;
+        let part = &opened.parts[opened.blocks[start.block].part];
+        let (read, stored) = chunk.as_ref().map_or((0, 0), |(chunk, _)| (chunk.rows, chunk.stored));
+        let decoded = chunk.and_then(|(chunk, sieve)| {
+            let what = if chunk.rows == 1 { Skipped::Row } else { Skipped::Part };
+            part.guard(|| self.shape((chunk.decode)()?, start.row, &sieve))
+                .map_err(|error| (what, error))
+        });
+        let (decoded, mut skipped) = match decoded {
+            Ok(decoded) => (decoded, Vec::new()),
+            Err((what, error)) if self.request.skip_errors && error.is_bad_input() => (
+                RecordBatch::new_empty(self.projected().clone()).into(),
+                vec![(start.row, Skip::new(&part.name, what, &error))],
+            ),
+            Err((_, error)) => return Err(error),
+        };
+        let in_block = |row: u32| start.row + u64::from(row);
+        skipped.extend(
+            decoded
+                .bad
+                .iter()
+                .map(|(row, error)| (in_block(*row), Skip::new(&part.name, Skipped::Row, error))),
+        );
+        let repaired = decoded.repaired.into_iter().map(in_block).collect();
+        let block_row_id = self.row_ids.get(start.block).copied().unwrap_or(0);
+        Ok(Rows {
+            batch: decoded.batch,
+            start,
+            read,
+            stored,
+            skipped,
+            repaired,
+            kept: decoded.kept,
+            block_row_id,
+        })
+    }
+
+    fn projected(&self) -> &SchemaRef {
+        self.columns.before_transforms.as_ref().unwrap_or(&self.columns.schema)
+    }
+
+    /// Filters a chunk that starts at row `first` of its block, and computes the columns.
+    fn shape(&self, mut decoded: Decoded, first: u64, sieve: &Sieve) -> Result<Decoded> {
+        let (count, kept) = (decoded.batch.num_rows(), decoded.kept.take());
+        let offset = |row: usize| kept.as_ref().map_or(row as u32, |kept| kept[row]);
+        let numbers = || (0..count).map(|row| first + u64::from(offset(row)));
+        let mut batch = sieve.complete(decoded.batch, numbers())?;
+        let mask = if decoded.is_sieved { None } else { sieve.passes(&batch, numbers())? };
+        let passed = mask.as_ref().map(|mask| mask.set_indices().map(offset).collect());
+        if let Some(mask) = mask {
+            batch = filter_record_batch(&batch, &BooleanArray::new(mask, None))?;
+        }
+        let (wanted, buffers) = (self.projected(), &self.request.buffers);
+        let batch = match &self.columns.projection {
+            None => schema::conform(&batch, wanted, buffers)?,
+            Some(exprs) => {
+                let column = |(expr, field): (&super::expr::Expr, &arrow_schema::FieldRef)| {
+                    let values = expr.clone().viewed().evaluate(&batch);
+                    values
+                        .and_then(|values| schema::cast(&values, field.data_type(), buffers))
+                        .at(format_args!("column {:?}", field.name()))
+                };
+                let columns =
+                    exprs.iter().zip(wanted.fields()).map(column).collect::<Result<_>>()?;
+                RecordBatch::try_new_with_options(
+                    wanted.clone(),
+                    columns,
+                    &RecordBatchOptions::new().with_row_count(Some(batch.num_rows())),
+                )?
+            }
+        };
+        Ok(Decoded { batch, kept: passed.or(kept), ..decoded })
+    }
+
+    pub fn transform(&self, mut rows: Rows) -> Result<Rows> {
+        if self.columns.before_transforms.is_none() {
+            return Ok(rows);
+        }
+        let before = rows.batch.num_rows();
+        let transformed = self
+            .dataset
+            .transforms
+            .iter()
+            .try_fold(rows.batch, |batch, transform| transform.apply(batch))?;
+        rows.batch = schema::conform(&transformed, &self.columns.schema, &self.request.buffers)?;
+        match rows.batch.num_rows() {
+            after if after == before => {}
+            after if self.keeps_row_count => {
+                return Err(Error::argument(format!(
+                    "the transform made {after} rows of {before}, but this job goes by row ids and needs as many"
+                )));
+            }
+            // They are no longer rows of the file, and all stand at the batch's start.
+            after => rows.kept = Some(vec![0; after]),
+        }
+        Ok(rows)
+    }
+}

@@ -1,0 +1,176 @@
+//! The options that decide a dataset's rows and columns, and their compiled form.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
+
+use super::expr::{self, Expr};
+use super::schema;
+use crate::error::{At, Error, Result};
+use crate::options::Settings;
+
+pub(super) const ROW_ID: &str = "_rowid";
+
+/// Plans store it and fingerprints hash it, so what is not set is left out.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Query {
+    pub columns: Option<Vec<String>>,
+    pub filter: Option<String>,
+    pub limit: Option<u64>,
+    pub with_row_id: Option<bool>,
+    pub schema: Option<Vec<String>>,
+    pub infer_bytes: Option<u64>,
+    pub delimiter: Option<u8>,
+    pub header: Option<bool>,
+    pub quoted: Option<bool>,
+    pub skip_lines: Option<u64>,
+}
+
+pub(super) struct Bound {
+    /// What expressions can name: the stored columns, those from the path, and the row id.
+    pub input: SchemaRef,
+    pub filter: Option<Expr>,
+    /// One for each column of `schema`. Without it, those are columns of `input`.
+    pub projection: Option<Vec<Expr>>,
+    pub schema: SchemaRef,
+    /// Whether `_rowid` is made by us, and not a stored column.
+    pub makes_row_id: bool,
+}
+
+impl Query {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let list = |name| settings.is_given(name).then(|| settings.list(name).to_vec());
+        let changed =
+            |name, default: bool| Some(settings.flag(name)).filter(|value| *value != default);
+        let delimiter = settings.text("delimiter").map(|text| match text.as_bytes() {
+            b"\\t" | b"tab" => Ok(b'\t'),
+            &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+            _ => Err(Error::argument(format!(
+                "option delimiter takes one ASCII character or `tab`, not {text:?}"
+            ))),
+        });
+        Ok(Self {
+            columns: list("columns"),
+            filter: settings.text("filter").map(Into::into),
+            limit: settings.number("limit"),
+            with_row_id: changed("with_row_id", false),
+            schema: list("schema"),
+            infer_bytes: settings.positive("infer_bytes")?,
+            delimiter: delimiter.transpose()?,
+            header: changed("header", true),
+            quoted: changed("quoted", true),
+            skip_lines: settings.number("skip_lines"),
+        })
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut options = serde_json::to_value(self).unwrap_or_default();
+        options
+            .as_object_mut()
+            .into_iter()
+            .for_each(|options| options.retain(|_, value| !value.is_null()));
+        options
+    }
+
+    /// If not, a job that wants one column need not work the others out.
+    pub fn needs_schema(&self) -> bool {
+        self.columns.is_some() || self.filter.is_some() || self.schema.is_some()
+    }
+
+    pub fn given_schema(&self) -> Result<Option<SchemaRef>> {
+        self.schema.as_deref().map(schema::parse).transpose().at("option schema")
+    }
+
+    pub fn bind(&self, stored: &SchemaRef, partition_keys: &Fields) -> Result<Bound> {
+        // The path's value wins over a stored column of that name.
+        let own = |field: &FieldRef| {
+            partition_keys.find(field.name()).map_or(field, |found| found.1).clone()
+        };
+        let new_keys =
+            partition_keys.iter().filter(|key| stored.fields().find(key.name()).is_none());
+        let visible: Vec<FieldRef> =
+            stored.fields().iter().map(own).chain(new_keys.cloned()).collect();
+        let (with_row_id, makes_row_id) =
+            (self.with_row_id == Some(true), visible.iter().all(|field| field.name() != ROW_ID));
+        if with_row_id && !makes_row_id {
+            return Err(Error::argument(format!(
+                "option with_row_id: the data has a column {ROW_ID} already"
+            )));
+        }
+        let row_id = Arc::new(Field::new(ROW_ID, DataType::UInt64, false));
+        let input: Fields =
+            visible.iter().cloned().chain(makes_row_id.then(|| row_id.clone())).collect();
+        let filter = self
+            .filter
+            .as_ref()
+            .map(|sql| expr::compile(sql, &input)?.condition())
+            .transpose()
+            .at("option filter")?;
+
+        let chosen = self
+            .columns
+            .as_ref()
+            .map(|items| choose(items, &input))
+            .transpose()
+            .at("option columns")?;
+        let (mut fields, mut projection) =
+            chosen.map_or((visible, None), |(fields, exprs)| (fields, Some(exprs)));
+        if with_row_id && fields.iter().all(|field| field.name() != ROW_ID) {
+            projection.iter_mut().for_each(|exprs| exprs.push(Expr::column(&row_id)));
+            fields.push(row_id);
+        }
+        let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
+        Ok(Bound { input: Arc::new(Schema::new(input)), filter, projection, schema, makes_row_id })
+    }
+}
+
+fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)> {
+    let (mut fields, mut exprs) = (Vec::<FieldRef>::new(), Vec::new());
+    for item in items {
+        let chosen = match schema::find(input, item) {
+            Some(field) => vec![(field.name().clone(), Expr::column(field))],
+            None if item == "*" => input
+                .iter()
+                .filter(|field| field.name() != ROW_ID)
+                .map(|field| (field.name().clone(), Expr::column(field)))
+                .collect(),
+            None => vec![computed(item, input)?],
+        };
+        for (name, expr) in chosen {
+            if fields.iter().any(|field| *field.name() == name) {
+                return Err(Error::argument(format!(
+                    "{name:?} is there twice (name one as name=expression)"
+                )));
+            }
+            let plain = if expr.data_type == DataType::Utf8View {
+                DataType::Utf8
+            } else {
+                expr.data_type.clone()
+            };
+            let field = expr
+                .as_field()
+                .map_or_else(|| Field::new("", plain, true), |field| Field::clone(field));
+            fields.push(Arc::new(field.with_name(name)));
+            exprs.push(expr);
+        }
+    }
+    Ok((fields, exprs))
+}
+
+/// `name=expression`, or an expression that is its own name.
+fn computed(item: &str, input: &Fields) -> Result<(String, Expr)> {
+    let is_name =
+        |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || "_.- ".contains(c));
+    let named = item
+        .split_once('=')
+        .filter(|(name, sql)| !name.trim().is_empty() && is_name(name) && !sql.starts_with('='));
+    let (name, sql) = named.map_or((item, item), |(name, sql)| (name.trim(), sql.trim()));
+    let expr = schema::find(input, sql)
+        .map_or_else(|| expr::compile(sql, input), |field| Ok(Expr::column(field)))?;
+    let quoted_field = expr
+        .as_field()
+        .filter(|_| named.is_none() && item.starts_with('"') && item.matches('"').count() == 2);
+    Ok((quoted_field.map_or(name, |field| field.name()).into(), expr))
+}

@@ -1,0 +1,50 @@
+//! The type that values spelled as text seem to have. `007` and `+1` are text.
+
+use arrow_cast::parse::{Parser, string_to_timestamp_nanos};
+use arrow_schema::{DataType, TimeUnit};
+
+/// Null if there are no values.
+pub(in crate::dataset) fn type_of<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
+    values.fold(DataType::Null, extend)
+}
+
+/// The type that holds `value` and all of type `so_far`.
+pub(in crate::dataset) fn extend(so_far: DataType, value: &str) -> DataType {
+    use DataType::*;
+    if so_far == Utf8 {
+        return so_far;
+    }
+    match (so_far, of_one(value)) {
+        (Null, own) => own,
+        (known, own) if known == own => own,
+        (Int64 | Float64, Int64 | Float64) => Float64,
+        (Date32, moment @ Timestamp(_, None)) | (moment @ Timestamp(_, None), Date32) => moment,
+        _ => Utf8,
+    }
+}
+
+fn of_one(text: &str) -> DataType {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let is = |words: &[&str], text: &str| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    match unsigned.as_bytes() {
+        _ if is(&["true", "false"], text) => DataType::Boolean,
+        _ if is(&["nan", "inf", "infinity"], unsigned) => DataType::Float64,
+        [_, _, _, _, b'-', _, _, b'-', _, _, rest @ ..] => match rest {
+            [] if arrow_array::types::Date32Type::parse(text).is_some() => DataType::Date32,
+            // More than microseconds would be lost.
+            [b'T' | b' ', time @ ..]
+                if string_to_timestamp_nanos(text).is_ok_and(|nanos| nanos % 1000 == 0) =>
+            {
+                let has_zone = time.iter().any(|byte| b"Zz+-".contains(byte));
+                DataType::Timestamp(TimeUnit::Microsecond, has_zone.then(|| "UTC".into()))
+            }
+            _ => DataType::Utf8,
+        },
+        [b'0', b'0'..=b'9', ..] => DataType::Utf8,
+        digits @ [_, ..] if digits.iter().all(u8::is_ascii_digit) => {
+            text.parse::<i64>().map_or(DataType::Utf8, |_| DataType::Int64)
+        }
+        [b'0'..=b'9' | b'.', ..] if text.parse().is_ok_and(f64::is_finite) => DataType::Float64,
+        _ => DataType::Utf8,
+    }
+}

@@ -1,0 +1,95 @@
+//! Schemas as text: the `schema` option, and the exact form that plans store.
+
+use std::sync::Arc;
+
+use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
+use arrow_ipc::writer::DictionaryTracker;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::dataset::expr::named_type;
+use crate::error::{At, Error, Result};
+use crate::options::Options;
+
+const EXACT: &str = "@arrow:";
+
+impl Options {
+    /// Sets the option `schema` from an Arrow schema, with its metadata.
+    #[must_use]
+    pub fn schema(self, schema: &Schema) -> Self {
+        self.set("schema", format!("{EXACT}{}", encode(schema)))
+    }
+}
+
+pub(in crate::dataset) fn encode(schema: &Schema) -> String {
+    let mut dictionaries = DictionaryTracker::new(false);
+    BASE64_STANDARD.encode(
+        IpcSchemaEncoder::new()
+            .with_dictionary_tracker(&mut dictionaries)
+            .schema_to_fb(schema)
+            .finished_data(),
+    )
+}
+
+pub(in crate::dataset) fn decode(text: &str) -> Result<SchemaRef> {
+    let bytes = BASE64_STANDARD.decode(text).map_err(|error| Error::data(error.to_string()))?;
+    Ok(Arc::new(try_fb_to_schema(
+        arrow_ipc::root_as_schema(&bytes).map_err(|error| Error::data(error.to_string()))?,
+    )?))
+}
+
+/// Items are `name type`, `name:type` or `name=type`. A name may be in double quotes.
+pub(in crate::dataset) fn parse(items: &[String]) -> Result<SchemaRef> {
+    if let [only] = items
+        && let Some(exact) = only.strip_prefix(EXACT)
+    {
+        return decode(exact);
+    }
+    let mut fields = Vec::<Field>::new();
+    for item in items.iter().map(|item| item.trim()) {
+        let split = item
+            .strip_prefix('"')
+            .map_or_else(|| item.split_once([':', '=', ' ']), |rest| rest.split_once('"'));
+        let (name, data_type) = split.ok_or_else(|| {
+            Error::argument(format!("{item:?} is not a name and a type, such as `id int64`"))
+        })?;
+        if fields.iter().any(|field| field.name() == name) {
+            return Err(Error::argument(format!("{name:?} is there twice")));
+        }
+        fields.push(Field::new(
+            name,
+            named_type(data_type.trim_start_matches([':', '=', ' '])).at(name)?,
+            true,
+        ));
+    }
+    Ok(Arc::new(Schema::new(fields)))
+}
+
+/// A field's type for people, in the words of the `schema` option where it has them.
+pub(crate) fn spell_type(field: &Field) -> String {
+    use DataType::*;
+    let plain = match field.data_type() {
+        Utf8 => "string".into(),
+        LargeUtf8 => "large_string".into(),
+        LargeBinary => "large_binary".into(),
+        Boolean => "bool".into(),
+        Date32 => "date".into(),
+        Decimal128(digits, scale) => format!("decimal({digits}, {scale})"),
+        List(item) | LargeList(item) => format!("{}[]", spell_type(item)),
+        FixedSizeList(item, len) => format!("{}[{len}]", spell_type(item)),
+        Struct(fields) => {
+            let members: Vec<String> = fields
+                .iter()
+                .map(|field| format!("{} {}", field.name(), spell_type(field)))
+                .collect();
+            format!("struct({})", members.join(", "))
+        }
+        Map(entries, _) => format!("map of {}", spell_type(entries)),
+        Timestamp(unit, zone) => format!(
+            "timestamp({unit}{})",
+            zone.as_ref().map_or(String::new(), |zone| format!(", {zone}"))
+        ),
+        other => other.to_string().to_lowercase(),
+    };
+    field.extension_type_name().map_or(plain.clone(), |name| format!("{name} of {plain}"))
+}

@@ -1,0 +1,108 @@
+//! Which rows of a block are wanted. A format may ask before it decodes them; if not, it is asked after.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::{Field, Fields, Schema};
+
+use super::expr::{Bounds, Expr, repeat, rows_alone};
+use super::query::ROW_ID;
+use crate::error::{At, Result};
+
+pub(super) struct Sieve {
+    pub filter: Option<Expr>,
+    /// Only these rows, sorted.
+    pub rows: Option<Vec<u64>>,
+    /// One row, with the needed columns that come from the path.
+    pub constants: RecordBatch,
+    /// The id of the block's first row, if `_rowid` is needed.
+    pub first_row_id: Option<u64>,
+}
+
+impl Sieve {
+    /// Lets every row through.
+    pub fn open() -> Self {
+        Self { filter: None, rows: None, constants: rows_alone(1), first_row_id: None }
+    }
+
+    /// Adds the columns that are not stored. `numbers` are the rows' places in the block.
+    pub fn complete(
+        &self,
+        batch: RecordBatch,
+        numbers: impl Iterator<Item = u64>,
+    ) -> Result<RecordBatch> {
+        if self.constants.num_columns() == 0 && self.first_row_id.is_none() {
+            return Ok(batch);
+        }
+        let count = batch.num_rows();
+        let mut columns: Vec<(&str, ArrayRef)> = named(&batch)
+            .filter(|(name, _)| self.constants.column_by_name(name).is_none())
+            .collect();
+        for (name, value) in named(&self.constants) {
+            columns.push((name, repeat(&value, count)?));
+        }
+        columns.extend(self.first_row_id.map(|first| {
+            (
+                ROW_ID,
+                Arc::new(UInt64Array::from_iter_values(numbers.map(|row| first + row))) as ArrayRef,
+            )
+        }));
+        let fields: Fields = columns
+            .iter()
+            .map(|(name, array)| Field::new(*name, array.data_type().clone(), true))
+            .collect();
+        let arrays = columns.into_iter().map(|(_, array)| array).collect();
+        Ok(RecordBatch::try_new_with_options(
+            Arc::new(Schema::new(fields)),
+            arrays,
+            &RecordBatchOptions::new().with_row_count(Some(count)),
+        )?)
+    }
+
+    /// For a completed batch. `None` if all rows pass.
+    pub fn passes(
+        &self,
+        batch: &RecordBatch,
+        numbers: impl Iterator<Item = u64>,
+    ) -> Result<Option<BooleanBuffer>> {
+        let listed = self.rows.as_ref().map(|rows| {
+            numbers.map(|row| rows.binary_search(&row).is_ok()).collect::<BooleanBuffer>()
+        });
+        let filtered = self
+            .filter
+            .as_ref()
+            .map(|filter| filter.passes(batch))
+            .transpose()
+            .at("option filter")?;
+        Ok(listed
+            .into_iter()
+            .chain(filtered)
+            .reduce(|a, b| &a & &b)
+            .filter(|mask| mask.count_set_bits() < mask.len()))
+    }
+
+    /// For each of some runs of rows, false only if none of them passes the filter.
+    pub fn may_pass(
+        &self,
+        runs: usize,
+        stored: impl Fn(&[String]) -> Option<Bounds>,
+    ) -> BooleanBuffer {
+        let lookup = |path: &[String]| match self.constants.column_by_name(&path[0]) {
+            Some(value) => repeat(value, runs).ok().map(Bounds::exactly),
+            None => stored(path),
+        };
+        self.filter
+            .as_ref()
+            .map_or_else(|| BooleanBuffer::new_set(runs), |filter| filter.may_pass(runs, &lookup))
+    }
+}
+
+fn named(batch: &RecordBatch) -> impl Iterator<Item = (&str, ArrayRef)> {
+    batch
+        .schema_ref()
+        .fields()
+        .iter()
+        .map(|field| field.name().as_str())
+        .zip(batch.columns().iter().cloned())
+}

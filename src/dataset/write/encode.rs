@@ -1,0 +1,208 @@
+//! Batches to the bytes of a format. It holds no state, so any thread may run it.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+
+use super::{Format, Style, csv, json};
+use crate::dataset::conform;
+use crate::error::{Error, ErrorKind, Result, catch, from_parquet};
+use crate::runtime::{Buffers, Isa};
+
+pub(crate) struct Encoder {
+    pub style: Style,
+    /// As the file holds it.
+    pub(super) schema: SchemaRef,
+    isa: Isa,
+    row_groups: Option<ArrowRowGroupWriterFactory>,
+}
+
+pub(crate) struct Encoded {
+    pub rows: u64,
+    pub(super) content: Content,
+}
+
+pub(super) enum Content {
+    /// Whole lines, compressed on their own.
+    Text(Vec<u8>),
+    RowGroup(Vec<ArrowColumnChunk>),
+    Batches(Vec<RecordBatch>),
+}
+
+impl Encoder {
+    /// Refuses columns that the format cannot hold.
+    pub fn new(style: Style, schema: &SchemaRef) -> Result<Arc<Self>> {
+        // An Arrow file has one dictionary for all batches, and ours differ from batch to batch.
+        let fields = if style.format == Format::Arrow {
+            without_dictionaries(schema.fields())
+        } else {
+            schema.fields().clone()
+        };
+        let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+        let mut encoder = Self { style, schema, isa: Isa::choose()?, row_groups: None };
+        let checked = catch(ErrorKind::InvalidData, || {
+            if encoder.style.format == Format::Parquet {
+                encoder.row_groups = Some(encoder.parquet_file(std::io::sink())?.1);
+            }
+            encoder.encode(&[RecordBatch::new_empty(encoder.schema.clone())])
+        });
+        let format = encoder.style.format.name();
+        checked.map_err(|error| {
+            Error::argument(format!(
+                "cannot write {format}: {error} (leave the column out, or choose another format)"
+            ))
+        })?;
+        Ok(Arc::new(encoder))
+    }
+
+    pub(super) fn parquet_file<W: Write + Send>(
+        &self,
+        sink: W,
+    ) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
+        let compression = match &*self.style.compression {
+            "snappy" => Compression::SNAPPY,
+            "gzip" => Compression::GZIP(Default::default()),
+            "zstd" => Compression::ZSTD(Default::default()),
+            "lz4" => Compression::LZ4_RAW,
+            "brotli" => Compression::BROTLI(Default::default()),
+            _ => Compression::UNCOMPRESSED,
+        };
+        let properties = WriterProperties::builder().set_compression(compression).build();
+        ArrowWriter::try_new(sink, self.schema.clone(), Some(properties))
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(from_parquet)
+    }
+
+    /// How much to encode at once: for Parquet, a row group.
+    pub fn group_bytes(&self) -> usize {
+        if self.style.format == Format::Parquet { 32 << 20 } else { 1 << 20 }
+    }
+
+    pub fn encode(&self, batches: &[RecordBatch]) -> Result<Encoded> {
+        let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
+        if self.style.format.is_text() {
+            let mut text = Vec::new();
+            batches
+                .iter()
+                .try_for_each(|batch| self.lines(batch, 0..batch.num_rows(), &mut text, |_| {}))?;
+            return self.text(text, rows);
+        }
+        let batches = batches
+            .iter()
+            .map(|batch| conform(batch, &self.schema, &Buffers::new(0)))
+            .collect::<Result<Vec<_>>>()?;
+        let content = match &self.row_groups {
+            Some(factory) => Content::RowGroup(row_group(factory, &batches).map_err(from_parquet)?),
+            None => Content::Batches(batches),
+        };
+        Ok(Encoded { rows, content })
+    }
+
+    /// In a text format, appends a line for each of these rows, and tells `ended` where it ends.
+    pub fn lines(
+        &self,
+        batch: &RecordBatch,
+        rows: impl Iterator<Item = usize>,
+        out: &mut Vec<u8>,
+        ended: impl FnMut(usize),
+    ) -> Result<()> {
+        match self.delimiter() {
+            Some(delimiter) => csv::lines(batch, rows, delimiter, self.isa, out, ended),
+            None => json::lines(batch, rows, self.isa, out, ended),
+        }
+    }
+
+    fn delimiter(&self) -> Option<u8> {
+        match self.style.format {
+            Format::Csv => Some(b','),
+            Format::Tsv => Some(b'\t'),
+            _ => None,
+        }
+    }
+
+    pub(super) fn header(&self) -> Result<Encoded> {
+        self.text(
+            self.delimiter()
+                .map(|delimiter| csv::header(&self.schema, delimiter))
+                .unwrap_or_default(),
+            0,
+        )
+    }
+
+    /// Whether lines go into the file as they are.
+    pub fn is_plain_text(&self) -> bool {
+        self.style.format.is_text() && self.style.compression == "none"
+    }
+
+    /// Members of gzip, and frames of zstd, may follow one another in a file.
+    pub fn text(&self, lines: Vec<u8>, rows: u64) -> Result<Encoded> {
+        let packed = match &*self.style.compression {
+            "gzip" => {
+                let mut member =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(4));
+                member.write_all(&lines).and_then(|()| member.finish())?
+            }
+            "zstd" => {
+                let mut frame = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                frame.include_checksum(true).and_then(|()| frame.compress(&lines))?
+            }
+            _ => lines,
+        };
+        Ok(Encoded { rows, content: Content::Text(packed) })
+    }
+}
+
+impl Encoded {
+    /// About what it adds to a file.
+    pub fn bytes(&self) -> u64 {
+        match &self.content {
+            Content::Text(text) => text.len() as u64,
+            Content::RowGroup(chunks) => {
+                chunks.iter().map(|chunk| chunk.close().bytes_written).sum()
+            }
+            Content::Batches(batches) => {
+                batches.iter().map(crate::dataset::slices::batch_bytes).sum::<usize>() as u64
+            }
+        }
+    }
+}
+
+fn row_group(
+    factory: &ArrowRowGroupWriterFactory,
+    batches: &[RecordBatch],
+) -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
+    let mut writers = factory.create_column_writers(0)?;
+    for batch in batches {
+        let mut writers = writers.iter_mut();
+        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            compute_leaves(field, column)?
+                .iter()
+                .zip(writers.by_ref())
+                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+        }
+    }
+    writers.into_iter().map(|writer| writer.close()).collect()
+}
+
+fn without_dictionaries(fields: &Fields) -> Fields {
+    fn plain(field: &FieldRef) -> FieldRef {
+        let data_type = match field.data_type() {
+            DataType::Dictionary(_, values) => (**values).clone(),
+            DataType::Struct(children) => DataType::Struct(without_dictionaries(children)),
+            DataType::List(item) => DataType::List(plain(item)),
+            DataType::LargeList(item) => DataType::LargeList(plain(item)),
+            DataType::FixedSizeList(item, len) => DataType::FixedSizeList(plain(item), *len),
+            DataType::Map(entries, is_sorted) => DataType::Map(plain(entries), *is_sorted),
+            _ => return field.clone(),
+        };
+        Arc::new(Field::clone(field).with_data_type(data_type))
+    }
+    fields.iter().map(plain).collect()
+}

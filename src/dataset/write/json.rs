@@ -1,0 +1,122 @@
+//! Rows as JSON Lines. Strings take our own escaping; most other types take Arrow's encoders.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch};
+use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
+use arrow_schema::{ArrowError, DataType, FieldRef};
+
+use super::escape;
+use crate::dataset::format::holds_json;
+use crate::error::{At, Result};
+use crate::runtime::Isa;
+use crate::tokenize::Texts;
+
+pub(super) fn options(isa: Isa) -> EncoderOptions {
+    EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Own(isa)))
+}
+
+pub(super) fn lines(
+    batch: &RecordBatch,
+    rows: impl Iterator<Item = usize>,
+    isa: Isa,
+    out: &mut Vec<u8>,
+    mut ended: impl FnMut(usize),
+) -> Result<()> {
+    let (options, mut columns) = (options(isa), Vec::new());
+    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        let mut key = Vec::from_iter((!columns.is_empty()).then_some(b','));
+        escape::quote(isa, field.name(), &mut key);
+        key.push(b':');
+        columns.push((
+            key,
+            make_encoder(field, array, &options).at(format_args!("column {:?}", field.name()))?,
+        ));
+    }
+    for row in rows {
+        out.push(b'{');
+        for (key, encoder) in &mut columns {
+            out.extend_from_slice(key);
+            if encoder.is_null(row) {
+                out.extend_from_slice(b"null")
+            } else {
+                encoder.encode(row, out)
+            }
+        }
+        out.extend_from_slice(b"}\n");
+        ended(out.len());
+    }
+    Ok(())
+}
+
+#[derive(Debug)]
+struct Own(Isa);
+
+struct With<F>(F);
+
+impl<F: FnMut(usize, &mut Vec<u8>)> Encoder for With<F> {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        self.0(row, out)
+    }
+}
+
+impl EncoderFactory for Own {
+    fn make_default_encoder<'a>(
+        &self,
+        field: &'a FieldRef,
+        array: &'a dyn Array,
+        options: &'a EncoderOptions,
+    ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
+        let (isa, external) =
+            (self.0, |error: crate::Error| ArrowError::ExternalError(error.into()));
+        let encoder: Box<dyn Encoder> = match array.data_type() {
+            text if text.is_string() => {
+                let (texts, is_json) = (Texts::new(array).map_err(external)?, holds_json(field));
+                Box::new(With(move |row, out: &mut Vec<u8>| {
+                    match texts.get(row).unwrap_or_default() {
+                        json if is_json
+                            && serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok() =>
+                        {
+                            out.extend(json.bytes().filter(|byte| !b"\r\n".contains(byte)))
+                        }
+                        text => escape::quote(isa, text, out),
+                    }
+                }))
+            }
+            number if number.is_floating() => {
+                let floats = arrow_cast::cast(array, &DataType::Float64)?
+                    .as_primitive::<arrow_array::types::Float64Type>()
+                    .clone();
+                let is_wide = *number == DataType::Float64;
+                // Arrow writes null for these three. This is how Python spells them.
+                Box::new(With(move |row, out: &mut Vec<u8>| match floats.value(row) {
+                    value if value.is_nan() => out.extend_from_slice(b"NaN"),
+                    value if value.is_infinite() => {
+                        out.extend_from_slice(if value < 0.0 { b"-Infinity" } else { b"Infinity" })
+                    }
+                    value => drop(if is_wide {
+                        serde_json::to_writer(out, &value)
+                    } else {
+                        serde_json::to_writer(out, &(value as f32))
+                    }),
+                }))
+            }
+            // JSON's keys are strings, so other maps become lists of entries.
+            DataType::Map(entries, _) if !array.as_map().keys().data_type().is_string() => {
+                let (map, mut inner) =
+                    (array.as_map(), make_encoder(entries, array.as_map().entries(), options)?);
+                Box::new(With(move |row: usize, out: &mut Vec<u8>| {
+                    out.push(b'[');
+                    for entry in map.offsets()[row]..map.offsets()[row + 1] {
+                        out.extend((entry > map.offsets()[row]).then_some(b','));
+                        inner.encode(entry as usize, out);
+                    }
+                    out.push(b']');
+                }))
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
+    }
+}

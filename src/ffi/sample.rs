@@ -1,0 +1,28 @@
+//! `sample`.
+
+use std::mem::MaybeUninit;
+
+use super::boundary::required;
+use super::dataset::stook_dataset;
+use super::error::{stook_error, stook_status};
+use super::options::{options_of, stook_options};
+use super::report::{run_job, stook_report};
+use super::tokenizer::stook_tokenizer;
+
+/// Writes nested subsets. `tokenizer` is for by=tokens, and may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_sample(
+    dataset: Option<&stook_dataset>,
+    tokenizer: Option<&stook_tokenizer>,
+    options: Option<&stook_options>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    run_job(report, error, || {
+        crate::sample(
+            &required(dataset, "dataset")?.0,
+            tokenizer.map(|handle| &handle.0),
+            &options_of(options),
+        )
+    })
+}

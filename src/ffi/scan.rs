@@ -1,0 +1,117 @@
+//! `scan`, `take`, `info` and `tasks`.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
+
+use super::arrow::ArrowArrayStream;
+use super::boundary::{guard, required, slice};
+use super::dataset::stook_dataset;
+use super::error::{stook_error, stook_status};
+use super::options::{options_of, stook_options};
+use super::report::{run_job, stook_report};
+use super::stream::export_stream;
+use crate::error::Result;
+use crate::{Batches, TaskInfo};
+
+/// The rows as a stream, in file order. With the option "output" they are written there instead,
+/// before the call returns, and `out` may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_scan(
+    dataset: Option<&stook_dataset>,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let (options, has_out) = (options_of(options), out.is_some());
+    start_stream(out, report, error, || {
+        required((has_out || options.has("output")).then_some(()), "out")?;
+        crate::scan(&required(dataset, "dataset")?.0, &options)
+    })
+}
+
+/// The rows with these ids, in that order. An id may repeat.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stook_take(
+    dataset: Option<&stook_dataset>,
+    row_ids: *const u64,
+    count: usize,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let has_out = out.is_some();
+    start_stream(out, report, error, || {
+        required(has_out.then_some(()), "out")?;
+        // SAFETY: the caller passes `count` ids.
+        crate::take(
+            &required(dataset, "dataset")?.0,
+            unsafe { slice(row_ids, count, "row_ids") }?,
+            &options_of(options),
+        )
+    })
+}
+
+/// Reports the schema, "files", "rows", "bytes" and "memory_bytes". With the option "output", saves the plan.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_info(
+    dataset: Option<&stook_dataset>,
+    options: Option<&stook_options>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    run_job(report, error, || crate::info(&required(dataset, "dataset")?.0, &options_of(options)))
+}
+
+/// One batch, with a row for each of `count` tasks: "rows" and "bytes" (uint64), and "files" (a list of strings).
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_tasks(
+    dataset: Option<&stook_dataset>,
+    count: u32,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let out = required(out, "out")?.write(ArrowArrayStream::empty());
+        let tasks = crate::tasks(&required(dataset, "dataset")?.0, count, &options_of(options))?;
+        let counts = |count: fn(&TaskInfo) -> u64| {
+            Arc::new(UInt64Array::from_iter_values(tasks.iter().map(count))) as ArrayRef
+        };
+        let mut files = ListBuilder::new(StringBuilder::new());
+        tasks.iter().for_each(|task| files.append_value(task.files.iter().map(Some)));
+        let batch = RecordBatch::try_from_iter([
+            ("rows", counts(|task| task.rows)),
+            ("bytes", counts(|task| task.bytes)),
+            ("files", Arc::new(files.finish())),
+        ])?;
+        *out = export_stream(batch.schema(), std::iter::once(Ok(batch)));
+        Ok(())
+    })
+}
+
+fn start_stream(
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+    job: impl FnOnce() -> Result<Batches>,
+) -> stook_status {
+    let (out, report) = (
+        out.map(|out| out.write(ArrowArrayStream::empty())),
+        report.map(|report| report.write(None)),
+    );
+    guard(error, || {
+        let batches = job()?;
+        if let Some(report) = report {
+            *report = Some(Box::new(stook_report::new(batches.report.clone())));
+        }
+        if let Some(out) = out {
+            *out = export_stream(batches.schema(), batches);
+        }
+        Ok(())
+    })
+}

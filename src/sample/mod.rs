@@ -1,0 +1,218 @@
+//! `sample`: nested subsets, each the longest prefix of one order that is within its limit.
+
+mod options;
+mod passes;
+mod records;
+mod sorter;
+mod subset;
+
+use std::sync::Arc;
+
+pub(crate) use options::OPTIONS;
+use options::{Limit, VAL, Wanted};
+use passes::Passes;
+use records::{Coding, Measure, Recording};
+use subset::Subset;
+
+use crate::dataset::write::{Claim, Encoder, Format, Style};
+use crate::dataset::{Columns, Dataset, find_column};
+use crate::error::{Error, Result};
+use crate::options::{Options, Settings};
+use crate::runtime::random::Holdout;
+use crate::runtime::{Context, Report};
+use crate::tokenize::{Delimiters, Role, Tokenizer, cache_bytes};
+
+const BATCH_BYTES: usize = 1 << 20;
+
+struct Job<'a> {
+    dataset: &'a Dataset,
+    context: Context,
+    wanted: Vec<Wanted>,
+    measure: Measure,
+    /// The column that is measured.
+    text: Option<Columns>,
+    shuffles: bool,
+    holdout: Holdout,
+    encoder: Arc<Encoder>,
+    coding: Arc<Coding>,
+}
+
+/// Writes subsets of which each smaller one is a prefix of each larger one.
+///
+/// `tokenizer` is for `by=tokens`. Without it, the option of that name opens one.
+pub fn sample(
+    dataset: &Dataset,
+    tokenizer: Option<&Tokenizer>,
+    options: &Options,
+) -> Result<Report> {
+    let settings = Settings::new(&OPTIONS, options)?;
+    let job = Job::new(dataset, tokenizer, &settings)?;
+    let (context, _watch) = (&job.context, job.context.watch());
+    let folder = dataset.output(settings.required("output")?, context)?;
+    let names: Vec<&str> = job
+        .wanted
+        .iter()
+        .map(|wanted| &*wanted.name)
+        .chain((job.holdout.share > 0.0).then_some(VAL))
+        .collect();
+    let files: Vec<String> = names
+        .iter()
+        .map(|name| format!("{}_{name}{}", dataset.stem(), job.encoder.style.extension()))
+        .collect();
+    let claim = Claim {
+        folder: folder.clone(),
+        label: format!("sample.{}", dataset.stem()),
+        task: None,
+        fingerprint: dataset.fingerprint(),
+        input: dataset,
+    };
+    let mut output = claim.take(context, || {
+        Ok(folder.names()?.into_iter().filter(|name| files.contains(name)).collect())
+    })?;
+
+    let subsets = names
+        .iter()
+        .zip(&files)
+        .map(|(name, file)| Subset::new(name, file, &output, &job.encoder, &job.coding));
+    let mut subsets = subsets.collect::<Result<Vec<_>>>()?;
+    let held_out = subsets.split_off(job.wanted.len()).pop();
+    let mut passes = Passes::new(&job, subsets, held_out);
+    if job.shuffles { passes.shuffled() } else { passes.in_order() }?;
+    let summaries = passes
+        .subsets
+        .into_iter()
+        .chain(passes.held_out)
+        .map(|subset| subset.finish(&mut output, &folder))
+        .collect::<Result<Vec<_>>>()?;
+    output.finish()?;
+
+    let by = settings.required("by")?;
+    for (wanted, summary) in job.wanted.iter().zip(&summaries) {
+        match (wanted.limit, passes.total) {
+            (Limit::Size(size), Some(total)) if total < size => context
+                .monitor
+                .warn(&format!("{}: the whole input has only {total} {by}", wanted.name)),
+            _ if summary.rows == 0 => context.monitor.warn(&format!(
+                "{}: it is empty, since no first row is within its limit",
+                wanted.name
+            )),
+            _ => {}
+        }
+    }
+    let report = Report::new("sample")
+        .with("output", folder.as_str())
+        .with("by", by)
+        .with("total", passes.total)
+        .with("rows", summaries[..job.wanted.len()].iter().map(|summary| summary.rows).max())
+        .with("subsets", summaries)
+        .with("passes", passes.count)
+        .with("spilled_bytes", passes.spilled_bytes)
+        .with(
+            "code_path",
+            if matches!(*job.coding, Coding::Copied) { "lines copied" } else { "rows encoded" },
+        );
+    Ok(dataset.report_faults(report, &passes.faults).timed(context))
+}
+
+impl<'a> Job<'a> {
+    fn new(
+        dataset: &'a Dataset,
+        tokenizer: Option<&Tokenizer>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (wanted, context) = (options::subsets(settings)?, Context::new(settings)?);
+        let _watch = context.watch();
+        let (style, holdout) = (
+            Style::new(settings, "", Format::JsonLines)?,
+            Holdout { seed: context.seed, share: settings.holdout()? },
+        );
+        let measure = match settings.required("by")? {
+            "tokens" => {
+                tokens(&Tokenizer::for_job(tokenizer, settings, &context)?, settings, &context)?
+            }
+            _ if tokenizer.is_some()
+                || ["tokenizer", "bos", "eos", "special_tokens"]
+                    .iter()
+                    .any(|name| settings.is_given(name)) =>
+            {
+                return Err(Error::argument(
+                    "a tokenizer and its options count only with by=tokens",
+                ));
+            }
+            "rows" => Measure::Rows,
+            _ => Measure::Bytes,
+        };
+        let find_text = || {
+            dataset.text_column(
+                settings.text("column"),
+                dataset.blocks_of(None, &context)?,
+                &context,
+            )
+        };
+        let text = (!matches!(measure, Measure::Rows)).then(find_text).transpose()?;
+        let (coding, schema) = match style.format {
+            // Copying needs no columns, and so works on lines that have no common schema.
+            Format::JsonLines if dataset.has_lines() => {
+                (Coding::Copied, Arc::new(arrow_schema::Schema::empty()))
+            }
+            format if format.is_text() => (Coding::Line, dataset.schema()?),
+            _ => (Coding::by_row(dataset.schema()?)?, dataset.schema()?),
+        };
+        let (encoder, coding) = (Encoder::new(style, &schema)?, Arc::new(coding));
+        Ok(Self {
+            dataset,
+            wanted,
+            measure,
+            text,
+            shuffles: settings.flag("shuffle"),
+            holdout,
+            encoder,
+            coding,
+            context,
+        })
+    }
+
+    /// What a pass reads, and the place of the text among that.
+    fn columns(&self, is_measuring: bool) -> Result<(Columns, usize)> {
+        let measured = || self.text.clone().map_or_else(|| self.dataset.rows_alone(), Ok);
+        let all = match *self.coding {
+            _ if is_measuring => return Ok((measured()?, 0)),
+            Coding::Copied => return Ok((measured()?.with_lines(), 0)),
+            Coding::Line => self.dataset.all_columns()?.with_views(),
+            Coding::Row(..) => self.dataset.all_columns()?,
+        };
+        let place = self
+            .text
+            .as_ref()
+            .map_or(Ok(0), |text| find_column(&all.schema, text.schema.field(0).name()))?;
+        Ok((all, place))
+    }
+
+    /// One that keeps no rows.
+    fn recording(&self) -> Recording {
+        Recording {
+            measure: self.measure.clone(),
+            text_column: 0,
+            shuffle_seed: self.shuffles.then_some(self.context.seed),
+            holdout: self.holdout,
+            buckets: 0..0,
+            keeps_held_out: false,
+            coding: self.coding.clone(),
+            encoder: self.encoder.clone(),
+            cancel: self.context.monitor.cancel.clone(),
+            spare: Default::default(),
+        }
+    }
+}
+
+fn tokens(tokenizer: &Tokenizer, settings: &Settings, context: &Context) -> Result<Measure> {
+    let delimiters = Delimiters {
+        bos: tokenizer.delimiter(settings, Role::Bos, None)?,
+        eos: tokenizer.delimiter(settings, Role::Eos, Some(Role::Eos))?,
+    };
+    Ok(Measure::Tokens {
+        recipe: tokenizer.recipe(settings.list("special_tokens"))?,
+        delimiters,
+        cache_bytes: cache_bytes(context),
+    })
+}

@@ -1,0 +1,191 @@
+//! The workers' share: each row's size and place in the order, and its bytes if it may be needed.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::SchemaRef;
+
+use crate::dataset::write::{Encoded, Encoder};
+use crate::dataset::{Rows, conform};
+use crate::error::{Error, Result};
+use crate::runtime::random::{Holdout, hash};
+use crate::runtime::{Buffers, Cancel, Faults, lock};
+use crate::tokenize::{self, Delimiters, Recipe, Texts};
+
+pub(super) const BUCKETS: usize = 1 << 16;
+
+pub(super) fn bucket(key: u64) -> usize {
+    (key >> (64 - BUCKETS.ilog2())) as usize
+}
+
+#[derive(Clone)]
+pub(super) enum Measure {
+    Rows,
+    Bytes,
+    Tokens { recipe: Arc<dyn Recipe>, delimiters: Delimiters, cache_bytes: usize },
+}
+
+/// How a row is held on its way to a file.
+pub(super) enum Coding {
+    /// Its own line of the input, which is the batch's last column.
+    Copied,
+    /// Its line of the output.
+    Line,
+    /// For formats that are written by column.
+    Row(RowConverter, SchemaRef),
+}
+
+impl Coding {
+    pub fn by_row(schema: SchemaRef) -> Result<Self> {
+        let converter = RowConverter::new(
+            schema.fields().iter().map(|field| SortField::new(field.data_type().clone())).collect(),
+        );
+        Ok(Self::Row(
+            converter.map_err(|error| {
+                Error::argument(format!("{error} (leave the column out, or write jsonl)"))
+            })?,
+            schema,
+        ))
+    }
+
+    /// Rows that were held one after another, as part of a file.
+    pub fn encode(&self, bytes: Vec<u8>, ends: &[usize], encoder: &Encoder) -> Result<Encoded> {
+        let Self::Row(converter, schema) = self else {
+            return encoder.text(bytes, ends.len() as u64);
+        };
+        let (parser, starts) = (converter.parser(), std::iter::once(&0).chain(ends));
+        let columns = converter.convert_rows(
+            starts.zip(ends).map(|(&start, &end)| parser.parse(&bytes[start..end])),
+        )?;
+        let batch = RecordBatch::try_from_iter(
+            schema.fields().iter().map(|field| field.name()).zip(columns),
+        )?;
+        encoder.encode(&[conform(&batch, schema, &Buffers::new(0))?])
+    }
+}
+
+pub(super) struct Record {
+    /// Its place in the shuffled order. No two rows share one.
+    pub key: u64,
+    pub size: u64,
+    pub is_held_out: bool,
+    /// Its bytes, if this pass keeps it.
+    pub span: Option<Range<usize>>,
+}
+
+pub(super) struct Records {
+    pub records: Vec<Record>,
+    pub bytes: Vec<u8>,
+    pub stored: u64,
+    pub faults: Faults,
+}
+
+/// What all workers of one pass share.
+pub(super) struct Recording {
+    pub measure: Measure,
+    pub text_column: usize,
+    /// Without it, every key is 0.
+    pub shuffle_seed: Option<u64>,
+    pub holdout: Holdout,
+    /// The rows to keep: those whose keys are in these buckets, and perhaps the held-out ones.
+    pub buckets: Range<usize>,
+    pub keeps_held_out: bool,
+    pub coding: Arc<Coding>,
+    pub encoder: Arc<Encoder>,
+    pub cancel: Cancel,
+    /// Fresh memory is slow to touch.
+    pub spare: Mutex<Vec<Vec<u8>>>,
+}
+
+impl Recording {
+    pub fn worker(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Records> + use<> {
+        let (shared, mut ids) = (self.clone(), Vec::new());
+        let mut tokenizer = match &self.measure {
+            Measure::Tokens { recipe, delimiters, cache_bytes } => {
+                Some((recipe.clone().wide(*cache_bytes), *delimiters))
+            }
+            _ => None,
+        };
+        move |rows| {
+            let texts = (!matches!(shared.measure, Measure::Rows))
+                .then(|| Texts::new(rows.batch.column(shared.text_column)))
+                .transpose()?;
+            let size = |row| match (
+                texts.as_ref().map(|texts| texts.get(row).unwrap_or_default()),
+                &mut tokenizer,
+            ) {
+                (None, _) => Ok(1),
+                (Some(text), Some((encoder, delimiters))) => {
+                    count_tokens(text, &mut **encoder, *delimiters, &mut ids, &shared.cancel)
+                }
+                (Some(text), None) => Ok(text.len() as u64),
+            };
+            shared.record(&rows, size)
+        }
+    }
+
+    pub fn recycle(&self, mut bytes: Vec<u8>) {
+        bytes.clear();
+        lock(&self.spare).extend((bytes.capacity() <= 4 * super::BATCH_BYTES).then_some(bytes));
+    }
+
+    fn record(
+        &self,
+        rows: &Rows,
+        mut size_of: impl FnMut(usize) -> Result<u64>,
+    ) -> Result<Records> {
+        let (mut records, mut kept) = (Vec::with_capacity(rows.batch.num_rows()), Vec::new());
+        for row in 0..rows.batch.num_rows() {
+            let (key, is_held_out) = (
+                self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row))),
+                self.holdout.takes(rows.row_id(row)),
+            );
+            kept.extend(
+                if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
+                    .then_some(row),
+            );
+            records.push(Record { key, size: size_of(row)?, is_held_out, span: None });
+        }
+        let (mut bytes, mut ends) = (lock(&self.spare).pop().unwrap_or_default(), Vec::new());
+        let mut add = |pieces: &[&[u8]]| {
+            pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
+            ends.push(bytes.len());
+        };
+        match &*self.coding {
+            _ if kept.is_empty() => {}
+            Coding::Copied => {
+                let lines = rows.batch.column(rows.batch.num_columns() - 1).as_binary_view();
+                kept.iter().for_each(|&row| add(&[lines.value(row), b"\n"]));
+            }
+            Coding::Row(converter, _) => {
+                let all = converter.convert_columns(rows.batch.columns())?;
+                kept.iter().for_each(|&row| add(&[all.row(row).data()]));
+            }
+            Coding::Line => {
+                self.encoder
+                    .lines(&rows.batch, kept.iter().copied(), &mut bytes, |end| ends.push(end))?
+            }
+        }
+        let starts = std::iter::once(&0).chain(&ends);
+        kept.iter()
+            .zip(starts.zip(&ends))
+            .for_each(|(&row, (&start, &end))| records[row].span = Some(start..end));
+        Ok(Records { records, bytes, stored: rows.stored, faults: rows.faults() })
+    }
+}
+
+fn count_tokens(
+    text: &str,
+    encoder: &mut dyn tokenize::Encoder<u32>,
+    delimiters: Delimiters,
+    ids: &mut Vec<u32>,
+    cancel: &Cancel,
+) -> Result<u64> {
+    ids.clear();
+    let is_document =
+        !text.is_empty() && delimiters.around(ids, |ids| encoder.encode(text, ids, cancel))?;
+    Ok(if is_document { ids.len() as u64 } else { 0 })
+}

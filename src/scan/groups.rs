@@ -1,0 +1,131 @@
+//! Gathers rows into the groups that are encoded at once, each of one partition.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_select::take::take_record_batch;
+
+use crate::dataset::slices;
+use crate::dataset::write::partition_folder;
+use crate::error::Result;
+
+/// Over all partitions. It is not `memory`, which must not change the files.
+const MOST_PENDING_BYTES: usize = 128 << 20;
+
+#[derive(Default)]
+pub(super) struct Group {
+    /// The partition's path with a slash at its end, or nothing.
+    pub folder: String,
+    pub batches: Vec<RecordBatch>,
+    pub bytes: usize,
+}
+
+pub(super) struct Groups<I> {
+    batches: I,
+    /// The places of the columns that become folders.
+    keys: Vec<usize>,
+    group_bytes: usize,
+    pending: BTreeMap<String, Group>,
+    pending_bytes: usize,
+    ready: VecDeque<Group>,
+}
+
+impl<I: Iterator<Item = Result<RecordBatch>>> Groups<I> {
+    pub fn new(batches: I, keys: Vec<usize>, group_bytes: usize) -> Self {
+        Self {
+            batches,
+            keys,
+            group_bytes,
+            pending: BTreeMap::new(),
+            pending_bytes: 0,
+            ready: VecDeque::new(),
+        }
+    }
+
+    fn split(&self, batch: RecordBatch) -> Result<Vec<(String, RecordBatch)>> {
+        if self.keys.is_empty() {
+            return Ok(vec![(String::new(), batch)]);
+        }
+        let (format, mut folders) =
+            (FormatOptions::new().with_display_error(false), vec![String::new(); batch.num_rows()]);
+        for &key in &self.keys {
+            let (name, column) = (batch.schema_ref().field(key).name(), batch.column(key));
+            let (values, nulls) =
+                (ArrayFormatter::try_new(column, &format)?, column.logical_nulls());
+            for (row, folder) in folders.iter_mut().enumerate() {
+                let value = nulls
+                    .as_ref()
+                    .is_none_or(|nulls| nulls.is_valid(row))
+                    .then(|| values.value(row).try_to_string())
+                    .transpose()?;
+                folder.extend([&partition_folder(name, value.as_deref()), "/"]);
+            }
+        }
+        let mut rows = BTreeMap::<String, Vec<u32>>::new();
+        folders
+            .into_iter()
+            .zip(0..)
+            .for_each(|(folder, row)| rows.entry(folder).or_default().push(row));
+        let stored = batch.project(&Vec::from_iter(
+            (0..batch.num_columns()).filter(|column| !self.keys.contains(column)),
+        ))?;
+        rows.into_iter()
+            .map(|(folder, rows)| {
+                Ok((folder, take_record_batch(&stored, &UInt32Array::from(rows))?))
+            })
+            .collect()
+    }
+
+    fn add(&mut self, folder: String, mut batch: RecordBatch) {
+        while batch.num_rows() > 0 {
+            let group = self
+                .pending
+                .entry(folder.clone())
+                .or_insert_with(|| Group { folder: folder.clone(), ..Group::default() });
+            let fitting = slices::rows_within(&batch, self.group_bytes.saturating_sub(group.bytes))
+                .max(group.batches.is_empty().into());
+            if fitting > 0 {
+                let piece = batch.slice(0, fitting);
+                // A tiny batch holds more than its values.
+                let bytes = slices::batch_bytes(&piece) + 256 * piece.num_columns();
+                group.batches.push(piece);
+                (group.bytes, self.pending_bytes) =
+                    (group.bytes + bytes, self.pending_bytes + bytes);
+            }
+            batch = batch.slice(fitting, batch.num_rows() - fitting);
+            if batch.num_rows() > 0 {
+                self.release(&folder);
+            }
+        }
+        while self.pending_bytes > MOST_PENDING_BYTES
+            && let Some(largest) = self.pending.values().max_by_key(|group| group.bytes)
+        {
+            self.release(&largest.folder.clone());
+        }
+    }
+
+    fn release(&mut self, folder: &str) {
+        if let Some(group) = self.pending.remove(folder) {
+            self.pending_bytes -= group.bytes;
+            self.ready.push_back(group);
+        }
+    }
+}
+
+impl<I: Iterator<Item = Result<RecordBatch>>> Iterator for Groups<I> {
+    type Item = Result<Group>;
+
+    fn next(&mut self) -> Option<Result<Group>> {
+        while self.ready.is_empty() {
+            match self.batches.next().map(|batch| self.split(batch?)) {
+                Some(Ok(parts)) => {
+                    parts.into_iter().for_each(|(folder, batch)| self.add(folder, batch))
+                }
+                Some(Err(error)) => return Some(Err(error)),
+                None => return self.pending.pop_first().map(|(_, group)| Ok(group)),
+            }
+        }
+        self.ready.pop_front().map(Ok)
+    }
+}

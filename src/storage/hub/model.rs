@@ -1,0 +1,113 @@
+//! Files of a model on the Hugging Face hub, kept in the hub's own cache folder.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use bytes::Bytes;
+
+use super::{home, info, is_plain, site};
+use crate::error::{At, Error, ErrorKind, Result};
+use crate::runtime::{Context, Monitor};
+use crate::storage::remote::{Object, Site};
+use crate::storage::{Stores, variable};
+
+/// One commit of a model.
+pub(crate) struct ModelRepo {
+    name: String,
+    commit: String,
+    cache: PathBuf,
+    /// The hub's root and the commit's file names. `None` if only the cache can be used.
+    online: Option<(Object, Vec<String>)>,
+    monitor: Monitor,
+}
+
+impl ModelRepo {
+    /// `uri` is `owner/name`, or `owner/name@revision`.
+    pub fn open(uri: &str, context: &Context) -> Result<Self> {
+        let monitor = &context.monitor;
+        let (name, revision) = uri.split_once('@').unwrap_or((uri, "main"));
+        let (name, place) = (name.trim_end_matches('/'), format!("hf://{uri}"));
+        if !is_plain(name) || !is_plain(revision) || name.matches('/').count() > 1 {
+            return Err(Error::argument(format!(
+                "{place}: expected hf://owner/name or hf://owner/name@revision"
+            )));
+        }
+        let root = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
+        let cache = root.join(format!("models--{}", name.replace('/', "--")));
+        let reference = cache.join("refs").join(revision);
+        let cached = fs::read_to_string(&reference)
+            .map_or(revision.into(), |commit| commit.trim().to_owned());
+        let is_cached = cache.join("snapshots").join(&cached).is_dir();
+        let mut repo = Self {
+            name: name.into(),
+            commit: cached,
+            cache,
+            online: None,
+            monitor: monitor.clone(),
+        };
+
+        if variable("HF_HUB_OFFLINE")
+            .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
+        {
+            let missing = || {
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!("{place}: not cached, and HF_HUB_OFFLINE is set"),
+                )
+            };
+            return is_cached.then_some(repo).ok_or_else(missing);
+        }
+        let stores = Stores::new(context);
+        let hub = site(&stores);
+        let asked = Site { retries: if is_cached { 1 } else { hub.retries }, ..hub.clone() };
+        let info = match info(asked, &format!("models/{name}"), revision, &stores) {
+            Err(error) if is_cached && error.kind() == ErrorKind::Network => {
+                monitor.warn(&format!("{place}: {error}; using the cached copy"));
+                return Ok(repo);
+            }
+            info => info.at(&place)?,
+        };
+        let root = Object { store: stores.site(hub)?, key: String::new() };
+        if info.sha != repo.commit {
+            repo.keep(&reference, info.sha.as_bytes());
+        }
+        repo.commit = info.sha;
+        repo.online = Some((root, info.siblings.into_iter().map(|file| file.rfilename).collect()));
+        Ok(repo)
+    }
+
+    /// A file at the top of the repository, if it has one of that name.
+    pub fn read(&self, file: &str) -> Result<Option<Bytes>> {
+        let cached = self.cache.join("snapshots").join(&self.commit).join(file);
+        if let Ok(bytes) = fs::read(&cached) {
+            return Ok(Some(bytes.into()));
+        }
+        let Some((root, _)) =
+            self.online.as_ref().filter(|(_, files)| files.iter().any(|name| name == file))
+        else {
+            return Ok(None);
+        };
+        let key = format!("{}/resolve/{}/{file}", self.name, self.commit);
+        let bytes = Object { key, ..root.clone() }
+            .read_all()
+            .at(format_args!("hf://{}/{file}", self.name))?;
+        self.keep(&cached, &bytes);
+        Ok(Some(bytes))
+    }
+
+    fn keep(&self, path: &Path, bytes: &[u8]) {
+        let store = || {
+            // Many tasks may fetch the same file at once, so each has a temporary of its own.
+            let folder = path.parent().unwrap_or(path);
+            fs::create_dir_all(folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            io::Write::write_all(&mut file, bytes)?;
+            file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+            file.as_file().sync_data()?;
+            file.persist(path).map(drop).map_err(io::Error::from)
+        };
+        if let Err(error) = store() {
+            self.monitor.warn(&format!("{}: not cached: {error}", path.display()));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Runs requests in the background, and lets any thread wait for one until it is cancelled.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use tokio::runtime::{Builder, EnterGuard, Runtime};
+use tokio::task::AbortHandle;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::Cancel;
+
+const CANCEL_POLL: Duration = Duration::from_millis(50);
+
+/// `None` only while dropping.
+pub(super) struct Reactor(Option<Runtime>);
+
+/// Dropping it abandons the request.
+pub(super) struct Pending<T> {
+    result: Receiver<Result<T>>,
+    task: AbortHandle,
+}
+
+impl Reactor {
+    pub fn new(threads: usize) -> Result<Self> {
+        let mut builder = Builder::new_multi_thread();
+        Ok(Self(Some(
+            builder.worker_threads(threads).thread_name("stook-net").enable_all().build()?,
+        )))
+    }
+
+    fn runtime(&self) -> &Runtime {
+        self.0.as_ref().expect("the runtime lives until drop")
+    }
+
+    pub fn enter(&self) -> EnterGuard<'_> {
+        self.runtime().enter()
+    }
+
+    /// Spawned, not blocked on, so that a caller inside a runtime of its own may wait.
+    pub fn start<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Pending<T> {
+        let (sender, result) = channel();
+        let task =
+            self.runtime().spawn(async move { drop(sender.send(work.await)) }).abort_handle();
+        Pending { result, task }
+    }
+}
+
+impl Drop for Reactor {
+    fn drop(&mut self) {
+        // A name lookup cannot be stopped, and must not hold up a cancel.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl<T> Pending<T> {
+    pub fn wait(self) -> Result<T> {
+        loop {
+            Cancel::check_watched()?;
+            if let Some(result) = self.wait_at_most(CANCEL_POLL) {
+                return result;
+            }
+        }
+    }
+
+    /// Takes no notice of cancel.
+    pub fn wait_at_most(&self, time: Duration) -> Option<Result<T>> {
+        match self.result.recv_timeout(time) {
+            Ok(result) => Some(result),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(_) => Some(Err(Error::new(
+                ErrorKind::Internal,
+                "a request died (is the URL or a storage option malformed?)",
+            ))),
+        }
+    }
+}
+
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

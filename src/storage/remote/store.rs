@@ -1,0 +1,234 @@
+//! One bucket or site, and blocking calls on a key in it.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use object_store::{ObjectStore, ObjectStoreExt};
+
+use super::reactor::{Pending, Reactor};
+use super::retry::{Backoff, RETRIES};
+use super::{Backend, Listed, bucket, errors};
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::Buffer;
+use crate::storage::file::changed;
+
+type Connect = Box<dyn Fn() -> Result<Arc<dyn Backend>> + Send + Sync>;
+
+pub(in crate::storage) struct Store {
+    connect: Connect,
+    threads: usize,
+    first: Link,
+}
+
+/// Threads and sockets do not survive `fork`, so each process adds a link of its own.
+struct Link {
+    process: u32,
+    /// `None` only while dropping.
+    live: Option<(Arc<dyn Backend>, Reactor)>,
+    next: OnceLock<Box<Link>>,
+}
+
+#[derive(Clone)]
+pub(in crate::storage) struct Object {
+    pub store: Arc<Store>,
+    pub key: String,
+}
+
+/// What a request works with.
+#[derive(Clone)]
+pub(super) struct Call {
+    backend: Arc<dyn Backend>,
+    pub key: String,
+}
+
+impl Store {
+    pub(super) fn new(
+        threads: usize,
+        connect: impl Fn() -> Result<Arc<dyn Backend>> + Send + Sync + 'static,
+    ) -> Result<Arc<Self>> {
+        let connect: Connect = Box::new(connect);
+        Ok(Arc::new(Self { first: Link::new(&connect, threads)?, connect, threads }))
+    }
+
+    fn live(&self) -> Result<&(Arc<dyn Backend>, Reactor)> {
+        let mut link = &self.first;
+        while link.process != std::process::id() {
+            if link.next.get().is_none() {
+                // Of two threads that race here, one link is kept.
+                drop(link.next.set(Box::new(Link::new(&self.connect, self.threads)?)));
+            }
+            link = link.next.get().expect("it was just set");
+        }
+        Ok(link.live.as_ref().expect("a link lives until drop"))
+    }
+}
+
+impl Link {
+    fn new(connect: &Connect, threads: usize) -> Result<Self> {
+        let reactor = Reactor::new(threads)?;
+        let inside = reactor.enter();
+        let backend = connect()?;
+        drop(inside);
+        Ok(Self {
+            process: std::process::id(),
+            live: Some((backend, reactor)),
+            next: OnceLock::new(),
+        })
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            std::mem::forget(self.live.take());
+        }
+    }
+}
+
+impl Object {
+    pub(super) fn start<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        work: impl FnOnce(Call) -> F,
+    ) -> Result<Pending<T>> {
+        let (backend, reactor) = self.store.live()?;
+        Ok(reactor.start(work(Call { backend: backend.clone(), key: self.key.clone() })))
+    }
+
+    fn run<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        attempt: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Result<T> {
+        self.start(|call| call.backoff().run(move || attempt(call.clone())))?.wait()
+    }
+
+    pub(in crate::storage) fn head(&self) -> Result<Option<Listed>> {
+        self.run(|call| async move { call.backend.head(&call.key).await })
+    }
+
+    pub(in crate::storage) fn walk(&self) -> Result<Vec<Listed>> {
+        self.run(|call| async move { call.backend.walk(&call.key).await })
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        self.run(|call| async move { call.backend.names(&call.key).await })
+    }
+
+    /// A small file, in one request.
+    pub fn read_all(&self) -> Result<Bytes> {
+        self.run(|call| async move {
+            let pieces: Vec<Bytes> =
+                call.backend.get(&call.key, None).await?.0.try_collect().await?;
+            Ok(pieces.concat().into())
+        })
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        writable(&*self.store.live()?.0).map(drop)
+    }
+
+    pub fn put(&self, bytes: Bytes) -> Result<()> {
+        self.run(move |call| {
+            let payload = bytes.clone().into();
+            async move {
+                call.writable()?
+                    .put(&bucket::path(&call.key)?, payload)
+                    .await
+                    .map(drop)
+                    .map_err(errors::of_store)
+            }
+        })
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        let deleted = self.run(|call| async move {
+            call.writable()?.delete(&bucket::path(&call.key)?).await.map_err(errors::of_store)
+        });
+        deleted
+            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    }
+
+    /// Starts to fill the buffer with the bytes from `start` on.
+    pub(super) fn fetch(
+        &self,
+        start: u64,
+        version: &str,
+        mut buffer: Buffer,
+    ) -> Result<Pending<Bytes>> {
+        let version = version.to_owned();
+        self.start(|call| async move {
+            let (range, mut filled) = (start..start + buffer.len() as u64, 0);
+            let fill = |piece: &[u8]| {
+                buffer[filled..][..piece.len()].copy_from_slice(piece);
+                filled += piece.len();
+                Ok(())
+            };
+            call.receive(range, &version, fill).await?;
+            Ok(buffer.freeze())
+        })
+    }
+
+    /// Appends the whole file to a local one. A size of `u64::MAX` is an unknown one.
+    pub fn download(&self, size: u64, version: &str, mut file: std::fs::File) -> Result<()> {
+        let (version, write) = (version.to_owned(), move |piece: &[u8]| {
+            Ok(std::io::Write::write_all(&mut file, piece)?)
+        });
+        self.start(|call| async move { call.receive(0..size, &version, write).await })?.wait()
+    }
+}
+
+fn writable(backend: &dyn Backend) -> Result<&dyn ObjectStore> {
+    backend
+        .writable()
+        .ok_or_else(|| Error::argument("it is read-only (write to a local folder or a bucket)"))
+}
+
+impl Call {
+    pub fn writable(&self) -> Result<&dyn ObjectStore> {
+        writable(&*self.backend)
+    }
+
+    fn backoff(&self) -> Backoff {
+        Backoff::new(if self.backend.is_http() { 0 } else { RETRIES })
+    }
+
+    /// A body that breaks off is asked for again, from where it broke.
+    async fn receive(
+        &self,
+        mut range: Range<u64>,
+        version: &str,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut backoff = Backoff::new(RETRIES);
+        while !range.is_empty() {
+            let got = self.backoff().run(|| self.backend.get(&self.key, Some(range.clone()))).await;
+            let (mut body, now) =
+                got.map_err(
+                    |error| if error.kind() == ErrorKind::NotFound { changed() } else { error },
+                )?;
+            if now.is_some_and(|now| now != version) {
+                return Err(changed());
+            }
+            let before = range.start;
+            let failure = loop {
+                match body.next().await {
+                    Some(Ok(piece)) => {
+                        let piece = &piece[..piece.len().min((range.end - range.start) as usize)];
+                        take(piece)?;
+                        range.start += piece.len() as u64;
+                    }
+                    _ if range.is_empty() => return Ok(()),
+                    None if range.end == u64::MAX => return Ok(()),
+                    None => break Error::new(ErrorKind::Network, "the answer ended early"),
+                    Some(Err(error)) => break error,
+                }
+            };
+            if range.start > before {
+                backoff = Backoff::new(RETRIES);
+            }
+            backoff.after(failure).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! A local file under a hidden temporary name, which is synced and then renamed.
+
+use std::os::unix::fs::FileExt;
+use std::{fs, io};
+
+use super::Location;
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::{Buffer, Buffers};
+
+/// Small files stay in the page cache.
+const FIRST_BUFFER: usize = 256 << 10;
+/// The rest goes straight to the disk, which saves a copy and leaves the last sync little to do.
+const DIRECT_BUFFER: usize = 2 << 20;
+
+pub(super) struct Staged {
+    /// `None` once it is renamed.
+    temporary: Option<Location>,
+    file: fs::File,
+    buffers: Buffers,
+    buffer: Option<Buffer>,
+    buffered: usize,
+    written: u64,
+    is_direct: bool,
+}
+
+impl Staged {
+    pub fn create(target: &Location, scratch: &Location, buffers: Buffers) -> Result<Self> {
+        // By the whole path, since files in different folders can share a name.
+        let temporary = scratch.join(&format!(
+            ".stook-{:016x}.tmp",
+            xxhash_rust::xxh3::xxh3_64(target.as_str().as_bytes())
+        ));
+        let file =
+            fs::File::options().write(true).create(true).truncate(false).open(temporary.path())?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            return Err(Error::new(ErrorKind::AlreadyExists, "another job is writing it"));
+        }
+        // A killed job may have left some.
+        file.set_len(0)?;
+        Ok(Self {
+            temporary: Some(temporary),
+            file,
+            buffers,
+            buffer: None,
+            buffered: 0,
+            written: 0,
+            is_direct: false,
+        })
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let buffer = match &mut self.buffer {
+                Some(buffer) => buffer,
+                None => self.buffer.insert(self.buffers.take(FIRST_BUFFER)?),
+            };
+            let (now, later) = bytes.split_at(bytes.len().min(buffer.len() - self.buffered));
+            buffer[self.buffered..][..now.len()].copy_from_slice(now);
+            (self.buffered, bytes) = (self.buffered + now.len(), later);
+            if self.buffered == buffer.len() {
+                self.flush()?;
+                if self.written == FIRST_BUFFER as u64 {
+                    self.buffer = Some(self.buffers.take(DIRECT_BUFFER)?);
+                    self.set_direct(true);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let Some(buffer) = &self.buffer else { return Ok(()) };
+        match self.file.write_all_at(&buffer[..self.buffered], self.written) {
+            // The file system took the flag, but not this write.
+            Err(error) if self.is_direct && error.raw_os_error() == Some(libc::EINVAL) => {
+                self.set_direct(false);
+                self.flush()
+            }
+            result => result.map(|()| self.written += std::mem::take(&mut self.buffered) as u64),
+        }
+    }
+
+    fn set_direct(&mut self, is_direct: bool) {
+        #[cfg(target_os = "linux")]
+        if is_direct != self.is_direct {
+            use std::os::fd::AsRawFd;
+            let flags = if is_direct { libc::O_DIRECT } else { 0 };
+            // SAFETY: the descriptor is open, and `F_SETFL` takes an integer. A refusal is harmless.
+            unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETFL, flags) };
+        }
+        self.is_direct = is_direct;
+    }
+
+    /// Ends the writing, replaces the first bytes with `head`, and frees the buffer.
+    pub fn close(&mut self, head: &[u8]) -> Result<()> {
+        self.set_direct(false);
+        self.flush().and_then(|()| self.file.write_all_at(head, 0))?;
+        self.buffer = None;
+        Ok(())
+    }
+
+    pub fn commit(mut self, target: &Location) -> Result<()> {
+        self.file.sync_data()?;
+        if let Some(temporary) = &self.temporary {
+            fs::rename(temporary.path(), target.path())?;
+        }
+        self.temporary = None;
+        Ok(())
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if let Some(temporary) = &self.temporary {
+            // The job is failing already, and its next run clears the scratch folder.
+            let _ = temporary.remove_file();
+        }
+    }
+}
