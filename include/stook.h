@@ -37,7 +37,7 @@ typedef struct stook_tokenizer stook_tokenizer;
 // 0 for success, else one of the codes below. Later releases may add codes.
 typedef int32_t stook_status;
 
-// Told how far a stage has come. `unit` is "bytes" or "files"; `total` is -1 if unknown.
+// Told how far a stage has come. `unit` is "bytes", "files" or "rows"; `total` is -1 if unknown.
 typedef stook_status (*stook_progress_fn)(void *user_data,
                                           const char *stage,
                                           const char *unit,
@@ -49,6 +49,50 @@ typedef void (*stook_release_fn)(void *user_data);
 
 // Told each warning.
 typedef stook_status (*stook_log_fn)(void *user_data, const char *message);
+
+// Storage that stook does not know, as numbered parts of rows. Zero it, and set `size` to
+// sizeof(stook_source): later releases add members at its end. A callback that fails may set `error`
+// with stook_error_new. The library releases what is put in `out`.
+typedef struct stook_source {
+  size_t size;
+  void *user_data;
+  stook_release_fn release;
+  // Changes when the rows do, so that a job on other rows is not resumed. May be NULL.
+  const char *version;
+  // The columns of every part, as a struct type. Called once.
+  stook_status (*schema)(void *user_data, struct ArrowSchema *out, struct stook_error **error);
+  // Points `rows` to the number of rows in each of `count` parts. Called once, and copied at once.
+  stook_status (*parts)(void *user_data,
+                        const uint64_t **rows,
+                        size_t *count,
+                        struct stook_error **error);
+  // A part's rows in order, with at least these columns.
+  stook_status (*read)(void *user_data,
+                       size_t part,
+                       const char *const *columns,
+                       size_t column_count,
+                       struct ArrowArrayStream *out,
+                       struct stook_error **error);
+  // Only these rows of a part, which are sorted and distinct. If it is NULL, or leaves `out` as it is, `read` serves.
+  stook_status (*take)(void *user_data,
+                       size_t part,
+                       const uint64_t *rows,
+                       size_t row_count,
+                       const char *const *columns,
+                       size_t column_count,
+                       struct ArrowArrayStream *out,
+                       struct stook_error **error);
+} stook_source;
+
+// Makes a batch of another: both are struct arrays. It may move `batch`; if it does not, the library
+// releases it. The library releases `out` and `out_schema`, also on failure. It may set `error`
+// with stook_error_new.
+typedef stook_status (*stook_transform_fn)(void *user_data,
+                                           struct ArrowArray *batch,
+                                           const struct ArrowSchema *schema,
+                                           struct ArrowArray *out,
+                                           struct ArrowSchema *out_schema,
+                                           struct stook_error **error);
 
 #define STOOK_OK 0
 
@@ -88,7 +132,7 @@ extern "C" {
 // The library's version, such as "0.1.0".
 const char *stook_version(void);
 
-// Opens `count` files, folders or globs as one dataset.
+// Opens `count` files, folders, globs or URLs as one dataset, or one plan.
 stook_status stook_dataset_open(const char *const *uris,
                                 size_t count,
                                 const struct stook_options *options,
@@ -107,6 +151,9 @@ stook_status stook_dataset_schema(const struct stook_dataset *dataset,
                                   struct stook_error **error);
 
 void stook_dataset_free(struct stook_dataset *dataset);
+
+// An error for a callback to hand back. The library frees it.
+struct stook_error *stook_error_new(stook_status status, const char *message);
 
 // The status that the call returned. STOOK_OK for NULL.
 stook_status stook_error_status(const struct stook_error *error);
@@ -129,6 +176,11 @@ stook_status stook_options_append(struct stook_options *options,
                                   const char *key,
                                   const char *item,
                                   struct stook_error **error);
+
+// Sets the option "schema" from a struct type, with its metadata.
+stook_status stook_options_set_schema(struct stook_options *options,
+                                      const struct ArrowSchema *schema,
+                                      struct stook_error **error);
 
 stook_status stook_options_set_progress(struct stook_options *options,
                                         stook_progress_fn callback,
@@ -192,6 +244,49 @@ stook_status stook_report_text(const struct stook_report *report,
 
 void stook_report_free(struct stook_report *report);
 
+// Writes nested subsets. `tokenizer` is for by=tokens, and may be NULL.
+stook_status stook_sample(const struct stook_dataset *dataset,
+                          const struct stook_tokenizer *tokenizer,
+                          const struct stook_options *options,
+                          struct stook_report **report,
+                          struct stook_error **error);
+
+// The rows as a stream, in file order. With the option "output" they are written there instead,
+// before the call returns, and `out` may be NULL.
+stook_status stook_scan(const struct stook_dataset *dataset,
+                        const struct stook_options *options,
+                        struct ArrowArrayStream *out,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
+// The rows with these ids, in that order. An id may repeat.
+stook_status stook_take(const struct stook_dataset *dataset,
+                        const uint64_t *row_ids,
+                        size_t count,
+                        const struct stook_options *options,
+                        struct ArrowArrayStream *out,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
+// Reports the schema, "files", "rows", "bytes" and "memory_bytes". With the option "output", saves the plan.
+stook_status stook_info(const struct stook_dataset *dataset,
+                        const struct stook_options *options,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
+// One batch, with a row for each of `count` tasks: "rows" and "bytes" (uint64), and "files" (a list of strings).
+stook_status stook_tasks(const struct stook_dataset *dataset,
+                         uint32_t count,
+                         const struct stook_options *options,
+                         struct ArrowArrayStream *out,
+                         struct stook_error **error);
+
+// Takes a source as a dataset. The table is copied. Its `release` runs once, even on failure, unless `size` is too small.
+stook_status stook_dataset_from_source(const struct stook_source *source,
+                                       const struct stook_options *options,
+                                       struct stook_dataset **out,
+                                       struct stook_error **error);
+
 // Opens a tokenizer.json, a SentencePiece .model, a folder or hf://owner/name that holds one, or "bytes".
 stook_status stook_tokenizer_open(const char *uri,
                                   const struct stook_options *options,
@@ -227,6 +322,16 @@ stook_status stook_tokenizer_decode(const struct stook_tokenizer *tokenizer,
                                     struct stook_error **error);
 
 void stook_tokenizer_free(struct stook_tokenizer *tokenizer);
+
+// A new dataset: this one with `callback` applied to each batch on the worker threads, after the
+// filter and the limit. If `schema` is NULL, the callback is called here on an empty batch to find it.
+stook_status stook_dataset_transform(const struct stook_dataset *dataset,
+                                     stook_transform_fn callback,
+                                     void *user_data,
+                                     stook_release_fn release,
+                                     const struct ArrowSchema *schema,
+                                     struct stook_dataset **out,
+                                     struct stook_error **error);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -7,6 +7,31 @@
 
 namespace stook {
 
+enum class By { Bytes, Rows, Tokens };
+
+inline std::string to_string(By value) {
+  switch (value) {
+    case By::Bytes: return "bytes";
+    case By::Rows: return "rows";
+    case By::Tokens: return "tokens";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class Compression { None, Gzip, Zstd, Snappy, Lz4, Brotli };
+
+inline std::string to_string(Compression value) {
+  switch (value) {
+    case Compression::None: return "none";
+    case Compression::Gzip: return "gzip";
+    case Compression::Zstd: return "zstd";
+    case Compression::Snappy: return "snappy";
+    case Compression::Lz4: return "lz4";
+    case Compression::Brotli: return "brotli";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
 enum class Dtype { Auto, U16, U32, I32 };
 
 inline std::string to_string(Dtype value) {
@@ -19,12 +44,16 @@ inline std::string to_string(Dtype value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Format { Parquet, Jsonl, Json, Text };
+enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text };
 
 inline std::string to_string(Format value) {
   switch (value) {
     case Format::Parquet: return "parquet";
+    case Format::Arrow: return "arrow";
     case Format::Jsonl: return "jsonl";
+    case Format::Npy: return "npy";
+    case Format::Csv: return "csv";
+    case Format::Tsv: return "tsv";
     case Format::Json: return "json";
     case Format::Text: return "text";
   }
@@ -53,6 +82,20 @@ inline std::string to_string(OnError value) {
   return std::to_string(static_cast<int>(value));
 }
 
+enum class OutputFormat { Jsonl, Csv, Tsv, Parquet, Arrow, Arrows };
+
+inline std::string to_string(OutputFormat value) {
+  switch (value) {
+    case OutputFormat::Jsonl: return "jsonl";
+    case OutputFormat::Csv: return "csv";
+    case OutputFormat::Tsv: return "tsv";
+    case OutputFormat::Parquet: return "parquet";
+    case OutputFormat::Arrow: return "arrow";
+    case OutputFormat::Arrows: return "arrows";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
 enum class Packing { Concat, BestFit };
 
 inline std::string to_string(Packing value) {
@@ -73,16 +116,40 @@ inline std::string to_string(Tail value) {
   return std::to_string(static_cast<int>(value));
 }
 
-/// Open files, folders and globs as rows.
+/// Open files, folders, globs and URLs as rows.
 struct DatasetOptions {
   /// The files' format. Default: by their extensions
   std::optional<Format> format{};
+  /// Names, nested fields, `name=expression` or `*`. Default: all
+  std::vector<std::string> columns{};
+  /// Keep the rows for which this SQL condition is true
+  std::optional<std::string> filter{};
+  /// The stored columns, each as `name type`. Default: those of all files, joined by name
+  std::vector<std::string> schema{};
+  /// Keep only this many rows, after the filter
+  std::optional<std::uint64_t> limit{};
+  /// Add `_rowid`, each row's position before the filter. Default: false
+  std::optional<bool> with_row_id{};
   /// Keep only files whose path holds one of these texts
   std::vector<std::string> include{};
   /// Then keep only the first files, this share of them. Default: 1
   std::optional<double> file_fraction{};
-  /// How much of each text-based file decides its columns. Default: 16MiB shared among the files, at least 256KiB each
+  /// A hub dataset's subset. Default: its default one
+  std::optional<std::string> subset{};
+  /// A hub dataset's split. Default: train
+  std::optional<std::string> split{};
+  /// A hub dataset's branch, tag or commit. Default: `main`
+  std::optional<std::string> revision{};
+  /// How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each
   std::optional<std::uint64_t> infer_bytes{};
+  /// What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell
+  std::optional<std::string> delimiter{};
+  /// Whether a CSV file's first row names the columns. Default: true
+  std::optional<bool> header{};
+  /// Whether a CSV field that starts with a double quote ends at the next lone one. Default: true
+  std::optional<bool> quoted{};
+  /// Lines to pass over at the top of a CSV file. Default: a title, if there is one
+  std::optional<std::uint64_t> skip_lines{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -95,20 +162,35 @@ struct DatasetOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
     Options options(hooks);
     detail::put(options, "format", format);
+    detail::put(options, "columns", columns);
+    detail::put(options, "filter", filter);
+    detail::put(options, "schema", schema);
+    detail::put(options, "limit", limit);
+    detail::put(options, "with_row_id", with_row_id);
     detail::put(options, "include", include);
     detail::put(options, "file_fraction", file_fraction);
+    detail::put(options, "subset", subset);
+    detail::put(options, "split", split);
+    detail::put(options, "revision", revision);
     detail::put(options, "infer_bytes", infer_bytes);
+    detail::put(options, "delimiter", delimiter);
+    detail::put(options, "header", header);
+    detail::put(options, "quoted", quoted);
+    detail::put(options, "skip_lines", skip_lines);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };
@@ -127,6 +209,8 @@ struct TokenizerOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
@@ -137,6 +221,7 @@ struct TokenizerOptions {
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };
@@ -161,6 +246,8 @@ struct EncodeOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
@@ -174,6 +261,237 @@ struct EncodeOptions {
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Tell a dataset's columns and size, and save its plan.
+struct InfoOptions {
+  /// Read a sample to estimate the size in memory. Default: true
+  std::optional<bool> estimate{};
+  /// The `.json` file to save the plan in
+  std::optional<std::string> output{};
+  /// Tell only of part `i/n` of the input, counted from 0
+  std::optional<Task> task{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "estimate", estimate);
+    detail::put(options, "output", output);
+    detail::put(options, "task", task);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Tell each task's share of a dataset.
+struct TasksOptions {
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Read rows as a stream, or write them to files.
+struct ScanOptions {
+  /// A file with a format's extension, or a folder. Default: a stream; on the command line, standard output
+  std::optional<std::string> output{};
+  /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
+  std::optional<OutputFormat> output_format{};
+  /// Columns whose values become `key=value` folders
+  std::vector<std::string> partition_by{};
+  /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
+  std::optional<Compression> compression{};
+  /// Start a new file in the folder before one grows past this. Default: 512MiB
+  std::optional<std::uint64_t> file_size{};
+  /// Rows in each batch but the last
+  std::optional<std::uint64_t> batch_size{};
+  /// The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set
+  std::optional<std::uint64_t> batch_bytes{};
+  /// Do only part `i/n` of the input, counted from 0
+  std::optional<Task> task{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "output", output);
+    detail::put(options, "output_format", output_format);
+    detail::put(options, "partition_by", partition_by);
+    detail::put(options, "compression", compression);
+    detail::put(options, "file_size", file_size);
+    detail::put(options, "batch_size", batch_size);
+    detail::put(options, "batch_bytes", batch_bytes);
+    detail::put(options, "task", task);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Read rows by their ids.
+struct TakeOptions {
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Cut nested subsets of a dataset.
+struct SampleOptions {
+  /// Each subset's share of the whole, above 0 and up to 1
+  std::vector<double> ratios{};
+  /// Or each subset's size outright, such as `10GB` of bytes or `1B` of tokens
+  std::vector<std::string> sizes{};
+  /// A name for each subset. Default: `{ratio}_subsample`
+  std::vector<std::string> names{};
+  /// The text column. Default: `text`, else `content`
+  std::optional<std::string> column{};
+  /// What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes
+  std::optional<By> by{};
+  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  std::optional<std::string> tokenizer{};
+  /// Count this token before each document. Default: `false`
+  std::optional<Token> bos{};
+  /// Count this token after each document. Default: `true`
+  std::optional<Token> eos{};
+  /// Special tokens that become their id where a document spells them, or `all`. Others are plain text
+  std::vector<std::string> special_tokens{};
+  /// Take the rows in one uniform, seeded order. Default: false
+  std::optional<bool> shuffle{};
+  /// The share of rows to set apart first, as the subset `val`. Default: 0
+  std::optional<double> holdout{};
+  /// The folder to write to. Default: .
+  std::optional<std::string> output{};
+  /// The subsets' format. Default: jsonl
+  std::optional<OutputFormat> output_format{};
+  /// How to compress the subsets. Default: `snappy` for Parquet, else `none`
+  std::optional<Compression> compression{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "ratios", ratios);
+    detail::put(options, "sizes", sizes);
+    detail::put(options, "names", names);
+    detail::put(options, "column", column);
+    detail::put(options, "by", by);
+    detail::put(options, "tokenizer", tokenizer);
+    detail::put(options, "bos", bos);
+    detail::put(options, "eos", eos);
+    detail::put(options, "special_tokens", special_tokens);
+    detail::put(options, "shuffle", shuffle);
+    detail::put(options, "holdout", holdout);
+    detail::put(options, "output", output);
+    detail::put(options, "output_format", output_format);
+    detail::put(options, "compression", compression);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };
@@ -224,6 +542,8 @@ struct PackOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
@@ -250,6 +570,7 @@ struct PackOptions {
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };
@@ -268,6 +589,8 @@ struct VerifyOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
@@ -278,6 +601,7 @@ struct VerifyOptions {
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };
@@ -304,6 +628,8 @@ struct ShowOptions {
   std::optional<bool> overwrite{};
   /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
   std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
   Hooks hooks{};
 
   operator Options() const {
@@ -318,6 +644,7 @@ struct ShowOptions {
     detail::put(options, "seed", seed);
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
     return options;
   }
 };

@@ -94,3 +94,66 @@ class Tokenizer:
         finally:
             pa.DataType._import_from_c(c.addressof(kind))
         return pa.Array._import_from_c(c.addressof(out), c.addressof(out_kind)).to_pylist()
+
+
+def dataset_of(source, **values):
+    return source if isinstance(source, Handle) else open_dataset(source, **values)
+
+
+def reader(name, *arguments):
+    """A job's stream, and its report's handle."""
+    stream, handle = struct(), Handle("report")
+    call(name, *arguments, stream, c.byref(handle))
+    return pa.RecordBatchReader._import_from_c(c.addressof(stream)), handle
+
+
+def scan(source, **values):
+    return reader("scan", dataset_of(source), options(**values))[0]
+
+
+def read(source, **values):
+    """All rows. The options are the dataset's."""
+    table = scan(dataset_of(source, **values)).read_all()
+    table.validate(full=True)
+    return table
+
+
+def take(source, ids, **values):
+    array = (c.c_uint64 * len(ids))(*ids)
+    return reader("take", dataset_of(source, **values), array, c.c_size_t(len(ids)), None)[0].read_all()
+
+
+def info(source, **values):
+    return report(create("report", "info", dataset_of(source), options(**values)))
+
+
+def sample(source, **values):
+    return report(create("report", "sample", dataset_of(source), None, options(**values)))
+
+
+def tasks(source, count):
+    stream = struct()
+    call("tasks", dataset_of(source), count, None, stream)
+    return pa.RecordBatchReader._import_from_c(c.addressof(stream)).read_all().to_pylist()
+
+
+TRANSFORM = c.CFUNCTYPE(c.c_int32, *[c.c_void_p] * 5, c.POINTER(c.c_void_p))
+lib.stook_error_new.restype = c.c_void_p
+callbacks = []
+
+
+def transform(source, function, result=None):
+    def apply(_, batch, kind, out, out_kind, error):
+        try:
+            function(pa.RecordBatch._import_from_c(batch, given))._export_to_c(out, out_kind)
+            return 0
+        except Exception as failure:
+            error[0] = lib.stook_error_new(10, repr(failure).encode())
+            return 10
+
+    dataset, exported = dataset_of(source), result and struct()
+    given = schema(dataset)
+    callbacks.append(TRANSFORM(apply))
+    if result:
+        result._export_to_c(c.addressof(exported))
+    return create("dataset", "dataset_transform", dataset, callbacks[-1], None, None, exported)

@@ -74,3 +74,23 @@ def as_ids(texts):
 def snapshot(folder):
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def rows(*inputs, process=None, **options):
+    """What `scan` prints."""
+    done = run("scan", *inputs, process=process, **options)
+    assert done.returncode == 0, done.stderr.decode()
+    return parse_lines(done.stdout)
+
+
+def parse_lines(content):
+    return [json.loads(line) for line in content.split(b"\n") if line]
+
+
+def numbered(count, start=0):
+    ids = range(start, start + count)
+    return pa.table({"id": pa.array(ids, pa.int64()), "text": pa.array([f"row {n} " + "é" * (n % 50) for n in ids], pa.string())})
+
+
+def write_lines(path, table):
+    return write(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist()))

@@ -63,3 +63,7 @@ def test_pack_examples(name, link, tokenizer_files, tmp_path):
 def test_api(source, documents, tmp_path):
     write_parquet(tmp_path / "in.parquet", documents, row_group_size=500)
     assert output_of(build(source, tmp_path), tmp_path) == "ok\n"
+
+
+def test_source_example(tmp_path):
+    assert output_of(build(ROOT / "examples/source.cpp", tmp_path), "n BETWEEN 998001 AND 1002001") == "998001 1000000 1002001 \n4000000 9 \n"

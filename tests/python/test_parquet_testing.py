@@ -1,0 +1,48 @@
+"""Every file of apache/parquet-testing, where a copy lies beside the repository."""
+
+import warnings
+
+import capi
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import ROOT, fails, numbered, rows, stook, write_parquet
+
+FOLDER = ROOT.parent / "shared/parquet-testing"
+FILES = sorted(FOLDER.glob("*.parquet"))
+if not FILES:
+    warnings.warn(f"{FOLDER} is missing, so the parquet-testing files are left out", stacklevel=1)
+
+
+def plain(value):
+    """Comparable whatever the types: NaN equals itself."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return repr(value) if isinstance(value, float) else value
+
+
+def values(table):
+    columns = [column.cast(pa.timestamp("ns", column.type.tz)).cast(pa.int64()) if pa.types.is_timestamp(column.type) else column for column in table.columns]
+    return dict(zip(table.column_names, (plain(column.to_pylist()) for column in columns), strict=True))
+
+
+@pytest.mark.parametrize("path", [None, *FILES], ids=lambda path: path.stem if path else "our own")
+def test_values_equal_pyarrows(path, tmp_path):
+    path = path or write_parquet(tmp_path / "own.parquet", numbered(10))
+    if "corrupt-checksum" in path.name:
+        message = fails("scan", path)
+        assert path.name in message and "checksum" in message.replace(path.name, "")
+    elif path.stem == "incorrect_map_schema":
+        assert rows(path) == [{"my_map": {"parent": "another", "name": "report"}}]
+    elif path.stem == "int96_from_spark":
+        micros = [1704141296123456, 1704070800000000, 253402225200000000, 1735599600000000, None, 9089380393200000000]
+        assert capi.read(path).column(0).cast(pa.timestamp("us")).cast(pa.int64()).to_pylist() == micros
+    elif path.stem == "large_string_map.brotli":
+        assert [(batch.num_rows, batch.column(0).keys.nbytes >> 30) for batch in capi.scan(path)] == [(1, 1), (1, 1)]
+    else:
+        ours = capi.read(path)
+        assert values(ours) == values(pq.ParquetFile(path).read())
+        assert stook("info", path)["rows"] == len(rows(path)) == ours.num_rows
+        assert path.stem != "repeated_no_annotation" or ours.num_rows == 6
