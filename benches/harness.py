@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,10 +66,11 @@ def run(command: Command) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, printed.read())
 
 
-def race(commands: Mapping[str, Command], output: Path | None = None) -> dict[str, Run]:
+def race(commands: Mapping[str, Command], output: Path | None = None, is_self_timed: bool = False) -> dict[str, Run]:
     """The median run of each command. They take turns, so that drift hits all alike.
 
-    Before each run, `output/name` is removed. The last run's files stay there.
+    Before each run, `output/name` is removed. The last run's files stay there. A command
+    that `is_self_timed` prints its seconds last.
     """
     runs: dict[str, list[Run]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
@@ -79,7 +80,8 @@ def race(commands: Mapping[str, Command], output: Path | None = None) -> dict[st
             if output:
                 shutil.rmtree(output / name, ignore_errors=True)
                 os.sync()
-            runs[name].append(run(command))
+            done = run(command)
+            runs[name].append(replace(done, seconds=float(done.printed.split()[-1])) if is_self_timed else done)
     return {name: median(own) for name, own in runs.items()}
 
 

@@ -7,8 +7,16 @@ from pathlib import Path
 from harness import Table
 
 import pack
+import sample
+import scan
 
-BENCHMARKS = {"pack": pack.speed, "pack-scaling": pack.scaling}
+BENCHMARKS = {
+    "pack": pack.speed,
+    "pack-scaling": pack.scaling,
+    "scan": scan.local,
+    "s3": scan.remote,
+    "sample": sample.speed,
+}
 
 
 def main(corpora: Path, names: list[str]) -> None:

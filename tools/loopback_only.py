@@ -20,7 +20,9 @@ def main(command: list[str]) -> None:
             fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
         os.execvp(command[1], command[1:])
     if subprocess.run("unshare -rn true", shell=True).returncode:
-        sys.exit("This needs user namespaces (unshare -rn). On Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0")
+        sys.exit(
+            "This needs user namespaces (unshare -rn). On Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        )
     os.execvp("unshare", ["unshare", "-rn", sys.executable, __file__, INSIDE, *command])
 
 

@@ -141,7 +141,10 @@ def running(folder: Path) -> Iterator[S3]:
     # The namespace is ours alone, so the usual ports are free.
     flags = ["-ip=127.0.0.1", f"-dir={folder}", "-s3", f"-s3.config={folder}/s3.json", "-volume.max=100"]
     flags += ["-master.volumeSizeLimitMB=256", "-master.raftHashicorp", "-volume.minFreeSpace=0"]
-    with open(folder / "log", "wb") as log, subprocess.Popen([str(WEED), "server", *flags], stdout=log, stderr=log, cwd=folder) as weed:
+    with (
+        open(folder / "log", "wb") as log,
+        subprocess.Popen([str(WEED), "server", *flags], stdout=log, stderr=log, cwd=folder) as weed,
+    ):
         proxy = Proxy(8333)
         try:
             yield S3(proxy, wait_until_ready(weed, folder))
@@ -152,7 +155,11 @@ def running(folder: Path) -> Iterator[S3]:
 
 def wait_until_ready(weed: subprocess.Popen[bytes], folder: Path) -> Any:
     files = fs.S3FileSystem(
-        access_key=KEY, secret_key=SECRET, endpoint_override="http://127.0.0.1:8333", region="us-east-1", allow_bucket_creation=True
+        access_key=KEY,
+        secret_key=SECRET,
+        endpoint_override="http://127.0.0.1:8333",
+        region="us-east-1",
+        allow_bucket_creation=True,
     )
     deadline = time.monotonic() + 120
     while weed.poll() is None and time.monotonic() < deadline:

@@ -32,6 +32,8 @@ pub(super) struct Opened {
     pub query: Query,
     /// The columns inside the files.
     pub stored_schema: OnceLock<SchemaRef>,
+    /// Whether it came from a plan, and so need not look at any file to know its columns.
+    pub is_planned: bool,
     bound: OnceLock<Bound>,
     /// The threads and the error policy that it was opened with.
     pub context: Context,
@@ -77,6 +79,7 @@ impl Opened {
             partition_keys,
             query,
             stored_schema: OnceLock::new(),
+            is_planned: false,
             bound: OnceLock::new(),
             context,
         })

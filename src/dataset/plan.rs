@@ -168,7 +168,7 @@ impl Plan {
             ignored: self.ignored_files,
         };
         let mut opened = Opened::uninspected(found, query, context)?;
-        opened.skipped = self.skipped;
+        (opened.skipped, opened.is_planned) = (self.skipped, true);
         opened.stored_schema = schema::decode(&self.schema).at("the plan's schema")?.into();
         let block = |planned: &PlannedBlock| {
             let passed =

@@ -31,8 +31,9 @@ impl Dataset {
             return self.columns(Arc::new(Schema::new(vec![as_view(name)])));
         }
         // The first file decides, so that all tasks agree.
-        let mut name = None;
-        for part in &opened.parts {
+        let mut name =
+            opened.is_planned.then(|| find(opened.stored_schema()?, given)).transpose()?;
+        for part in opened.parts.iter().filter(|_| !opened.is_planned) {
             name = context.tolerate(find_in(part, given))?.ok().flatten();
             if name.is_some() {
                 break;

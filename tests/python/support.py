@@ -22,7 +22,7 @@ def command(*words, **options):
 
 
 def run(*words, process=None, **options):
-    return subprocess.run(command(*words, **options), capture_output=True, timeout=300, **(process or {}))
+    return subprocess.run(command(*words, **options), capture_output=True, timeout=90, **(process or {}))
 
 
 def stook(*words, **options):
@@ -89,7 +89,9 @@ def parse_lines(content):
 
 def numbered(count, start=0):
     ids = range(start, start + count)
-    return pa.table({"id": pa.array(ids, pa.int64()), "text": pa.array([f"row {n} " + "é" * (n % 50) for n in ids], pa.string())})
+    return pa.table(
+        {"id": pa.array(ids, pa.int64()), "text": pa.array([f"row {n} " + "é" * (n % 50) for n in ids], pa.string())}
+    )
 
 
 def write_lines(path, table):

@@ -12,7 +12,24 @@ import pyarrow.parquet as pq
 import pytest
 from support import fails, numbered, rows, write_parquet
 
-WORDS = ["", " ", "a", "A", "ab", "abc ", " b%", "b_c", "a\\b", "É", "éß", "日本語", "007", "12", "a,b,c", "zzzzzzzzzzzzzzzzzzzz"]
+WORDS = [
+    "",
+    " ",
+    "a",
+    "A",
+    "ab",
+    "abc ",
+    " b%",
+    "b_c",
+    "a\\b",
+    "É",
+    "éß",
+    "日本語",
+    "007",
+    "12",
+    "a,b,c",
+    "zzzzzzzzzzzzzzzzzzzz",
+]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +45,9 @@ def data(tmp_path_factory):
             "i": column(lambda n: n // 60 - 10 + rng.randrange(2), pa.int32()),
             "j": column(lambda n: rng.randrange(-4, 5), pa.int64()),
             "u": column(lambda n: n // 100, pa.uint8()),
-            "x": column(lambda n: rng.choice([math.nan, -0.0, math.inf]) if n % 211 == 0 else (n - 600) / 64, pa.float64()),
+            "x": column(
+                lambda n: rng.choice([math.nan, -0.0, math.inf]) if n % 211 == 0 else (n - 600) / 64, pa.float64()
+            ),
             "f": column(lambda n: n // 100 / 10, pa.float32()),
             "m": column(lambda n: decimal.Decimal(n - 600) / 100, pa.decimal128(9, 2)),
             "s": column(lambda n: sorted(WORDS)[n * len(WORDS) // count], pa.string()),
@@ -45,7 +64,9 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("expressions")
     for part in range(3):
         path = folder / f"k={part}" / "a.parquet"
-        write_parquet(path, table.slice(part * 400, 400), row_group_size=150, max_rows_per_page=20, write_page_index=True)
+        write_parquet(
+            path, table.slice(part * 400, 400), row_group_size=150, max_rows_per_page=20, write_page_index=True
+        )
     oracle = duckdb.connect()
     # Its own table, and no pushdown, so that the oracle uses no statistics.
     oracle.register("source", table.append_column("k", pa.array([n // 400 for n in range(count)])))
@@ -81,41 +102,134 @@ GRAMMAR = {
     "int": (
         ["i", "j", "k", "meta.n", "list[1]", "list[-1]", "u::BIGINT", "({small})"],
         [
-            *["({int} + {int})", "({int} - {int})", "({int} * {int})", "({int} % 3)", "({int} // 2)", "(-{int})", "abs({int})"],
+            *[
+                "({int} + {int})",
+                "({int} - {int})",
+                "({int} * {int})",
+                "({int} % 3)",
+                "({int} // 2)",
+                "(-{int})",
+                "abs({int})",
+            ],
             *["length({text})", "strlen({text})", "strpos({text}, {word})", "len(list)", "coalesce({int}, {int})"],
-            *["nullif({int}, {int})", "greatest({int}, {int})", "least({int}, {int}, {int})", "TRY_CAST({text} AS INT)"],
-            *["CASE WHEN {bool} THEN {int} WHEN {bool} THEN {int} END", "CASE {int} WHEN {small} THEN {int} ELSE {int} END"],
-            *["year({date})", "month(t)", "EXTRACT(day FROM {date})", "dayofweek({date})", "hour(t)", "({date} - {date})"],
+            *[
+                "nullif({int}, {int})",
+                "greatest({int}, {int})",
+                "least({int}, {int}, {int})",
+                "TRY_CAST({text} AS INT)",
+            ],
+            *[
+                "CASE WHEN {bool} THEN {int} WHEN {bool} THEN {int} END",
+                "CASE {int} WHEN {small} THEN {int} ELSE {int} END",
+            ],
+            *[
+                "year({date})",
+                "month(t)",
+                "EXTRACT(day FROM {date})",
+                "dayofweek({date})",
+                "hour(t)",
+                "({date} - {date})",
+            ],
             *["CAST(m AS INT)", "TRY_CAST(x AS INT)", "CAST({bool} AS INT)"],
         ],
     ),
     "real": (
         ["x", "x", "m::DOUBLE", "2.5e0", "0e0"],
-        ["({real} + {real})", "({real} * {int})", "({int} / 4)", "({real} / 2)", "floor({real})", "round({real})", "abs({real})", "({real} - 0.1)"],
+        [
+            "({real} + {real})",
+            "({real} * {int})",
+            "({int} / 4)",
+            "({real} / 2)",
+            "floor({real})",
+            "round({real})",
+            "abs({real})",
+            "({real} - 0.1)",
+        ],
     ),
     "text": (
         ["s", "s", "w", "meta.tag", "{word}::VARCHAR"],
         [
-            *["lower({text})", "upper({text})", "trim({text})", "ltrim({text}, 'ab')", "rtrim({text})", "({text} || {text})"],
-            *["concat({text}, {int})", "substr({text}, {small})", "substring({text}, {small}, {small})", "left({text}, {small})"],
-            *["right({text}, {small})", "replace({text}, {word}, 'x')", "split_part({text}, ',', {small})", "coalesce({text}, {text})"],
-            *["CAST({int} AS VARCHAR)", "CAST({date} AS VARCHAR)", "CAST(t AS VARCHAR)", "CASE WHEN {bool} THEN {text} ELSE {text} END"],
+            *[
+                "lower({text})",
+                "upper({text})",
+                "trim({text})",
+                "ltrim({text}, 'ab')",
+                "rtrim({text})",
+                "({text} || {text})",
+            ],
+            *[
+                "concat({text}, {int})",
+                "substr({text}, {small})",
+                "substring({text}, {small}, {small})",
+                "left({text}, {small})",
+            ],
+            *[
+                "right({text}, {small})",
+                "replace({text}, {word}, 'x')",
+                "split_part({text}, ',', {small})",
+                "coalesce({text}, {text})",
+            ],
+            *[
+                "CAST({int} AS VARCHAR)",
+                "CAST({date} AS VARCHAR)",
+                "CAST(t AS VARCHAR)",
+                "CASE WHEN {bool} THEN {text} ELSE {text} END",
+            ],
         ],
     ),
-    "date": (["d", "d", "DATE '2024-01-15'"], ["({date} + {small})", "CAST(t AS DATE)", "CAST(date_trunc('month', {date}) AS DATE)"]),
+    "date": (
+        ["d", "d", "DATE '2024-01-15'"],
+        ["({date} + {small})", "CAST(t AS DATE)", "CAST(date_trunc('month', {date}) AS DATE)"],
+    ),
     "bool": (
         [
-            *["b", "i {op} {small}", "u {op} {small}", "k {op} {small}", "x {op} {small}", "x {op} 0.0", "f {op} 0.3", "m {op} 1.25"],
-            *["s {op} {word}", "d {op} '2024-01-15'", "t {op} DATE '2024-02-01'", "meta.n {op} {small}", "i {op} 2.5", "{small} {op} i"],
+            *[
+                "b",
+                "i {op} {small}",
+                "u {op} {small}",
+                "k {op} {small}",
+                "x {op} {small}",
+                "x {op} 0.0",
+                "f {op} 0.3",
+                "m {op} 1.25",
+            ],
+            *[
+                "s {op} {word}",
+                "d {op} '2024-01-15'",
+                "t {op} DATE '2024-02-01'",
+                "meta.n {op} {small}",
+                "i {op} 2.5",
+                "{small} {op} i",
+            ],
             *["s {not}LIKE {pattern}", "i IS {not}NULL", "meta.n IS {not}NULL", "i {not}IN (1, 3, NULL)", "i {op} u"],
             "i {not}IN (" + ", ".join(map(str, range(-5, 40, 2))) + ")",
         ],
         [
             *["({bool} AND {bool})", "({bool} OR {bool})", "(NOT {bool})"] * 4,
-            *["({int} {op} {int})", "({real} {op} {real})", "({text} {op} {text})", "({date} {op} {date})", "({int} {op} {real})"],
-            *["({int} {not}BETWEEN {int} AND {int})", "({text} {not}IN ({word}, {word}))", "({text} {not}ILIKE {pattern})"],
-            *["({text} IS {not}NULL)", "(({bool}) IS {not}TRUE)", "({int} IS {not}DISTINCT FROM {int})", "contains({text}, {word})"],
-            *["starts_with({text}, {word})", "regexp_matches({text}, '^a.|[0-9]$')", "list_contains(list, {small})", "(m * 1.5 {op} {int})"],
+            *[
+                "({int} {op} {int})",
+                "({real} {op} {real})",
+                "({text} {op} {text})",
+                "({date} {op} {date})",
+                "({int} {op} {real})",
+            ],
+            *[
+                "({int} {not}BETWEEN {int} AND {int})",
+                "({text} {not}IN ({word}, {word}))",
+                "({text} {not}ILIKE {pattern})",
+            ],
+            *[
+                "({text} IS {not}NULL)",
+                "(({bool}) IS {not}TRUE)",
+                "({int} IS {not}DISTINCT FROM {int})",
+                "contains({text}, {word})",
+            ],
+            *[
+                "starts_with({text}, {word})",
+                "regexp_matches({text}, '^a.|[0-9]$')",
+                "list_contains(list, {small})",
+                "(m * 1.5 {op} {int})",
+            ],
             *["(t + INTERVAL 3 DAY {op} TIMESTAMP '2024-02-01 10:00:00')", "(d - INTERVAL '1 month' {op} t)"],
         ],
     ),
@@ -201,7 +315,14 @@ def test_what_is_pruned_is_never_read(tmp_path):
 
 def test_other_columns_are_decoded_only_for_rows_that_pass(tmp_path):
     table = numbered(2000)
-    path = write_parquet(tmp_path / "a.parquet", table, max_rows_per_page=100, use_dictionary=False, compression="none", write_page_checksum=True)
+    path = write_parquet(
+        tmp_path / "a.parquet",
+        table,
+        max_rows_per_page=100,
+        use_dictionary=False,
+        compression="none",
+        write_page_checksum=True,
+    )
     spoil(path, chunk_span(path, 0, 1)[1] - 50, chunk_span(path, 0, 1)[1])
     assert rows(path, filter="id % 1000 = 1") == table.take([1, 1001]).to_pylist()
     assert "checksum" in fails("scan", path, filter="id % 1000 = 999")

@@ -23,7 +23,9 @@ PEOPLE = [
 
 def as_csv(people, **dialect):
     text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows([people[0].keys(), *(row.values() for row in people)])
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(
+        [people[0].keys(), *(row.values() for row in people)]
+    )
     return text.getvalue()
 
 
@@ -88,7 +90,10 @@ def test_a_title_is_never_passed_over_silently(tmp_path):
 
 
 def test_csv_types(tmp_path):
-    path = write(tmp_path / "a.csv", 'a,b,c,d,e,f,g\n1,1,true,2024-01-31,2024-01-31 10:00:00,"",99999999999999999999\n,2.5,FALSE,,2024-02-01,,+1\n')
+    path = write(
+        tmp_path / "a.csv",
+        'a,b,c,d,e,f,g\n1,1,true,2024-01-31,2024-01-31 10:00:00,"",99999999999999999999\n,2.5,FALSE,,2024-02-01,,+1\n',
+    )
     assert capi.read(path).to_pydict() == {
         "a": [1, None],
         "b": [1.0, 2.5],
@@ -130,7 +135,9 @@ def test_bad_csv_names_its_cause(content, cause, tmp_path):
 
 def test_bad_csv_rows_can_be_skipped(tmp_path):
     path = write(tmp_path / "a.csv", "a,b\n1,2\n3\nx,4\n5,6\n")
-    report = stook("scan", path, schema="a int32, b int32", on_error="skip", with_row_id=True, output=tmp_path / "out.jsonl")
+    report = stook(
+        "scan", path, schema="a int32, b int32", on_error="skip", with_row_id=True, output=tmp_path / "out.jsonl"
+    )
     assert report["skipped_rows"] == 2 and [row["_rowid"] for row in rows(tmp_path / "out.jsonl")] == [0, 3]
 
 
@@ -161,7 +168,13 @@ def test_damaged_and_odd_binary_files(tmp_path):
     write(tmp_path / "cut.npy", (tmp_path / "cut.npy").read_bytes()[:-1])
     write(tmp_path / "cut.arrow", as_arrow(numbered(500))[:-20])
     write(tmp_path / "cut.arrows", as_arrow(numbered(500), pa.ipc.new_stream)[:-200])
-    for name, cause in {"fortran.npy": "ascontiguousarray", "objects.npy": "dtype", "cut.npy": "truncated", "cut.arrow": "truncated", "cut.arrows": ""}.items():
+    for name, cause in {
+        "fortran.npy": "ascontiguousarray",
+        "objects.npy": "dtype",
+        "cut.npy": "truncated",
+        "cut.arrow": "truncated",
+        "cut.arrows": "",
+    }.items():
         message = fails("scan", tmp_path / name)
         assert name in message and cause in message
 
@@ -176,18 +189,30 @@ def test_json_cases(tmp_path):
         assert capi.read(path)["late"][-1].as_py() == "here"
         message = fails("scan", path, infer_bytes="64KiB", output=tmp_path / "late.parquet")
         assert "line 200000" in message and "infer_bytes" in message and not (tmp_path / "late.parquet").exists()
-    for name, packed in {"a.jsonl.gz": gzip.compress(LINES.encode() * 99), "a.jsonl.zst": zstandard.compress(LINES.encode() * 99)}.items():
+    for name, packed in {
+        "a.jsonl.gz": gzip.compress(LINES.encode() * 99),
+        "a.jsonl.zst": zstandard.compress(LINES.encode() * 99),
+    }.items():
         assert "truncated" in fails("scan", write(tmp_path / name, packed[:-5]))
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i4", "u8", "i1"])
-@pytest.mark.parametrize("settings", [{}, {"use_dictionary": False, "data_page_version": "2.0", "compression": "zstd"}, {"dictionary_pagesize_limit": 2000, "write_page_index": True}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"use_dictionary": False, "data_page_version": "2.0", "compression": "zstd"},
+        {"dictionary_pagesize_limit": 2000, "write_page_index": True},
+    ],
+)
 def test_parquet_vectors(dtype, settings, tmp_path):
     values = np.random.default_rng(1).integers(0, 2000, 3000 * 7).astype(dtype)
     vectors = pa.FixedSizeListArray.from_arrays(pa.array(values), 7)
     holed = pa.FixedSizeListArray.from_arrays(pa.array(values, mask=values == 5), 7)
     table = pa.table({"vector": vectors, "id": range(3000), "holed": holed})
-    path = write_parquet(tmp_path / "a.parquet", table, row_group_size=1700, data_page_size=1000, write_batch_size=100, **settings)
+    path = write_parquet(
+        tmp_path / "a.parquet", table, row_group_size=1700, data_page_size=1000, write_batch_size=100, **settings
+    )
     assert capi.read(path).equals(pq.read_table(path))
     ids = [n for n in range(3000) if n % 400 < 30 or n % 701 == 0]
     assert capi.read(path, filter="id % 400 < 30 OR id % 701 = 0").equals(pq.read_table(path).take(ids))

@@ -66,4 +66,7 @@ def test_api(source, documents, tmp_path):
 
 
 def test_source_example(tmp_path):
-    assert output_of(build(ROOT / "examples/source.cpp", tmp_path), "n BETWEEN 998001 AND 1002001") == "998001 1000000 1002001 \n4000000 9 \n"
+    assert (
+        output_of(build(ROOT / "examples/source.cpp", tmp_path), "n BETWEEN 998001 AND 1002001")
+        == "998001 1000000 1002001 \n4000000 9 \n"
+    )

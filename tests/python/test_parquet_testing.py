@@ -1,5 +1,6 @@
 """Every file of apache/parquet-testing, where a copy lies beside the repository."""
 
+import datetime as dt
 import warnings
 
 import capi
@@ -14,18 +15,12 @@ if not FILES:
     warnings.warn(f"{FOLDER} is missing, so the parquet-testing files are left out", stacklevel=1)
 
 
-def plain(value):
-    """Comparable whatever the types: NaN equals itself."""
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return repr(value) if isinstance(value, float) else value
-
-
 def values(table):
-    columns = [column.cast(pa.timestamp("ns", column.type.tz)).cast(pa.int64()) if pa.types.is_timestamp(column.type) else column for column in table.columns]
-    return dict(zip(table.column_names, (plain(column.to_pylist()) for column in columns), strict=True))
+    """As text, since Python's own types cannot hold every timestamp."""
+    return [
+        (name, column.combine_chunks().to_string(window=10**6, container_window=10**6, element_size_limit=10**6))
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    ]
 
 
 @pytest.mark.parametrize("path", [None, *FILES], ids=lambda path: path.stem if path else "our own")
@@ -43,6 +38,20 @@ def test_values_equal_pyarrows(path, tmp_path):
         assert [(batch.num_rows, batch.column(0).keys.nbytes >> 30) for batch in capi.scan(path)] == [(1, 1), (1, 1)]
     else:
         ours = capi.read(path)
-        assert values(ours) == values(pq.ParquetFile(path).read())
+        theirs = pq.ParquetFile(path).read()
+        assert ours.equals(theirs) or values(ours) == values(theirs)
         assert stook("info", path)["rows"] == len(rows(path)) == ours.num_rows
         assert path.stem != "repeated_no_annotation" or ours.num_rows == 6
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_an_int96_timestamp_never_wraps(use_dictionary, tmp_path):
+    table = pa.table({"t": [None, dt.datetime(9999, 12, 31)]})
+    path = write_parquet(
+        tmp_path / "a.parquet",
+        table,
+        use_deprecated_int96_timestamps=True,
+        store_schema=False,
+        use_dictionary=use_dictionary,
+    )
+    assert "2261" in fails("scan", path)

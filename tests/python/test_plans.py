@@ -22,7 +22,11 @@ def source(request, tmp_path):
 def test_info(source):
     report, size = stook("info", source, estimate=False), sum(path.stat().st_size for path in source.glob("*/*"))
     assert (report["files"], report["rows"], report["bytes"], report["memory_bytes"]) == (4, 2000, size, None)
-    assert [(column["name"], column["type"]) for column in report["schema"]] == [("id", "int64"), ("text", "string"), ("k", "string")]
+    assert [(column["name"], column["type"]) for column in report["schema"]] == [
+        ("id", "int64"),
+        ("text", "string"),
+        ("k", "string"),
+    ]
     assert run("info", source).stdout.decode().startswith("2,000 rows in 4 files")
 
 
@@ -32,7 +36,11 @@ def test_the_estimate_is_near_the_truth(tmp_path):
     assert 10e6 <= stook("info", repeated)["memory_bytes"] <= 10.1e6
     for number in range(60):
         count = rng.choice([10, 100, 3000])
-        texts = ["x" * 700] * count if number % 3 else [rng.randbytes(int(rng.paretovariate(1.5) * 100)).hex() for _ in range(count)]
+        texts = (
+            ["x" * 700] * count
+            if number % 3
+            else [rng.randbytes(int(rng.paretovariate(1.5) * 100)).hex() for _ in range(count)]
+        )
         write_parquet(tmp_path / f"mixed/{number:02}.parquet", pa.table({"id": range(count), "text": texts}))
     for options in [{}, {"columns": "id"}, {"filter": "id % 10 = 0"}, {"limit": 5000}]:
         truth = capi.read(tmp_path / "mixed", **options).nbytes

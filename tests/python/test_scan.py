@@ -64,7 +64,11 @@ def test_a_given_schema(tmp_path):
     assert table.to_pylist() == [{"id": "7", "n": 3, "v": [1, 2], "m": {"a": 1}, "absent": None}]
     assert table.schema.field("v").type == pa.list_(pa.float32(), 2)
 
-    schema, exported, options = pa.schema([pa.field("id", pa.float32(), False)], {"a": "b"}), capi.struct(), capi.options()
+    schema, exported, options = (
+        pa.schema([pa.field("id", pa.float32(), False)], {"a": "b"}),
+        capi.struct(),
+        capi.options(),
+    )
     schema._export_to_c(ctypes.addressof(exported))
     capi.call("options_set_schema", options, exported)
     dataset = capi.create("dataset", "dataset_open", (ctypes.c_char_p * 1)(bytes(path)), ctypes.c_size_t(1), options)
@@ -103,9 +107,13 @@ def test_markers_and_empty_files(tmp_path):
 
 
 def test_columns(tmp_path):
-    path = write_parquet(tmp_path / "a.parquet", pa.table({"Id": [1], "a b": ["x"], "m": [{"s": {"t": 2}, "u": 3}], "d.e": [4]}))
+    path = write_parquet(
+        tmp_path / "a.parquet", pa.table({"Id": [1], "a b": ["x"], "m": [{"s": {"t": 2}, "u": 3}], "d.e": [4]})
+    )
     chosen = rows(path, columns="id, a b, m.s.t, d.e, sum=m['u'] + id, concat(\"a b\", ',', id), big=id >= 1")
-    assert chosen == [{"Id": 1, "a b": "x", "m.s.t": 2, "d.e": 4, "sum": 4, "concat(\"a b\", ',', id)": "x,1", "big": True}]
+    assert chosen == [
+        {"Id": 1, "a b": "x", "m.s.t": 2, "d.e": 4, "sum": 4, "concat(\"a b\", ',', id)": "x,1", "big": True}
+    ]
     assert list(rows(path, columns="n=1,*", with_row_id=True)[0]) == ["n", "Id", "a b", "m", "d.e", "_rowid"]
     assert "twice" in fails("scan", path, columns="id,Id", code=2)
     assert 'no field "x"' in fails("scan", path, columns="m.x", code=2)
@@ -203,7 +211,9 @@ def test_pack_takes_dataset_options(source, tmp_path):
     pack(source, tmp_path / "out", **options)
     assert sequences(tmp_path / "out") == as_ids([text.upper() for text in numbered(1400)["text"].to_pylist()[::2]])
     before = snapshot(tmp_path / "out")
-    assert "dataset options" in fails("pack", source, tokenizer="bytes", output=tmp_path / "out", resume=True, **{**options, "limit": 9})
+    assert "dataset options" in fails(
+        "pack", source, tokenizer="bytes", output=tmp_path / "out", resume=True, **{**options, "limit": 9}
+    )
     assert snapshot(tmp_path / "out") == before
 
 

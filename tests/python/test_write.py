@@ -38,7 +38,9 @@ RICH = pa.table(
 @pytest.fixture
 def source(tmp_path):
     table = numbered(30_000)
-    return write_parquet(tmp_path / "in.parquet", table.append_column("k", pa.array([n % 3 for n in range(30_000)])), row_group_size=7000)
+    return write_parquet(
+        tmp_path / "in.parquet", table.append_column("k", pa.array([n % 3 for n in range(30_000)])), row_group_size=7000
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,9 @@ def test_each_format(name, compression, read, source, tmp_path):
     report = stook("scan", source, output=tmp_path / "new" / name, **options)
     assert (report["rows"], report["bytes"]) == (30_000, (tmp_path / "new" / name).stat().st_size)
     assert os.listdir(tmp_path / "new") == [name]
-    assert read(tmp_path / "new" / name).equals(pq.read_table(source)) and capi.read(tmp_path / "new" / name).equals(pq.read_table(source))
+    assert read(tmp_path / "new" / name).equals(pq.read_table(source)) and capi.read(tmp_path / "new" / name).equals(
+        pq.read_table(source)
+    )
     piped = run("scan", source, output_format=name.split(".")[1], threads=5, memory="1MiB", **options).stdout
     assert name.count(".") > 1 or piped == (tmp_path / "new" / name).read_bytes()
     stook("scan", source, limit=0, output=tmp_path / name, **options)
@@ -93,7 +97,7 @@ def test_partition_by(tmp_path):
     assert capi.read(tmp_path / "out").sort_by("id").equals(table)
     theirs = pyarrow.dataset.dataset(tmp_path / "out", partitioning="hive").to_table().sort_by("id")
     assert theirs["k"].to_pylist()[:5] == keys[:5] and theirs["id"].equals(table["id"])
-    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/out/*/*.parquet' WHERE k = 'a/b'").fetchone() == (48,)
+    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/out/*/*.parquet' WHERE k = 'a/b'").fetchall() == [(48,)]
     for wrong in ["nope", "id,text,k", "k,k"]:
         assert "partition_by" in fails("scan", source, output=tmp_path / "other", partition_by=wrong, code=2)
 

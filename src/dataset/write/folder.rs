@@ -101,13 +101,17 @@ impl Claim<'_> {
                 .then(|| (part.map(|part| part.index), other.clone()))
         });
         let others: Vec<(Option<u32>, String)> = others.collect();
-        if !context.overwrite && !(others.is_empty() && output.is_rerun()?) {
-            if let Some(name) = files.first().or(others.first().map(|other| &other.1)) {
-                return Err(exists(format!(
-                    "{} exists (replace it with overwrite)",
-                    folder.join(name)
-                )));
-            }
+        let finished = (task.is_some() && output.place.file()?.is_some())
+            .then(|| output.place.name().to_owned());
+        let in_the_way =
+            files.first().or(others.first().map(|other| &other.1)).or(finished.as_ref());
+        if let Some(name) = in_the_way.filter(|_| !context.overwrite)
+            && !(others.is_empty() && output.is_rerun()?)
+        {
+            return Err(exists(format!(
+                "{} exists (replace it with overwrite)",
+                folder.join(name)
+            )));
         }
         output.marker.join(START).write(&output.manifest.to_bytes(), &output.marker)?;
         output.is_clean = false;

@@ -13,6 +13,7 @@ use object_store::{
     ClientConfigKey, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig,
 };
 
+use super::retry::within;
 use super::transport::{Connector, client_options};
 use super::{Backend, Body, Listed, aws, errors};
 use crate::error::{Error, ErrorKind, Result};
@@ -23,7 +24,7 @@ pub(super) type Keys = [(String, String)];
 
 struct Bucket {
     store: Box<dyn ObjectStore>,
-    is_http: bool,
+    patience: Option<Duration>,
 }
 
 /// Our transport retries, so this leaves only S3's errors that come with status 200.
@@ -68,7 +69,14 @@ pub(super) fn connect(root: &str, keys: &Keys) -> Result<Arc<dyn Backend>> {
         }
         _ => cloud!(MicrosoftAzureBuilder, "AZURE_"),
     };
-    Ok(Arc::new(Bucket { store, is_http: scheme != "hdfs" }))
+    // The HDFS client waits for ever on a connection that was closed during a call.
+    let timeout = keys
+        .iter()
+        .find(|(key, _)| key == "ipc.client.rpc-timeout.ms")
+        .and_then(|(_, value)| value.parse().ok());
+    let patience = (scheme == "hdfs")
+        .then(|| Duration::from_millis(timeout.filter(|ms| *ms > 0).unwrap_or(120_000)));
+    Ok(Arc::new(Bucket { store, patience }))
 }
 
 /// The environment's variables that start so, with their names in lower case.
@@ -124,8 +132,11 @@ impl Backend for Bucket {
     }
 
     async fn walk(&self, folder: &str) -> Result<Vec<Listed>> {
-        let all = self.store.list(Some(&path(folder)?)).map_ok(listed).try_collect().await;
-        let mut files: Vec<Listed> = all.map_err(errors::of_store)?;
+        let (mut all, mut files) =
+            (self.store.list(Some(&path(folder)?)).map_err(errors::of_store), Vec::new());
+        while let Some(meta) = within(self.patience, all.try_next()).await? {
+            files.push(listed(meta));
+        }
         // Consoles mark a folder with an empty object.
         let folders = files
             .iter()
@@ -168,7 +179,7 @@ impl Backend for Bucket {
         Some(&*self.store)
     }
 
-    fn is_http(&self) -> bool {
-        self.is_http
+    fn patience(&self) -> Option<Duration> {
+        self.patience
     }
 }

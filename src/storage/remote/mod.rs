@@ -13,6 +13,7 @@ mod upload;
 mod web;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -54,8 +55,8 @@ trait Backend: Send + Sync {
 
     fn writable(&self) -> Option<&dyn ObjectStore>;
 
-    /// Whether its requests go through our transport, which retries them.
-    fn is_http(&self) -> bool {
-        true
+    /// How long to wait for an answer. `None` if requests go through our transport, which times and retries them.
+    fn patience(&self) -> Option<Duration> {
+        None
     }
 }

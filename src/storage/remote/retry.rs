@@ -47,3 +47,18 @@ impl Backoff {
         }
     }
 }
+
+/// Makes silence a passing fault.
+pub(super) async fn within<T>(
+    patience: Option<Duration>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let Some(patience) = patience else { return work.await };
+    let silent = |_| {
+        Error::new(
+            ErrorKind::Network,
+            format!("the connection failed: no answer within {patience:?}"),
+        )
+    };
+    tokio::time::timeout(patience, work).await.map_err(silent)?
+}

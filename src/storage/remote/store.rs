@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use object_store::{ObjectStore, ObjectStoreExt};
 
 use super::reactor::{Pending, Reactor};
-use super::retry::{Backoff, RETRIES};
+use super::retry::{Backoff, RETRIES, within};
 use super::{Backend, Listed, bucket, errors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Buffer;
@@ -100,7 +101,10 @@ impl Object {
         &self,
         attempt: impl Fn(Call) -> F + Send + Sync + 'static,
     ) -> Result<T> {
-        self.start(|call| call.backoff().run(move || attempt(call.clone())))?.wait()
+        self.start(|call| {
+            call.backoff().run(move || within(call.patience(), attempt(call.clone())))
+        })?
+        .wait()
     }
 
     pub(in crate::storage) fn head(&self) -> Result<Option<Listed>> {
@@ -108,7 +112,9 @@ impl Object {
     }
 
     pub(in crate::storage) fn walk(&self) -> Result<Vec<Listed>> {
-        self.run(|call| async move { call.backend.walk(&call.key).await })
+        // A listing takes any time, so the back end minds its pauses itself.
+        self.start(|call| async move { call.backoff().run(|| call.backend.walk(&call.key)).await })?
+            .wait()
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
@@ -189,8 +195,12 @@ impl Call {
         writable(&*self.backend)
     }
 
+    pub fn patience(&self) -> Option<Duration> {
+        self.backend.patience()
+    }
+
     fn backoff(&self) -> Backoff {
-        Backoff::new(if self.backend.is_http() { 0 } else { RETRIES })
+        Backoff::new(if self.patience().is_none() { 0 } else { RETRIES })
     }
 
     /// A body that breaks off is asked for again, from where it broke.
@@ -202,7 +212,10 @@ impl Call {
     ) -> Result<()> {
         let mut backoff = Backoff::new(RETRIES);
         while !range.is_empty() {
-            let got = self.backoff().run(|| self.backend.get(&self.key, Some(range.clone()))).await;
+            let got = self
+                .backoff()
+                .run(|| within(self.patience(), self.backend.get(&self.key, Some(range.clone()))))
+                .await;
             let (mut body, now) =
                 got.map_err(
                     |error| if error.kind() == ErrorKind::NotFound { changed() } else { error },
@@ -212,7 +225,7 @@ impl Call {
             }
             let before = range.start;
             let failure = loop {
-                match body.next().await {
+                match within(self.patience(), body.try_next()).await.transpose() {
                     Some(Ok(piece)) => {
                         let piece = &piece[..piece.len().min((range.end - range.start) as usize)];
                         take(piece)?;

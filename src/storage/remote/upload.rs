@@ -8,6 +8,8 @@ use object_store::{MultipartUpload, ObjectStoreExt};
 use tokio::sync::Mutex;
 
 use super::reactor::Pending;
+use super::retry::within;
+use super::store::Call;
 use super::{Object, bucket, errors};
 use crate::error::Result;
 
@@ -41,11 +43,18 @@ impl Upload {
         Ok(())
     }
 
+    fn start<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        work: impl FnOnce(Call) -> F,
+    ) -> Result<Pending<T>> {
+        self.object.start(|call| within(call.patience(), work(call)))
+    }
+
     fn send_part(&mut self) -> Result<()> {
         let parts = match &self.parts {
             Some(parts) => parts.clone(),
             None => {
-                let begun = self.object.start(|call| async move {
+                let begun = self.start(|call| async move {
                     call.writable()?
                         .put_multipart(&bucket::path(&call.key)?)
                         .await
@@ -60,8 +69,7 @@ impl Upload {
             .object
             .start(|_| async move { Ok(parts.lock().await.put_part(payload)) })?
             .wait()?;
-        self.in_flight
-            .push_back(self.object.start(|_| async { part.await.map_err(errors::of_store) })?);
+        self.in_flight.push_back(self.start(|_| async { part.await.map_err(errors::of_store) })?);
         self.wait_until(PARTS_IN_FLIGHT)
     }
 
@@ -76,11 +84,10 @@ impl Upload {
         };
         self.send_part()?;
         self.wait_until(0)?;
-        self.object
-            .start(
-                |_| async move { parts.lock().await.complete().await.map_err(errors::of_store) },
-            )?
-            .wait()?;
+        self.start(
+            |_| async move { parts.lock().await.complete().await.map_err(errors::of_store) },
+        )?
+        .wait()?;
         self.parts = None;
         Ok(())
     }

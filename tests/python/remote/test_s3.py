@@ -52,7 +52,15 @@ def test_reads_are_ranged_and_merged(s3, key):
     table = noise(4000, 4000)
     for number in range(20):
         table = table.append_column(f"c{number}", table["id"])
-    uri = put(s3, f"{key}/a.parquet", table, row_group_size=2000, max_rows_per_page=50, write_page_index=True, use_dictionary=False)
+    uri = put(
+        s3,
+        f"{key}/a.parquet",
+        table,
+        row_group_size=2000,
+        max_rows_per_page=50,
+        write_page_index=True,
+        use_dictionary=False,
+    )
 
     def cost(read):
         s3.proxy.reset()
@@ -61,7 +69,11 @@ def test_reads_are_ranged_and_merged(s3, key):
 
     requests, sent = cost(lambda: capi.read(uri, columns=[f"c{number}" for number in range(20)]))
     assert requests == 4 and sent < 1e6
-    for read in [lambda: capi.read(uri, filter="id = 2500"), lambda: capi.read(uri, filter="id % 3000 = 7"), lambda: capi.take(uri, [5, 3999])]:
+    for read in [
+        lambda: capi.read(uri, filter="id = 2500"),
+        lambda: capi.read(uri, filter="id % 3000 = 7"),
+        lambda: capi.take(uri, [5, 3999]),
+    ]:
         assert cost(read)[1] < 2e6
     assert capi.read(uri, filter="id % 3000 = 7").equals(table.take([7, 3007]))
 
@@ -127,10 +139,17 @@ def test_anonymous_access(s3):
 def test_profiles(s3, key, tmp_path):
     uri = put(s3, f"{key}/a.parquet", numbered(3))
     write(tmp_path / "home/.aws/config", f"[profile work]\nendpoint_url = {s3.proxy.url}\nregion = us-east-1\n")
-    write(tmp_path / "home/.aws/credentials", f"[default]\naws_access_key_id=x\naws_secret_access_key=y\n\n[work]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n")
-    bare = {name: value for name, value in os.environ.items() if name not in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
+    write(
+        tmp_path / "home/.aws/credentials",
+        f"[default]\naws_access_key_id=x\naws_secret_access_key=y\n\n[work]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n",
+    )
+    bare = {
+        name: value for name, value in os.environ.items() if name not in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+    }
     assert len(rows(uri, process={"env": {**bare, "AWS_PROFILE": "work"}})) == 3
-    assert len(rows(uri, storage="profile=work", process={"env": {**os.environ, "AWS_SECRET_ACCESS_KEY": "wrong"}})) == 3
+    assert (
+        len(rows(uri, storage="profile=work", process={"env": {**os.environ, "AWS_SECRET_ACCESS_KEY": "wrong"}})) == 3
+    )
     assert len(rows(uri)) == 3
     assert "access denied" in fails("scan", uri, process={"env": bare})
     assert "no AWS profile" in fails("scan", uri, storage="profile=nope", code=2)
@@ -176,7 +195,10 @@ def test_an_upload_is_whole_or_absent(s3, key, tmp_path):
 
 
 def test_a_killed_pack_resumes_to_the_same_bytes(s3, key, tmp_path):
-    source, options = write_parquet(tmp_path / "a.parquet", numbered(20_000)), {"tokenizer": "bytes", "shard_tokens": 20_000}
+    source, options = (
+        write_parquet(tmp_path / "a.parquet", numbered(20_000)),
+        {"tokenizer": "bytes", "shard_tokens": 20_000},
+    )
     pack(source, tmp_path / "whole", **options)
     s3.proxy.delay = 0.01
     with subprocess.Popen(command("pack", source, output=f"s3://{key}", **options)) as process:
@@ -202,5 +224,7 @@ def test_a_dataset_works_after_fork(s3, key):
 def test_google_storage_through_its_s3_like_interface(s3):
     put(s3, f"{PUBLIC_BUCKET}/google/k=1/a.parquet", numbered(3))
     storage = [f"base_url={s3.proxy.url}", "bearer_token=token", "anonymous=true"]
-    assert rows(f"gs://{PUBLIC_BUCKET}/google", storage=storage, columns="k,id") == [{"k": 1, "id": n} for n in range(3)]
+    assert rows(f"gs://{PUBLIC_BUCKET}/google", storage=storage, columns="k,id") == [
+        {"k": 1, "id": n} for n in range(3)
+    ]
     assert "no key" in fails("scan", "gs://bucket/a", storage=[*storage, "nope=1"], code=2)

@@ -24,7 +24,9 @@ def serve():
 
     def start(handler, **state):
         servers.append(LoopbackServer(handler))
-        vars(servers[-1]).update({"files": {}, "signature": None, "has_ranges": True, "authorizations": [], "blocks": {}, **state})
+        vars(servers[-1]).update(
+            {"files": {}, "signature": None, "has_ranges": True, "authorizations": [], "blocks": {}, **state}
+        )
         return servers[-1]
 
     yield start
@@ -34,7 +36,10 @@ def serve():
 
 @pytest.mark.parametrize("has_ranges", [True, False])
 def test_https(has_ranges, serve, tmp_path, monkeypatch):
-    files = {"/a b.parquet": write_parquet(tmp_path / "a.parquet", numbered(5000), row_group_size=999).read_bytes(), "/empty.jsonl": b""}
+    files = {
+        "/a b.parquet": write_parquet(tmp_path / "a.parquet", numbered(5000), row_group_size=999).read_bytes(),
+        "/empty.jsonl": b"",
+    }
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     server = serve(web.Files, files=files, has_ranges=has_ranges)
@@ -69,12 +74,24 @@ def files_of(**contents):
 @pytest.fixture
 def hub(serve, monkeypatch):
     configs = [
-        {"config_name": "en", "default": True, "data_files": [{"split": "train", "path": "en/train-*"}, {"split": "test", "path": ["en/t e#st.jsonl"]}]},
+        {
+            "config_name": "en",
+            "default": True,
+            "data_files": [{"split": "train", "path": "en/train-*"}, {"split": "test", "path": ["en/t e#st.jsonl"]}],
+        },
         {"config_name": "de", "data_dir": "de"},
     ]
-    files = files_of(one="en/train-0.jsonl", two="en/train-1.jsonl", held="en/t e#st.jsonl", eins="de/train.jsonl", zwei="de/valid.jsonl")
+    files = files_of(
+        one="en/train-0.jsonl",
+        two="en/train-1.jsonl",
+        held="en/t e#st.jsonl",
+        eins="de/train.jsonl",
+        zwei="de/valid.jsonl",
+    )
     commits = {FIRST: ({"configs": configs}, {**files, "README.md": b"# Card"})}
-    server = serve(web.Hub, commits=commits, branches={"main": FIRST, "refs/convert/parquet": SECOND}, cdn=serve(web.Files))
+    server = serve(
+        web.Hub, commits=commits, branches={"main": FIRST, "refs/convert/parquet": SECOND}, cdn=serve(web.Files)
+    )
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     monkeypatch.setenv("HF_TOKEN", "hf_secret")
     return server
@@ -114,7 +131,10 @@ def test_the_revision_is_pinned(hub, tmp_path):
     assert texts() == ["new"]
     assert texts(tmp_path / "plan.json") == capi.read(dataset)["text"].to_pylist() == ["one", "two"]
     pack("hf://datasets/owner/name", tmp_path / "out")
-    assert json.loads((tmp_path / "out/manifest.tokens.json").read_text())["inputs"][0]["path"] == f"hf://datasets/owner/name@{SECOND}/any.jsonl"
+    assert (
+        json.loads((tmp_path / "out/manifest.tokens.json").read_text())["inputs"][0]["path"]
+        == f"hf://datasets/owner/name@{SECOND}/any.jsonl"
+    )
     assert "hf_secret" not in (tmp_path / "plan.json").read_text()
 
 
@@ -123,7 +143,21 @@ def test_hub_errors_and_the_old_scripts_flags(hub, tmp_path):
     assert "no revision" in fails("scan", "hf://datasets/owner/name", revision="nope")
     assert "expected hf://datasets/" in fails("scan", "hf://owner/name", code=2)
     assert "applies to" in fails("scan", write(tmp_path / "a.txt", "x"), split="test", code=2)
-    assert run("sample", "--name", "owner/name", "--subset", "de", "--ratios", "1.0", "--names", "all", process={"cwd": tmp_path}).returncode == 0
+    assert (
+        run(
+            "sample",
+            "--name",
+            "owner/name",
+            "--subset",
+            "de",
+            "--ratios",
+            "1.0",
+            "--names",
+            "all",
+            process={"cwd": tmp_path},
+        ).returncode
+        == 0
+    )
     assert (tmp_path / "name_de_all.jsonl").read_bytes() == json_lines(["eins"])
 
 
@@ -142,10 +176,15 @@ def test_hdfs_reaches_the_name_node_it_is_told_of(way, tmp_path):
         service = {"dfs.ha.namenodes.cluster": "a", "dfs.namenode.rpc-address.cluster.a": address}
         uri, options = f"hdfs://{address}/data/a.parquet", {}
         if way == "option":
-            uri, options = "hdfs://cluster/data/a.parquet", {"storage": [f"{key}={value}" for key, value in service.items()]}
+            uri, options = (
+                "hdfs://cluster/data/a.parquet",
+                {"storage": [f"{key}={value}" for key, value in service.items()]},
+            )
         elif way == "file":
             entries = {**service, "fs.defaultFS": "hdfs://cluster"}.items()
-            properties = "".join(f"<property><name>{key}</name><value>{value}</value></property>" for key, value in entries)
+            properties = "".join(
+                f"<property><name>{key}</name><value>{value}</value></property>" for key, value in entries
+            )
             write(tmp_path / "core-site.xml", f"<configuration>{properties}</configuration>")
             uri, env["HADOOP_CONF_DIR"] = "hdfs:///data/a.parquet", str(tmp_path)
         node.settimeout(30)
@@ -165,5 +204,5 @@ def test_hdfs_errors():
 
         threading.Thread(target=hang_up, daemon=True).start()
         uri = f"hdfs://127.0.0.1:{node.getsockname()[1]}/a.parquet"
-        message = fails("scan", uri, on_error="skip")
+        message = fails("scan", uri, on_error="skip", storage="ipc.client.rpc-timeout.ms=200")
         assert uri in message and "connection failed" in message

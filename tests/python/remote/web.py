@@ -60,16 +60,28 @@ class Hub(Handler):
             return self.answer(404)
         card, files = hub.commits[commit]
         if found[1] == "revision":
-            return self.answer(200, json.dumps({"sha": commit, "cardData": card, "siblings": [{"rfilename": path} for path in files]}).encode())
+            return self.answer(
+                200,
+                json.dumps(
+                    {"sha": commit, "cardData": card, "siblings": [{"rfilename": path} for path in files]}
+                ).encode(),
+            )
         if found[1] == "resolve":
             name = f"/{hashlib.sha1(files[unquote(found[3])]).hexdigest()}"
             hub.cdn.files[name] = files[unquote(found[3])]
             return self.answer(302, Location=hub.cdn.url + name)
         entries = [{"type": "directory", "path": "data", "oid": "0", "size": 0}]
-        entries += [{"type": "file", "path": path, "size": len(content), "oid": hashlib.sha1(content).hexdigest()} for path, content in files.items()]
+        entries += [
+            {"type": "file", "path": path, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+            for path, content in files.items()
+        ]
         start = int(parse_qs(url.query).get("cursor", [0])[0])
         link = f'<{hub.url}{url.path}?recursive=true&cursor={start + self.PAGE}>; rel="next"'
-        self.answer(200, json.dumps(entries[start : start + self.PAGE]).encode(), **({"Link": link} if start + self.PAGE < len(entries) else {}))
+        self.answer(
+            200,
+            json.dumps(entries[start : start + self.PAGE]).encode(),
+            **({"Link": link} if start + self.PAGE < len(entries) else {}),
+        )
 
 
 class Blobs(Handler):
@@ -79,7 +91,10 @@ class Blobs(Handler):
 
     def serve(self):
         url, blobs = urlsplit(self.path), self.server.files
-        query, name = {key: values[0] for key, values in parse_qs(url.query).items()}, unquote(url.path).partition("/box/")[2]
+        query, name = (
+            {key: values[0] for key, values in parse_qs(url.query).items()},
+            unquote(url.path).partition("/box/")[2],
+        )
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if not self.headers.get("Authorization", "").startswith("SharedKey account:"):
             return self.answer(403)
@@ -92,7 +107,9 @@ class Blobs(Handler):
         if query.get("comp") == "block":
             self.server.blocks[query["blockid"]] = body
         elif query.get("comp") == "blocklist":
-            blobs[name] = b"".join(self.server.blocks[block] for block in re.findall("<Uncommitted>(.*?)<", body.decode()))
+            blobs[name] = b"".join(
+                self.server.blocks[block] for block in re.findall("<Uncommitted>(.*?)<", body.decode())
+            )
         else:
             blobs[name] = body
         self.answer(201, ETag='"new"')

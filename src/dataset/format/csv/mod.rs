@@ -120,7 +120,8 @@ impl Csv {
 
     fn infer(&self, mut bytes: u64) -> Result<SchemaRef> {
         let names = &self.dialect()?.names;
-        let mut types = vec![DataType::Null; names.len()];
+        let (mut types, mut has_cells) =
+            (vec![DataType::Null; names.len()], vec![false; names.len()]);
         for records in self
             .records(&self.0.file.open()?, bytes.min(1 << 20) as usize, Buffers::new(4 << 20))?
             .0
@@ -133,7 +134,10 @@ impl Csv {
             let mut cells = Vec::new();
             for record in &records {
                 let is_good = self.split(&data, record, &mut cells).is_ok();
-                for (known, cell) in types.iter_mut().zip(&cells).filter(|_| is_good) {
+                for ((known, has_cells), cell) in
+                    types.iter_mut().zip(&mut has_cells).zip(&cells).filter(|_| is_good)
+                {
+                    *has_cells |= cell.is_some();
                     if let Some(cell) =
                         cell.as_deref().map(|cell| self.tidy(cell)).filter(|cell| !cell.is_empty())
                     {
@@ -146,10 +150,11 @@ impl Csv {
                 break;
             }
         }
-        // Text holds whatever comes later.
-        let field = |(name, own): (&String, DataType)| {
-            Field::new(name, if own.is_null() && bytes == 0 { DataType::Utf8 } else { own }, true)
-        };
+        // Text holds blank cells, and whatever comes later.
+        let types = types.into_iter().zip(has_cells).map(|(own, has_cells)| {
+            if own.is_null() && (has_cells || bytes == 0) { DataType::Utf8 } else { own }
+        });
+        let field = |(name, own): (&String, DataType)| Field::new(name, own, true);
         Ok(Arc::new(Schema::new(names.iter().zip(types).map(field).collect::<Fields>())))
     }
 

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use arrow_schema::SchemaRef;
 use parquet::arrow::parquet_to_arrow_schema;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::ParquetMetaData;
 
+use super::quirks;
 use crate::error::{Error, ErrorKind, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::File;
@@ -18,6 +19,8 @@ const MOST_CACHED_BYTES: usize = 32 << 20;
 pub(super) struct Footer {
     pub metadata: ParquetMetaData,
     pub schema: SchemaRef,
+    /// Whether INT96 timestamps are read as those, and not as nanoseconds.
+    pub has_microseconds: bool,
 }
 
 #[derive(Default)]
@@ -85,13 +88,16 @@ impl Footer {
             Some(at) => tail.slice(at..at + len),
             None => open.read(start..size - 8, &buffers)?,
         };
-        let metadata = ParquetMetaDataReader::decode_metadata(&bytes).map_err(from_parquet)?;
+        let metadata = quirks::decode_metadata(&bytes, start).map_err(from_parquet)?;
         if metadata.row_groups().iter().any(|group| group.num_rows() < 0) {
             return Err(Error::data("its footer is damaged"));
         }
         let file = metadata.file_metadata();
         let schema = parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata())
             .map_err(from_parquet)?;
-        Ok(Self { metadata, schema: Arc::new(schema) })
+        let has_microseconds = quirks::is_by_spark(&metadata);
+        let schema =
+            Arc::new(if has_microseconds { quirks::in_microseconds(schema) } else { schema });
+        Ok(Self { metadata, schema, has_microseconds })
     }
 }

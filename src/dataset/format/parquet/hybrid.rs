@@ -1,5 +1,9 @@
 //! Parquet's mix of runs and bit-packed groups, in which levels and dictionary indices are stored.
 
+use bytes::{Buf, Bytes};
+use parquet::column::page::Page;
+use parquet::schema::types::ColumnDescriptor;
+
 use crate::error::{Error, Result};
 
 pub(super) enum Run<'a> {
@@ -16,6 +20,25 @@ pub(super) enum Run<'a> {
 
 pub(super) fn damaged() -> Error {
     Error::data("a page is damaged")
+}
+
+/// A data page's definition levels, and its values.
+pub(super) fn split_page(page: &Page, column: &ColumnDescriptor) -> Result<(Bytes, Bytes)> {
+    let lens = match page {
+        Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
+            [Some(*rep_levels_byte_len), Some(*def_levels_byte_len)]
+        }
+        _ => [None; 2],
+    };
+    let mut bytes = page.buffer().clone();
+    let mut levels = |len: Option<u32>, highest: i16| {
+        let len = len
+            .or_else(|| if highest == 0 { Some(0) } else { bytes.try_get_u32_le().ok() })
+            .ok_or_else(damaged)? as usize;
+        (len <= bytes.len()).then(|| bytes.split_to(len)).ok_or_else(damaged)
+    };
+    levels(lens[0], column.max_rep_level())?;
+    Ok((levels(lens[1], column.max_def_level())?, bytes))
 }
 
 /// Visits runs of `count` values in all, each `width` bits wide.

@@ -4,6 +4,7 @@ mod decode;
 mod footer;
 mod hybrid;
 mod pages;
+mod quirks;
 mod statistics;
 mod vectors;
 

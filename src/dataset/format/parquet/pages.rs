@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow_schema::ArrowError;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{RowGroups, RowSelection};
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Type};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
@@ -18,7 +18,10 @@ use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use parquet::schema::types::ColumnDescPtr;
+
 use super::footer::Footer;
+use super::quirks;
 use crate::error::{Error, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::Ranges;
@@ -144,10 +147,13 @@ impl RowGroup {
             self.rows(),
             self.locations.get(&leaf).cloned(),
         )?;
-        Ok(match is_snappy {
-            true => Box::new(SnappyPages { pages, buffers: self.buffers().clone() }),
-            false => Box::new(pages),
-        })
+        let is_nanoseconds = column.column_type() == Type::INT96 && !self.footer.has_microseconds;
+        Ok(Box::new(Pages {
+            pages,
+            is_snappy,
+            nanoseconds: is_nanoseconds.then(|| column.column_descr_ptr()),
+            buffers: self.buffers().clone(),
+        }))
     }
 
     pub fn metadata(&self) -> &RowGroupMetaData {
@@ -221,13 +227,16 @@ impl Read for Header {
     }
 }
 
-/// Unpacks pages that the library took to be plain. Its own way takes fresh memory for each.
-struct SnappyPages {
+struct Pages {
+    /// The library takes these pages to be plain, since its own unpacking takes fresh memory for each.
+    is_snappy: bool,
+    /// The column, if its values must be checked.
+    nanoseconds: Option<ColumnDescPtr>,
     pages: SerializedPageReader<Source>,
     buffers: Buffers,
 }
 
-impl SnappyPages {
+impl Pages {
     /// The first `plain` bytes are not packed.
     fn unpack(&self, page: &Bytes, plain: usize) -> Result<Bytes> {
         let damaged = |error: snap::Error| Error::data(format!("a page is damaged: {error}"));
@@ -246,22 +255,28 @@ impl SnappyPages {
         snap::raw::Decoder::new().decompress(packed, &mut buffer[plain..]).map_err(damaged)?;
         Ok(buffer.freeze())
     }
+
+    fn prepare(&self, page: &mut Page) -> Result<()> {
+        match page {
+            _ if !self.is_snappy => {}
+            Page::DataPageV2 { is_compressed: false, .. } => {}
+            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
+                *buf = self
+                    .unpack(buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)?;
+            }
+            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => {
+                *buf = self.unpack(buf, 0)?
+            }
+        }
+        self.nanoseconds.as_ref().map_or(Ok(()), |column| quirks::check_nanoseconds(page, column))
+    }
 }
 
-impl PageReader for SnappyPages {
+impl PageReader for Pages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
         let mut page = self.pages.get_next_page()?;
-        let (bytes, plain) = match &mut page {
-            None | Some(Page::DataPageV2 { is_compressed: false, .. }) => return Ok(page),
-            Some(Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. }) => {
-                (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
-            }
-            Some(Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. }) => (buf, 0),
-        };
-        *bytes = self
-            .unpack(bytes, plain)
-            .map_err(|error| ParquetError::External(set_aside(error).into()))?;
-        Ok(page)
+        let prepared = page.iter_mut().try_for_each(|page| self.prepare(page));
+        prepared.map(|()| page).map_err(|error| ParquetError::External(set_aside(error).into()))
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
@@ -277,7 +292,7 @@ impl PageReader for SnappyPages {
     }
 }
 
-impl Iterator for SnappyPages {
+impl Iterator for Pages {
     type Item = ParquetResult<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -12,6 +12,7 @@ use bytemuck::Pod;
 use bytes::{Buf, Bytes};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
+use parquet::schema::types::ColumnDescPtr;
 
 use super::hybrid::{self, Run, damaged};
 use super::pages::{self, RowGroup};
@@ -24,9 +25,7 @@ pub(super) struct Vectors {
     len: usize,
     /// The bytes of one number.
     width: usize,
-    /// The levels of a number that is there.
-    repetition: i16,
-    definition: i16,
+    column: ColumnDescPtr,
     pages: Box<dyn PageReader>,
     dictionary: Bytes,
     /// What is left of the current page's numbers.
@@ -79,8 +78,7 @@ impl Vectors {
             item: item.clone(),
             len: *len as usize,
             width,
-            repetition: chunk.column_descr().max_rep_level(),
-            definition: chunk.column_descr().max_def_level(),
+            column: chunk.column_descr_ptr(),
             pages: group.pages(leaf).map_err(pages::restore_parquet_error)?,
             dictionary: Bytes::new(),
             values: Bytes::new(),
@@ -158,30 +156,15 @@ impl Vectors {
             .get_next_page()
             .map_err(pages::restore_parquet_error)?
             .ok_or_else(damaged)?;
-        let (count, encoding, mut bytes) =
-            (page.num_values() as usize, page.encoding(), page.buffer().clone());
-        let levels = |bytes: &mut Bytes, len: Option<u32>, highest: i16| {
-            let len = if highest == 0 {
-                0
-            } else {
-                len.or_else(|| bytes.try_get_u32_le().ok()).ok_or_else(damaged)? as usize
-            };
-            (len <= bytes.len()).then(|| bytes.split_to(len)).ok_or_else(damaged)
-        };
-        let lens = match page {
-            Page::DictionaryPage { .. } => {
-                let mut aligned = self.buffers.take(bytes.len())?;
-                aligned.copy_from_slice(&bytes);
-                self.dictionary = aligned.freeze();
-                return Ok(());
-            }
-            Page::DataPage { .. } => [None; 2],
-            Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
-                [Some(rep_levels_byte_len), Some(def_levels_byte_len)]
-            }
-        };
-        levels(&mut bytes, lens[0], self.repetition)?;
-        self.check_all_present(&levels(&mut bytes, lens[1], self.definition)?, count)?;
+        if let Page::DictionaryPage { buf, .. } = &page {
+            let mut aligned = self.buffers.take(buf.len())?;
+            aligned.copy_from_slice(buf);
+            self.dictionary = aligned.freeze();
+            return Ok(());
+        }
+        let (count, encoding, (levels, bytes)) =
+            (page.num_values() as usize, page.encoding(), hybrid::split_page(&page, &self.column)?);
+        self.check_all_present(&levels, count)?;
         self.values = match (encoding, self.width) {
             (Encoding::PLAIN, _) => bytes
                 .get(..count * self.width)
@@ -203,8 +186,8 @@ impl Vectors {
 
     /// The statistics promised it, and the levels are mostly one run.
     fn check_all_present(&self, levels: &[u8], count: usize) -> Result<()> {
-        let (present, width) =
-            (self.definition as u32, 16 - self.definition.leading_zeros() as usize);
+        let present = self.column.max_def_level() as u32;
+        let width = (u32::BITS - present.leading_zeros()) as usize;
         hybrid::runs(levels, width, count, |run| match run {
             Run::Repeated { value, .. } if value == present => Ok(()),
             Run::Packed { bytes, count }

@@ -1,0 +1,116 @@
+//! What some writers got wrong, or do in their own way.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::Page;
+use parquet::errors::Result as ParquetResult;
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
+use parquet::schema::types::ColumnDescriptor;
+
+use super::{hybrid, pages};
+use crate::error::{Error, Result};
+
+/// The Julian days that nanoseconds since 1970 cover in 64 bits.
+const NANOSECOND_DAYS: std::ops::Range<i32> = 2_440_588 - 106_751..2_440_588 + 106_751;
+
+/// `end` is where the footer starts.
+pub(super) fn decode_metadata(bytes: &[u8], end: u64) -> ParquetResult<ParquetMetaData> {
+    // Dremio put fields of its own where later versions of the format have size statistics.
+    let metadata = ParquetMetaDataReader::decode_metadata(bytes).or_else(|_| {
+        let options =
+            ParquetMetaDataOptions::new().with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+        ParquetMetaDataReader::decode_metadata_with_options(bytes, Some(&options))
+    })?;
+    let writer =
+        metadata.file_metadata().created_by().and_then(|writer| writer.strip_prefix("parquet-mr"));
+    let version = writer.map(|rest| {
+        rest.trim_start_matches(" version ")
+            .split(['.', ' ', '-'])
+            .map_while(|part| part.parse().ok())
+            .collect::<Vec<u32>>()
+    });
+    if version.is_some_and(|version| version[..] < [1, 2, 9][..]) {
+        with_whole_chunks(metadata, end)
+    } else {
+        Ok(metadata)
+    }
+}
+
+/// Old parquet-mr left the dictionary page's header out of a column's size. A column ends where the next starts.
+fn with_whole_chunks(metadata: ParquetMetaData, end: u64) -> ParquetResult<ParquetMetaData> {
+    let mut starts: Vec<u64> = metadata
+        .row_groups()
+        .iter()
+        .flat_map(|group| group.columns())
+        .map(|chunk| pages::span(chunk).start)
+        .chain([end])
+        .collect();
+    starts.sort_unstable();
+    let mut builder = metadata.into_builder();
+    let mut groups = builder.take_row_groups();
+    for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
+        let start = pages::span(chunk).start;
+        if let Some(next) = starts.get(starts.partition_point(|other| *other <= start)) {
+            *chunk = chunk
+                .clone()
+                .into_builder()
+                .set_total_compressed_size((next - start) as i64)
+                .build()?;
+        }
+    }
+    Ok(builder.set_row_groups(groups).build())
+}
+
+/// Spark's timestamps are microseconds, and reach years that nanoseconds do not.
+pub(super) fn is_by_spark(metadata: &ParquetMetaData) -> bool {
+    let file = metadata.file_metadata();
+    let is_sparks = file
+        .key_value_metadata()
+        .into_iter()
+        .flatten()
+        .any(|entry| entry.key.starts_with("org.apache.spark."));
+    // Spark writes all its timestamps in one way, so any nanoseconds in such a file are INT96.
+    is_sparks
+        && file.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96)
+}
+
+pub(super) fn in_microseconds(schema: Schema) -> Schema {
+    fn changed(field: &FieldRef) -> FieldRef {
+        let data_type = match field.data_type() {
+            DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
+                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+            }
+            DataType::Struct(children) => DataType::Struct(children.iter().map(changed).collect()),
+            DataType::List(item) => DataType::List(changed(item)),
+            DataType::Map(entries, is_sorted) => DataType::Map(changed(entries), *is_sorted),
+            _ => return field.clone(),
+        };
+        Arc::new(Field::clone(field).with_data_type(data_type))
+    }
+    Schema { fields: schema.fields().iter().map(changed).collect(), ..schema }
+}
+
+/// The decoder would let an INT96 timestamp wrap around.
+pub(super) fn check_nanoseconds(page: &Page, column: &ColumnDescriptor) -> Result<()> {
+    let values = match page {
+        Page::DictionaryPage { buf, .. } => buf.clone(),
+        _ if page.encoding() == Encoding::PLAIN => hybrid::split_page(page, column)?.1,
+        _ => return Ok(()),
+    };
+    match values
+        .as_chunks::<12>()
+        .0
+        .iter()
+        .all(|&[.., a, b, c, d]| NANOSECOND_DAYS.contains(&i32::from_le_bytes([a, b, c, d])))
+    {
+        true => Ok(()),
+        false => Err(Error::data(format!(
+            "column {} has a timestamp outside the years 1678 to 2261, which nanoseconds cannot hold (leave the column out)",
+            column.path()
+        ))),
+    }
+}
