@@ -12,7 +12,10 @@ def with_polars(folder: str, condition: str) -> Callable[[], int]:
     def read() -> int:
         frame = polars.scan_parquet(f"{folder}/**/*.parquet")
         frame = frame.filter(polars.sql_expr(condition)) if condition else frame
-        return sum(len(batch) for batch in frame.collect_batches(chunk_size=1000 if "code" in folder else 25_000))
+        rows: list[int] = []
+        # Its fastest way: `collect` is slower, since it holds every row.
+        frame.sink_batches(lambda batch: rows.append(len(batch)))
+        return sum(rows)
 
     return read
 

@@ -50,7 +50,7 @@ impl Pass {
             whole_rows: columns.whole_rows,
             batch_bytes,
             skip_errors: context.skip_errors,
-            buffers: Buffers::new(budget),
+            buffers: Buffers::new(2 * budget),
         };
         Ok(Arc::new(Self {
             dataset: dataset.clone(),

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
@@ -15,7 +16,10 @@ pub(crate) struct Buffers(Arc<Stock>);
 
 struct Stock {
     idle: Mutex<VecDeque<Pages>>,
-    most_idle_bytes: usize,
+    /// Idle and in use.
+    total: AtomicUsize,
+    /// Above this total, nothing is kept idle.
+    most_bytes: usize,
 }
 
 /// Bytes with arbitrary content.
@@ -34,30 +38,52 @@ impl Buffers {
     /// Below this, the allocator reuses memory well.
     const LARGE: usize = 64 << 10;
 
-    pub fn new(most_idle_bytes: usize) -> Self {
-        Self(Arc::new(Stock { idle: Mutex::default(), most_idle_bytes }))
+    pub fn new(most_bytes: usize) -> Self {
+        Self(Arc::new(Stock { idle: Mutex::default(), total: AtomicUsize::new(0), most_bytes }))
     }
 
     pub fn take(&self, len: usize) -> Result<Buffer> {
         if len < Self::LARGE {
             return Ok(Buffer { memory: Memory::Small(vec![0; len.div_ceil(16)]), len });
         }
-        let mut idle = super::lock(&self.0.idle);
-        let fitting = (0..idle.len()).filter(|&i| idle[i].len() >= len && idle[i].len() / 4 <= len);
-        let reused = fitting.min_by_key(|&i| idle[i].len()).and_then(|i| idle.remove(i));
-        // Fresh memory takes the place of idle memory, so the total stays at the most ever in use.
-        let mut to_free = if reused.is_some() { 0 } else { len };
-        let freed: Vec<Pages> = std::iter::from_fn(|| {
-            idle.pop_front_if(|_| to_free > 0)
-                .inspect(|pages| to_free = to_free.saturating_sub(pages.len()))
-        })
-        .collect();
-        drop((idle, freed));
-        // Some slack lets the buffer serve the next, slightly larger request.
-        let pages = reused.or_else(|| Pages::try_new(len.saturating_add(len / 8)));
+        let pages = self.0.reuse(len).or_else(|| self.0.fresh(len));
         let pages =
             pages.ok_or_else(|| Error::data(format!("cannot hold {len} bytes in memory")))?;
         Ok(Buffer { memory: Memory::Large(Some(pages), Arc::downgrade(&self.0)), len })
+    }
+}
+
+impl Stock {
+    fn reuse(&self, len: usize) -> Option<Pages> {
+        let mut idle = super::lock(&self.idle);
+        let fitting = (0..idle.len()).filter(|&i| idle[i].len() >= len && idle[i].len() / 2 <= len);
+        fitting.min_by_key(|&i| idle[i].len()).and_then(|i| idle.remove(i))
+    }
+
+    /// Resizes the nearest idle buffer if there is one, which spares touching the pages that it keeps.
+    fn fresh(&self, len: usize) -> Option<Pages> {
+        // Some slack lets the buffer serve the next, slightly larger request.
+        let len = len.saturating_add(len / 8);
+        let mut idle = super::lock(&self.idle);
+        let near =
+            (0..idle.len()).filter(|&i| (len / 4..len.saturating_mul(4)).contains(&idle[i].len()));
+        let nearest =
+            near.min_by_key(|&i| idle[i].len().abs_diff(len)).and_then(|i| idle.remove(i));
+        let added = len.wrapping_sub(nearest.as_ref().map_or(0, |pages| pages.len()));
+        self.total.fetch_add(added, Ordering::Relaxed);
+        let surplus = self.surplus(&mut idle);
+        drop((idle, surplus));
+        nearest.map_or_else(|| Pages::try_new(len), |pages| pages.resized(len))
+    }
+
+    /// Idle memory gives way to memory in use, so the peak does not creep up over a long job.
+    fn surplus(&self, idle: &mut VecDeque<Pages>) -> Vec<Pages> {
+        let next = || idle.pop_front_if(|_| self.total.load(Ordering::Relaxed) > self.most_bytes);
+        std::iter::from_fn(next)
+            .inspect(|pages| {
+                self.total.fetch_sub(pages.len(), Ordering::Relaxed);
+            })
+            .collect()
     }
 }
 
@@ -101,14 +127,19 @@ impl AsRef<[u8]> for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // Never waits: a batch may be freed in a forked child, where the lock can stay held.
-        if let Memory::Large(pages, stock) = &mut self.memory
-            && let Some(stock) = stock.upgrade()
-            && let Ok(mut idle) = stock.idle.try_lock()
+        let Memory::Large(pages, stock) = &mut self.memory else { return };
+        let (Some(pages), Some(stock)) = (pages.take(), stock.upgrade()) else { return };
+        // Waits only briefly: a batch may be freed in a forked child, where the lock can stay held.
+        match (0..100)
+            .find_map(|_| stock.idle.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
         {
-            idle.extend(pages.take_if(|pages| pages.len() <= stock.most_idle_bytes));
-            while idle.iter().map(|pages| pages.len()).sum::<usize>() > stock.most_idle_bytes {
-                idle.pop_front();
+            Some(mut idle) => {
+                idle.push_back(pages);
+                let surplus = stock.surplus(&mut idle);
+                drop((idle, surplus));
+            }
+            None => {
+                stock.total.fetch_sub(pages.len(), Ordering::Relaxed);
             }
         }
     }

@@ -44,6 +44,23 @@ impl Pages {
         Some(Self { start: NonNull::new(start.cast())?, len })
     }
 
+    /// Keeps the pages that both sizes cover. The content is then arbitrary.
+    #[cfg(target_os = "linux")]
+    pub fn resized(mut self, len: usize) -> Option<Self> {
+        let (old, new) = (Self::mapped_len(self.len)?, Self::mapped_len(len)?);
+        // SAFETY: this is the mapping that `try_new` made, and nothing borrows it. On failure it stays as it is.
+        let start =
+            unsafe { libc::mremap(self.start.as_ptr().cast(), old, new, libc::MREMAP_MAYMOVE) };
+        (self.start, self.len) =
+            (NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)?, len);
+        Some(self)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn resized(self, len: usize) -> Option<Self> {
+        Self::try_new(len)
+    }
+
     /// The kernel aligns a mapping to huge pages only if its length is a multiple of them.
     fn mapped_len(len: usize) -> Option<usize> {
         if len < HUGE_PAGE { Some(len.max(1)) } else { len.checked_next_multiple_of(HUGE_PAGE) }

@@ -34,7 +34,7 @@ pub(super) struct Sorter<'a> {
 impl<'a> Sorter<'a> {
     pub fn new(context: &'a Context) -> Self {
         // The rest is for the pages that are being decoded, and the files' buffers.
-        let budget = (context.memory / 8 * 3).max(64 << 10);
+        let budget = (context.memory / 4).max(64 << 10);
         Self {
             context,
             budget,

@@ -62,7 +62,7 @@ impl ShardWriter {
         context: &Context,
     ) -> Self {
         let (folder, scratch, buffers) =
-            (folder.clone(), folder.join(&names.journal()), Buffers::new(8 << 20));
+            (folder.clone(), folder.join(&names.journal()), Buffers::new(16 << 20));
         Self {
             folder,
             scratch,

@@ -150,9 +150,10 @@ def test_by_rows_and_tokens(shuffle, source, tokenizer_files, tmp_path):
     assert len(sample(source, tmp_path / "out", by="rows", sizes="1k", shuffle=shuffle)["1k_subsample"]) == 1000
     options = {"by": "tokens", "tokenizer": tokenizer_files["gpt2"], "sizes": "5k,1B", "shuffle": shuffle}
     small, whole = stook("sample", source, output=tmp_path / "tokens", **options)["subsets"]
-    count = lambda path, **more: pack(
-        path, tmp_path / "pack", tokenizer=tokenizer_files["gpt2"], overwrite=True, **more
-    )["tokens"]  # noqa: E731
+
+    def count(path, **more):
+        return pack(path, tmp_path / "pack", tokenizer=tokenizer_files["gpt2"], overwrite=True, **more)["tokens"]
+
     assert count(small["path"]) == small["size"] <= 5000 < count(whole["path"], limit=small["rows"] + 1)
     assert count(source) == whole["size"]
 

@@ -83,7 +83,7 @@ impl Claim<'_> {
             marker,
             place,
             manifest,
-            buffers: Buffers::new(16 << 20),
+            buffers: Buffers::new(32 << 20),
             _lock,
             is_clean,
         };

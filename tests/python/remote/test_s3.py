@@ -141,7 +141,8 @@ def test_profiles(s3, key, tmp_path):
     write(tmp_path / "home/.aws/config", f"[profile work]\nendpoint_url = {s3.proxy.url}\nregion = us-east-1\n")
     write(
         tmp_path / "home/.aws/credentials",
-        f"[default]\naws_access_key_id=x\naws_secret_access_key=y\n\n[work]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n",
+        "[default]\naws_access_key_id=x\naws_secret_access_key=y\n\n"
+        f"[work]\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}\n",
     )
     bare = {
         name: value for name, value in os.environ.items() if name not in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")

@@ -85,7 +85,7 @@ class Hub(Handler):
 
 
 class Blobs(Handler):
-    """Azure's Blob service, as far as reading, listing and writing go. It asks for a signature but does not check it."""
+    """Azure's Blob service, for reading, listing and writing. It asks for a signature but does not check it."""
 
     DATE = "Wed, 31 Jan 2024 10:00:00 GMT"
 
@@ -132,5 +132,6 @@ class Blobs(Handler):
         answer = ""
         for number, path in enumerate(re.findall(r"DELETE \S*?/box/(\S+)", body)):
             status = "404 Not Found" if self.server.files.pop(unquote(path), None) is None else "202 Accepted"
-            answer += f"--part\r\nContent-Type: application/http\r\nContent-ID: {number}\r\n\r\nHTTP/1.1 {status}\r\nx-ms-version: 2023-11-03\r\n\r\n"
+            answer += f"--part\r\nContent-Type: application/http\r\nContent-ID: {number}\r\n\r\n"
+            answer += f"HTTP/1.1 {status}\r\nx-ms-version: 2023-11-03\r\n\r\n"
         self.answer(202, f"{answer}--part--\r\n".encode(), Content_Type="multipart/mixed; boundary=part")

@@ -5,7 +5,9 @@ mod footer;
 mod hybrid;
 mod pages;
 mod quirks;
+mod snappy;
 mod statistics;
+mod thrift;
 mod vectors;
 
 use std::ops::Range;

@@ -21,7 +21,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::footer::Footer;
-use super::quirks;
+use super::hybrid::damaged;
+use super::{quirks, snappy};
 use crate::error::{Error, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::Ranges;
@@ -239,20 +240,15 @@ struct Pages {
 impl Pages {
     /// The first `plain` bytes are not packed.
     fn unpack(&self, page: &Bytes, plain: usize) -> Result<Bytes> {
-        let damaged = |error: snap::Error| Error::data(format!("a page is damaged: {error}"));
         let Some((levels, packed)) =
             page.split_at_checked(plain).filter(|(_, packed)| !packed.is_empty())
         else {
             return Ok(page.clone());
         };
-        let len = snap::raw::decompress_len(packed).map_err(damaged)?;
-        // A copy of 64 bytes takes 3.
-        if len / 32 > packed.len() {
-            return Err(Error::data("a page is damaged: it claims more bytes than it can hold"));
-        }
+        let (len, elements) = snappy::split(packed).ok_or_else(damaged)?;
         let mut buffer = self.buffers.take(plain + len)?;
         buffer[..plain].copy_from_slice(levels);
-        snap::raw::Decoder::new().decompress(packed, &mut buffer[plain..]).map_err(damaged)?;
+        snappy::decompress(elements, &mut buffer[plain..]).ok_or_else(damaged)?;
         Ok(buffer.freeze())
     }
 

@@ -6,12 +6,10 @@ use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::Page;
 use parquet::errors::Result as ParquetResult;
-use parquet::file::metadata::{
-    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
-};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::{hybrid, pages};
+use super::{hybrid, pages, thrift};
 use crate::error::{Error, Result};
 
 /// The Julian days that nanoseconds since 1970 cover in 64 bits.
@@ -19,11 +17,10 @@ const NANOSECOND_DAYS: std::ops::Range<i32> = 2_440_588 - 106_751..2_440_588 + 1
 
 /// `end` is where the footer starts.
 pub(super) fn decode_metadata(bytes: &[u8], end: u64) -> ParquetResult<ParquetMetaData> {
-    // Dremio put fields of its own where later versions of the format have size statistics.
-    let metadata = ParquetMetaDataReader::decode_metadata(bytes).or_else(|_| {
-        let options =
-            ParquetMetaDataOptions::new().with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-        ParquetMetaDataReader::decode_metadata_with_options(bytes, Some(&options))
+    let metadata = ParquetMetaDataReader::decode_metadata(bytes).or_else(|error| {
+        thrift::without_late_fields(bytes)
+            .and_then(|bytes| ParquetMetaDataReader::decode_metadata(&bytes).ok())
+            .ok_or(error)
     })?;
     let writer =
         metadata.file_metadata().created_by().and_then(|writer| writer.strip_prefix("parquet-mr"));

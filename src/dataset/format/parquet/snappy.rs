@@ -1,0 +1,165 @@
+//! Snappy decompression that does not branch on the kind of an element.
+//!
+//! In text, literals and copies alternate at random, and a decoder that branches on them spends most
+//! of its time on mispredictions.
+
+use std::hint::select_unpredictable;
+
+/// The longest copy, and the longest literal whose length is in its tag.
+const LONGEST: usize = 64;
+
+/// For each tag: the length, and what the tag adds to the offset. A literal gets an offset that
+/// passes the check for overlap. Long literals and four-byte offsets get a length that fails it.
+static ELEMENTS: [(u32, u32); 256] = {
+    let (mut all, mut tag) = ([(u32::MAX, 0); 256], 0);
+    while tag < 256 {
+        match tag & 3 {
+            0 if tag < 240 => all[tag as usize] = (tag / 4 + 1, LONGEST as u32),
+            1 => all[tag as usize] = (tag / 4 % 8 + 4, tag / 32 * 256),
+            2 => all[tag as usize] = (tag / 4 + 1, 0),
+            _ => {}
+        }
+        tag += 1;
+    }
+    all
+};
+
+/// The size that a block claims, and its elements.
+pub(super) fn split(block: &[u8]) -> Option<(usize, &[u8])> {
+    let (size, elements) = block.split_at(block.iter().take(5).position(|byte| *byte < 0x80)? + 1);
+    let size = size.iter().rev().fold(0, |all, byte| all << 7 | usize::from(byte & 0x7F));
+    // A copy of 64 bytes takes 3.
+    (size / 32 <= elements.len()).then_some((size, elements))
+}
+
+/// `None` unless the elements fill `out` exactly.
+pub(super) fn decompress(elements: &[u8], out: &mut [u8]) -> Option<()> {
+    let mut at = (0, 0);
+    while at.0 < elements.len() {
+        at = one_element(elements, out, at)?;
+        at = usual_elements(elements, out, at);
+    }
+    (at.1 == out.len()).then_some(())
+}
+
+/// The plain twin: any element, with every check. `at` is the place in the input and in the output.
+fn one_element(
+    elements: &[u8],
+    out: &mut [u8],
+    (read, written): (usize, usize),
+) -> Option<(usize, usize)> {
+    let Some((&tag, rest)) = elements[read..].split_first() else { return Some((read, written)) };
+    let (high, number) = (usize::from(tag >> 2), |len: usize| {
+        Some(rest.get(..len)?.iter().rev().fold(0, |all, byte| all << 8 | usize::from(*byte)))
+    });
+    let (len, offset, extra) = match tag & 3 {
+        0 => {
+            let extra = high.saturating_sub(59);
+            let len = if extra == 0 { high } else { number(extra)? } + 1;
+            out[written..].get_mut(..len)?.copy_from_slice(rest[extra..].get(..len)?);
+            return Some((read + 1 + extra + len, written + len));
+        }
+        1 => (high % 8 + 4, high / 8 * 256 + number(1)?, 1),
+        2 => (high + 1, number(2)?, 2),
+        _ => (high + 1, number(4)?, 4),
+    };
+    let pattern =
+        out.get_mut(written.checked_sub(offset).filter(|_| offset > 0)?..written + len)?;
+    // A copy may overlap itself, and then repeats its start.
+    let mut filled = offset;
+    while filled < pattern.len() {
+        let more = filled.min(pattern.len() - filled);
+        pattern.copy_within(..more, filled);
+        filled += more;
+    }
+    Some((read + 1 + extra, written + len))
+}
+
+/// Goes on up to a rare element, or until either end is near.
+fn usual_elements(
+    elements: &[u8],
+    out: &mut [u8],
+    (mut read, mut written): (usize, usize),
+) -> (usize, usize) {
+    let (last_read, last_written) =
+        (elements.len().saturating_sub(LONGEST + 2), out.len().saturating_sub(LONGEST));
+    let (input, output, mut tag) =
+        (elements.as_ptr(), out.as_mut_ptr(), usize::from(*elements.get(read).unwrap_or(&0)));
+    while read < last_read && written < last_written {
+        // SAFETY: the loop's condition leaves LONGEST + 2 bytes after the tag, and LONGEST of room.
+        // A copy's source starts within what is written, so LONGEST bytes from there are in `out` too.
+        unsafe {
+            let ((len, base), kind) = (ELEMENTS[tag & 0xFF], tag & 3);
+            let after = u32::from(input.add(read + 1).cast::<u16>().read_unaligned());
+            let (len, offset) = (len as usize, (base + (after & ((1 << (8 * kind)) - 1))) as usize);
+            if offset > written || (offset < len && (offset != 1 || len > LONGEST)) {
+                break;
+            }
+            let (source, target) = (
+                select_unpredictable(kind == 0, input.add(read + 1), output.add(written - offset)),
+                output.add(written),
+            );
+            if offset == 1 {
+                target.write_bytes(*source, LONGEST);
+            } else {
+                target.cast::<[u8; 32]>().write(source.cast::<[u8; 32]>().read());
+                if len > 32 {
+                    target
+                        .add(32)
+                        .cast::<[u8; 32]>()
+                        .write(source.add(32).cast::<[u8; 32]>().read());
+                }
+            }
+            // Both candidates for the next tag are loaded before the kind is looked at.
+            let (after_literal, after_copy) = (read + 2 + (tag >> 2), read + 1 + kind);
+            tag = select_unpredictable(
+                kind == 0,
+                input.add(after_literal).read_volatile(),
+                input.add(after_copy).read_volatile(),
+            )
+            .into();
+            (read, written) =
+                (select_unpredictable(kind == 0, after_literal, after_copy), written + len);
+        }
+    }
+    (read, written)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::random::Random;
+
+    #[test]
+    fn equals_the_snap_crate_on_whole_and_damaged_blocks() {
+        let mut random = Random::new(4);
+        for _ in 0..3000 {
+            let mut text = vec![b'x'];
+            for _ in 0..random.below(100) {
+                let (longest, reach) = (random.pick(&[4, 20, 300]), random.pick(&[1, 3, 70, 5000]));
+                let (offset, is_literal) =
+                    (1 + random.below(reach.min(text.len() as u64)) as usize, random.below(2) == 0);
+                (0..random.below(longest)).for_each(|_| {
+                    text.push(if is_literal {
+                        random.below(256) as u8
+                    } else {
+                        text[text.len() - offset]
+                    })
+                });
+            }
+            let mut block = snap::raw::Encoder::new().compress_vec(&text).unwrap();
+            for _ in 0..4 {
+                let ours = split(&block).and_then(|(size, elements)| {
+                    let mut out = vec![0; size];
+                    decompress(elements, &mut out).map(|()| out)
+                });
+                assert!(
+                    ours == split(&block)
+                        .and_then(|_| snap::raw::Decoder::new().decompress_vec(&block).ok())
+                );
+                let place = random.below(block.len() as u64) as usize;
+                block[place] = random.below(256) as u8;
+            }
+        }
+    }
+}

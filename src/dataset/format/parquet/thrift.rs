@@ -1,0 +1,80 @@
+//! Just enough of Thrift's compact protocol to cut fields out of a footer.
+
+const STRUCT: u8 = 12;
+const DEEPEST: usize = 16;
+/// From the file to its row groups, their columns, and each one's metadata.
+const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
+const FIRST_LATE_FIELD: i64 = 14;
+
+/// The footer without the column fields that came late to the format. They are all optional, and
+/// Dremio used their numbers for fields of its own.
+pub(super) fn without_late_fields(footer: &[u8]) -> Option<Vec<u8>> {
+    let mut walk = Walk { footer, at: 0, path: Vec::new(), kept: Vec::new(), copied: 0 };
+    walk.value(STRUCT, 0)?;
+    Some([&walk.kept, &footer[walk.copied..]].concat())
+}
+
+struct Walk<'a> {
+    footer: &'a [u8],
+    at: usize,
+    /// The numbers of the fields that it is inside.
+    path: Vec<i64>,
+    kept: Vec<u8>,
+    /// `kept` stands for the footer up to here.
+    copied: usize,
+}
+
+impl Walk<'_> {
+    fn bytes(&mut self, len: usize) -> Option<&[u8]> {
+        let bytes = self.footer[self.at..].get(..len)?;
+        self.at += len;
+        Some(bytes)
+    }
+
+    fn varint(&mut self) -> Option<usize> {
+        let len = self.footer[self.at..].iter().take(10).position(|byte| *byte < 0x80)? + 1;
+        Some(self.bytes(len)?.iter().rev().fold(0, |all, byte| all << 7 | usize::from(byte & 0x7F)))
+    }
+
+    fn value(&mut self, kind: u8, depth: usize) -> Option<()> {
+        match kind {
+            _ if depth > DEEPEST => None,
+            1..=3 => self.bytes(1).map(drop),
+            4..=6 => self.varint().map(drop),
+            7 => self.bytes(8).map(drop),
+            8 => self.varint().and_then(|len| self.bytes(len)).map(drop),
+            9 | 10 => {
+                let head = self.bytes(1)?[0];
+                let count = if head >> 4 == 15 { self.varint()? } else { usize::from(head >> 4) };
+                (0..count).try_for_each(|_| self.value(head & 15, depth + 1))
+            }
+            STRUCT => self.fields(depth),
+            _ => None,
+        }
+    }
+
+    fn fields(&mut self, depth: usize) -> Option<()> {
+        let (mut number, mut cut_from) = (0i64, None);
+        while let (start, head @ 1..) = (self.at, self.bytes(1)?[0]) {
+            number = if head >> 4 == 0 {
+                self.varint()? as u16 as i64 / 2
+            } else {
+                number + i64::from(head >> 4)
+            };
+            cut_from = cut_from
+                .or((self.path == TO_COLUMN_METADATA && number >= FIRST_LATE_FIELD)
+                    .then_some(start));
+            self.path.push(number);
+            // A boolean field's value is in its head.
+            if head & 15 > 2 {
+                self.value(head & 15, depth + 1)?;
+            }
+            self.path.pop();
+        }
+        if let Some(start) = cut_from {
+            self.kept.extend(&self.footer[self.copied..start]);
+            self.copied = self.at - 1;
+        }
+        Some(())
+    }
+}
