@@ -107,18 +107,16 @@ pub extern "C" fn stook_options_set_progress(
                 progress.total.map_or(-1, |total| total as i64),
             );
             // SAFETY: the caller's function gets its own data, and strings that outlive the call.
-            callback_result(
-                unsafe {
-                    callback(
-                        user_data.get(),
-                        stage.as_ptr(),
-                        unit.as_ptr(),
-                        progress.done as i64,
-                        total,
-                    )
-                },
-                "progress",
-            )
+            let status = unsafe {
+                callback(
+                    user_data.get(),
+                    stage.as_ptr(),
+                    unit.as_ptr(),
+                    progress.done as i64,
+                    total,
+                )
+            };
+            callback_result(status, "progress")
         };
         change(options, |options| options.on_progress(tell))
     })

@@ -172,8 +172,8 @@ impl Committer {
     }
 
     pub fn commit(&self, files: Vec<NewFile>, entry: Entry) -> Result<()> {
-        match self.sender.as_ref().map(|sender| sender.send((files, entry))) {
-            Some(Ok(())) => Ok(()),
+        match self.sender.as_ref().map(|sender| sender.send((files, entry)).is_ok()) {
+            Some(true) => Ok(()),
             _ => self.join().and(Err(died())),
         }
     }

@@ -83,7 +83,9 @@ impl Texts {
 
 /// Encoders with warm caches, kept between calls, each with its `special_tokens`.
 #[derive(Default)]
-pub(super) struct IdleEncoders(Mutex<Vec<(Vec<String>, Box<dyn Encoder<u32>>)>>);
+pub(super) struct IdleEncoders(Mutex<Vec<Idle>>);
+
+type Idle = (Vec<String>, Box<dyn Encoder<u32>>);
 
 impl IdleEncoders {
     // Neither waits for the lock, which may stay held in a forked child.

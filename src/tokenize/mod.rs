@@ -138,8 +138,11 @@ pub(crate) fn cache_bytes(context: &Context) -> usize {
     (context.memory / 4 / context.threads).min(32 << 20)
 }
 
-/// The model in a file, with its own BOS and EOS. The content tells the format, not the name.
-fn parse(content: &[u8]) -> Result<(Arc<dyn Model>, [Option<u32>; 2])> {
+/// A model, with its own BOS and EOS.
+type Parsed = (Arc<dyn Model>, [Option<u32>; 2]);
+
+/// The content tells the format, not the name.
+fn parse(content: &[u8]) -> Result<Parsed> {
     let json = without_bom(content);
     if json.trim_ascii_start().starts_with(b"{")
         && let Ok(json) = simdutf8::basic::from_utf8(json)

@@ -52,6 +52,10 @@ SAVED = {
     "title_with_comma.csv": "Export, March\n\n" + as_csv(PEOPLE),
     "blank_lines.csv": "\n" + as_csv(PEOPLE, lineterminator="\n\n"),
     "no_last_newline.csv": as_csv(PEOPLE).rstrip(),
+    "all_quoted.csv": as_csv(PEOPLE, quoting=csv.QUOTE_ALL).replace(',"",', ",,"),
+    "spaces_only_line.csv": as_csv(PEOPLE, lineterminator="\n  \n"),
+    "last_delimiter.csv": as_csv(PEOPLE, lineterminator="\0").replace("\0", ",\n"),
+    "spaced.csv": 'id, name, note, score, n\n007, "Zoë ""Z"", Jr", "two\nlines", 1.5, -3\n12, a;b, , 2.0, \n',
     "packed.csv.gz": gzip.compress(as_csv(PEOPLE).encode()),
     "packed.tsv.ZST": zstandard.compress(as_csv(PEOPLE, delimiter="\t").encode()),
     "crlf.JSONL": "\ufeff" + LINES.replace("\n", "\r\n\r\n").rstrip(),
@@ -79,6 +83,7 @@ def test_standard_input(tmp_path):
         assert rows("-", process=piped, infer_bytes="1KiB") == table.to_pylist()
         assert json.loads(run("info", "-", "--json", process=piped).stdout)["rows"] == 50_000
     assert "format" in fails("scan", "-", code=2, process={"input": b"a,b\n1,2\n"})
+    assert "line 2: not valid JSON" in fails("scan", "-", process={"input": b'{"a": 1}\n{"a": 2.5},\n'})
     assert "standard input: line 2" in fails("scan", "-", process={"input": b'{"a": 1}\n{"a": \n'})
     assert rows("-", process={"input": b""}) == []
 

@@ -107,7 +107,7 @@ impl Compiler<'_> {
         };
         let (positive, is_negated) = match sql {
             Sql::IsNull(inner) | Sql::IsNotNull(inner) => {
-                (self.expr(inner)?.is_null(), matches!(sql, Sql::IsNotNull(_)))
+                (self.expr(inner)?.null_test(), matches!(sql, Sql::IsNotNull(_)))
             }
             Sql::IsTrue(inner) | Sql::IsNotTrue(inner) => {
                 (is(inner, true), matches!(sql, Sql::IsNotTrue(_)))
@@ -120,7 +120,7 @@ impl Compiler<'_> {
                 matches!(sql, Sql::IsDistinctFrom(..)),
             ),
             Sql::In { expr, target: ast::InTarget::List(list), negated, .. } => {
-                (self.expr(expr)?.is_in(self.all(list)?), *negated)
+                (self.expr(expr)?.among(self.all(list)?), *negated)
             }
             Sql::Between { expr, negated, low, high } => {
                 (self.expr(expr)?.between(self.expr(low)?, self.expr(high)?), *negated)

@@ -29,7 +29,7 @@ fn general(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
     let is_list = |list: &Expr| item_type(list).is_ok();
     Some(match (name, arguments) {
         ("coalesce" | "ifnull", [some @ .., _]) => {
-            let present = some.iter().map(|value| value.clone().is_null()?.not());
+            let present = some.iter().map(|value| value.clone().null_test()?.not());
             present
                 .collect::<Result<_>>()
                 .and_then(|present| Expr::case(present, arguments.to_vec()))

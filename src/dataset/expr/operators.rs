@@ -29,7 +29,7 @@ impl Expr {
         Self::new(Node::Not(self.condition()?), DataType::Boolean)
     }
 
-    pub(super) fn is_null(self) -> Result<Self> {
+    pub(super) fn null_test(self) -> Result<Self> {
         Self::new(Node::IsNull(self.operand()?), DataType::Boolean)
     }
 
@@ -67,7 +67,7 @@ impl Expr {
         Self::logic(true, all.windows(2).map(at_most).collect::<Result<_>>()?)
     }
 
-    pub(super) fn is_in(self, mut list: Vec<Self>) -> Result<Self> {
+    pub(super) fn among(self, mut list: Vec<Self>) -> Result<Self> {
         list.push(self);
         let mut list = Self::unify(list)?;
         let value = list.pop().expect("it was just added");

@@ -126,8 +126,9 @@ impl Format {
 
     /// Rows taken for one document would be a silent mistake, so only JSON is recognised.
     fn of_piped_text(file: &File) -> Result<Self> {
-        let mut text = sequential::open(file.open()?.stream(0))?.0.take(1 << 10).bytes();
-        match text.find(|byte| !byte.as_ref().is_ok_and(u8::is_ascii_whitespace)).transpose()? {
+        let mut head = Vec::new();
+        sequential::open(file.open()?.stream(0))?.0.take(1 << 10).read_to_end(&mut head)?;
+        match head.trim_ascii_start().first() {
             None | Some(b'{' | b'[') => Ok(Self::JsonLines),
             Some(_) => Err(Error::argument(
                 "it is not JSON, Parquet, Arrow or .npy (name its kind with format)",

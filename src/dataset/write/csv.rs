@@ -67,9 +67,11 @@ pub(super) fn lines(
     Ok(())
 }
 
-/// Quoted if it holds any of the delimiters that a reader may guess.
+/// Quoted if it holds any of the delimiters that a reader may guess, or starts with a space.
 fn write_field(text: &[u8], out: &mut Vec<u8>) {
-    if !text.is_empty() && !text.iter().any(|byte| b"\",;\t|\r\n".contains(byte)) {
+    if text.first().is_some_and(|first| !first.is_ascii_whitespace())
+        && !text.iter().any(|byte| b"\",;\t|\r\n".contains(byte))
+    {
         return out.extend_from_slice(text);
     }
     out.push(b'"');

@@ -16,6 +16,8 @@ pub(super) struct Dialect {
     pub skipped_lines: u64,
     pub has_header: bool,
     pub names: Vec<String>,
+    /// Whether each line ends with a delimiter, which starts no column.
+    pub has_last_delimiter: bool,
     /// The first line of a title that is passed over.
     pub title: Option<String>,
 }
@@ -46,7 +48,11 @@ impl Dialect {
             Sample::new(
                 head,
                 is_whole,
-                Syntax { delimiter, has_quotes: query.quoted != Some(false) },
+                Syntax {
+                    delimiter,
+                    has_quotes: query.quoted != Some(false),
+                    is_spaced: is_spaced(head, delimiter),
+                },
                 skipped,
             )
         });
@@ -63,6 +69,7 @@ impl Dialect {
                     skipped_lines: skipped,
                     has_header,
                     names: Vec::new(),
+                    has_last_delimiter: false,
                     title: None,
                 }),
                 false => Err(Error::data("its first row is longer than 1 MiB (is this CSV?)")),
@@ -73,11 +80,15 @@ impl Dialect {
             .flat_map(|(_, cells)| cells)
             .find(|cell| !cell.is_empty())
             .cloned();
+        let ends_empty =
+            |(_, cells): &(u64, Vec<String>)| cells.len() > 1 && cells[cells.len() - 1].is_empty();
+        let has_last_delimiter = has_header && sample.records[first..].iter().all(ends_empty);
         Ok(Self {
             syntax: sample.syntax,
             skipped_lines: *line,
             has_header,
-            names: names(cells, has_header),
+            has_last_delimiter,
+            names: names(&cells[..cells.len() - usize::from(has_last_delimiter)], has_header),
             title,
         })
     }
@@ -111,8 +122,7 @@ impl Sample {
             };
             let is_header = header.iter().filter(|cell| !cell.is_empty()).count() > 1;
             // `text,` above data is a header with a delimiter at its end.
-            let ends_alike =
-                title[0].1.len() == width && header[width - 1].is_empty() && width == 2;
+            let ends_alike = title[0].1.len() == width && width == 2 && header[1].is_empty();
             is_header
                 && !ends_alike
                 && title.iter().all(|(_, cells)| fits(cells))
@@ -134,6 +144,20 @@ impl Sample {
             first == 0,
         )
     }
+}
+
+/// Whether the first line that has delimiters has a space after each, and the next line after its first.
+fn is_spaced(head: &[u8], delimiter: u8) -> bool {
+    let mut lines =
+        head.split(|byte| b"\r\n".contains(byte)).filter(|line| line.contains(&delimiter));
+    let spaces = |line: &[u8]| {
+        Vec::from_iter(
+            line.windows(2).filter(|pair| pair[0] == delimiter).map(|pair| pair[1] == b' '),
+        )
+    };
+    let mut next = || lines.next().map(spaces).unwrap_or_default();
+    let (first, second) = (next(), next());
+    !first.is_empty() && !first.contains(&false) && second.first() != Some(&false)
 }
 
 fn names(cells: &[String], has_header: bool) -> Vec<String> {

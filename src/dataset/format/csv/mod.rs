@@ -96,6 +96,7 @@ impl Csv {
     fn split<'a>(&self, data: &'a [u8], record: &Record, cells: &mut Cells<'a>) -> Result<()> {
         let dialect = self.dialect()?;
         dialect.syntax.split(&data[record.span.clone()], cells)?;
+        cells.pop_if(|last| dialect.has_last_delimiter && last.is_none());
         match (cells.len(), dialect.names.len()) {
             (found, wanted) if found == wanted => Ok(()),
             (found, wanted) => Err(Error::data(format!(

@@ -9,9 +9,11 @@ use crate::error::{Error, Result};
 pub(super) struct Syntax {
     pub delimiter: u8,
     pub has_quotes: bool,
+    /// Whether spaces after a delimiter belong to it.
+    pub is_spaced: bool,
 }
 
-/// Records end at LF, CRLF or CR outside quotes. Empty lines are none.
+/// Records end at LF, CRLF or CR outside quotes. Empty lines are none, nor are lines of spaces.
 pub(super) struct Rows {
     syntax: Syntax,
     /// Records that start before this line are passed over, and so are their quotes.
@@ -34,8 +36,9 @@ impl Rows {
         Self { syntax, skipped_lines, line: 0, first_line: 0, in_quotes: false, ended_with: None }
     }
 
-    fn end(&mut self, span: std::ops::Range<usize>, records: &mut Vec<Record>) {
-        if !span.is_empty() && self.first_line >= self.skipped_lines {
+    fn end(&mut self, data: &[u8], span: std::ops::Range<usize>, records: &mut Vec<Record>) {
+        let is_content = |byte: &u8| *byte == self.syntax.delimiter || !byte.is_ascii_whitespace();
+        if data[span.clone()].iter().any(is_content) && self.first_line >= self.skipped_lines {
             records.push(Record { span, line: self.first_line });
         }
     }
@@ -53,8 +56,11 @@ impl Framing for Rows {
         for at in memchr::memchr3_iter(b'"', b'\n', b'\r', &data[from..]).map(|at| from + at) {
             let follows = |mark| last == Some((mark, at));
             if data[at] == b'"' {
-                let starts_field = at == start
-                    || data[at - 1] == self.syntax.delimiter
+                let before = data[start..at]
+                    .iter()
+                    .rev()
+                    .find(|byte| !self.syntax.is_spaced || **byte != b' ');
+                let starts_field = before.is_none_or(|byte| *byte == self.syntax.delimiter)
                     || follows(Mark::ClosingQuote);
                 last = self.in_quotes.then_some((Mark::ClosingQuote, at + 1));
                 self.in_quotes = !self.in_quotes
@@ -66,7 +72,7 @@ impl Framing for Rows {
             self.line += u64::from(data[at] == b'\r' || !follows(Mark::Return));
             last = (data[at] == b'\r').then_some((Mark::Return, at + 1));
             if !self.in_quotes {
-                self.end(start..at, records);
+                self.end(data, start..at, records);
                 (start, self.first_line) = (at + 1, self.line);
             }
         }
@@ -79,7 +85,7 @@ impl Framing for Rows {
             )));
         }
         if is_last {
-            self.end(start..data.len(), records);
+            self.end(data, start..data.len(), records);
         }
         Ok(if is_last { data.len() } else { start })
     }
@@ -92,7 +98,9 @@ impl Syntax {
             .map_err(|_| Error::data("not UTF-8 (save the file as CSV UTF-8)"))?;
         let mut rest = Some(text);
         fields.clear();
-        while let Some(text) = rest {
+        while let Some(text) =
+            rest.map(|text| if self.is_spaced { text.trim_start_matches(' ') } else { text })
+        {
             let (value, len) = match text.strip_prefix('"').filter(|_| self.has_quotes) {
                 Some(inner) => quoted(inner).map(|(value, len)| (Some(value), len + 2))?,
                 None => {

@@ -25,6 +25,11 @@ pub(super) fn parse(
             Err(again) => error = again,
         }
     }
+    // A line that is no JSON had no say in the columns, so its types are not the cause.
+    let error = serde_json::from_str::<serde::de::IgnoredAny>(&mended).err().unwrap_or(error);
+    if !error.is_data() && text.contains("}\r{") {
+        return Err(Error::data("its lines end in CR alone (convert them to LF)"));
+    }
     let message = error.to_string();
     let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
     Err(Error::data(match error.is_data() {
