@@ -133,9 +133,10 @@ pub extern "C" fn stook_options_set_log(
     let user_data = UserData::new(user_data, release);
     guard(error, || {
         let callback = required(callback, "callback")?;
-        // SAFETY: the caller's function gets its own data, and a string that outlives the call.
         let tell = move |message: &str| {
-            callback_result(unsafe { callback(user_data.get(), c_string(message).as_ptr()) }, "log")
+            // SAFETY: the caller's function gets its own data, and a string that outlives the call.
+            let status = unsafe { callback(user_data.get(), c_string(message).as_ptr()) };
+            callback_result(status, "log")
         };
         change(options, |options| options.on_log(tell))
     })
