@@ -5,8 +5,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -43,6 +41,13 @@ class Table:
         others = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in peers.items())
         self.add(work, f"{runs['stook'].seconds:.2f} s", others, f"{ratio:.2f}×", f"{target:g}×", ratio >= target)
 
+    def compare_rows(self, work: str, commands: Mapping[str, Command], target: float) -> None:
+        """Races programs that print their rows first and their seconds last."""
+        runs = race(commands, is_self_timed=True)
+        if len(rows := {run.printed.split()[0] for run in runs.values()}) > 1:
+            sys.exit(f"{work}: the row counts differ: {rows}")
+        self.compare(work, runs, target)
+
     def __str__(self) -> str:
         header = [("Work", "stook", "Against", "Result", "Target", ""), ("---",) * 6]
         return "\n".join(f"| {' | '.join(row)} |" for row in header + self.rows)
@@ -52,18 +57,20 @@ def peer(script: str, *arguments: object) -> Command:
     return [sys.executable, ROOT / "benches/peers" / script, *arguments]
 
 
+def compiled(source: str, work: Path) -> Path:
+    flags = ["-O2", "-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
+    link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lstook"]
+    subprocess.run(["c++", ROOT / "benches" / source, *flags, *link, "-o", work / "program"], check=True)
+    return work / "program"
+
+
 def run(command: Command) -> Run:
-    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=printed, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        printed.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{process.args!r} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, printed.read())
+    words = [sys.executable, "-S", str(ROOT / "benches/measure.py"), *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{words[3:]!r} failed:\n{done.stderr}")
+    seconds, peak_mib = map(float, done.stderr.split()[-2:])
+    return Run(seconds, peak_mib, done.stdout)
 
 
 def race(commands: Mapping[str, Command], output: Path | None = None, is_self_timed: bool = False) -> dict[str, Run]:

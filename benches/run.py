@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import Table
 
+import load
 import pack
 import sample
 import scan
@@ -16,6 +17,8 @@ BENCHMARKS = {
     "scan": scan.local,
     "s3": scan.remote,
     "sample": sample.speed,
+    "load": load.speed,
+    "load-scaling": load.scaling,
 }
 
 

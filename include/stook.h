@@ -16,6 +16,12 @@
 #include <stdint.h>
 #include "stook/arrow.h"
 
+// Defined in dlpack.h.
+struct DLManagedTensorVersioned;
+
+// One step's rows for one rank.
+typedef struct stook_batch stook_batch;
+
 // A switch that stops every call whose options hold it.
 typedef struct stook_cancel stook_cancel;
 
@@ -24,6 +30,9 @@ typedef struct stook_dataset stook_dataset;
 
 // Why a call failed.
 typedef struct stook_error stook_error;
+
+// Gives one rank's batches, one epoch after another. It is for one thread at a time.
+typedef struct stook_loader stook_loader;
 
 // Keys and values, as docs/options.md lists them. A call checks and copies them. NULL is no options.
 typedef struct stook_options stook_options;
@@ -37,15 +46,23 @@ typedef struct stook_tokenizer stook_tokenizer;
 // 0 for success, else one of the codes below. Later releases may add codes.
 typedef int32_t stook_status;
 
+// Points `row_ids` to the `count` row ids of an epoch, for all ranks together. They are copied at once.
+// It may set `error` with stook_error_new.
+typedef stook_status (*stook_sampler_fn)(void *user_data,
+                                         uint64_t epoch,
+                                         const uint64_t **row_ids,
+                                         size_t *count,
+                                         struct stook_error **error);
+
+// Frees a callback's `user_data`. Called once, after the callback's last use.
+typedef void (*stook_release_fn)(void *user_data);
+
 // Told how far a stage has come. `unit` is "bytes", "files" or "rows"; `total` is -1 if unknown.
 typedef stook_status (*stook_progress_fn)(void *user_data,
                                           const char *stage,
                                           const char *unit,
                                           int64_t done,
                                           int64_t total);
-
-// Frees a callback's `user_data`. Called once, after the callback's last use.
-typedef void (*stook_release_fn)(void *user_data);
 
 // Told each warning.
 typedef stook_status (*stook_log_fn)(void *user_data, const char *message);
@@ -132,6 +149,35 @@ extern "C" {
 // The library's version, such as "0.1.0".
 const char *stook_version(void);
 
+// 0 for NULL.
+uint64_t stook_batch_rows(const struct stook_batch *batch);
+
+// Its number in the epoch, counted from 0 at the current world size and batch size. 0 for NULL.
+uint64_t stook_batch_step(const struct stook_batch *batch);
+
+// All columns, as a struct array. `out_schema` may be NULL.
+stook_status stook_batch_arrow(const struct stook_batch *batch,
+                               struct ArrowArray *out,
+                               struct ArrowSchema *out_schema,
+                               struct stook_error **error);
+
+// A column, or "cu_seqlens", as a tensor in C order. It is flagged read-only if its memory is shared.
+// Call its `deleter` when done.
+stook_status stook_batch_tensor(const struct stook_batch *batch,
+                                const char *name,
+                                struct DLManagedTensorVersioned **out,
+                                struct stook_error **error);
+
+// Writes that tensor's bytes to the start of a buffer of `size` bytes. `written` may be NULL.
+stook_status stook_batch_fill(const struct stook_batch *batch,
+                              const char *name,
+                              void *buffer,
+                              size_t size,
+                              size_t *written,
+                              struct stook_error **error);
+
+void stook_batch_free(struct stook_batch *batch);
+
 // Opens `count` files, folders, globs or URLs as one dataset, or one plan.
 stook_status stook_dataset_open(const char *const *uris,
                                 size_t count,
@@ -144,6 +190,20 @@ stook_status stook_dataset_from_arrow(struct ArrowArrayStream *stream,
                                       const struct stook_options *options,
                                       struct stook_dataset **out,
                                       struct stook_error **error);
+
+// Reads a stream to its end and keeps its batches without a copy, as a dataset that any number of jobs
+// can read. The stream is moved, even on failure.
+stook_status stook_dataset_from_batches(struct ArrowArrayStream *stream,
+                                        const struct stook_options *options,
+                                        struct stook_dataset **out,
+                                        struct stook_error **error);
+
+// Takes a tensor on the CPU as a dataset, without a copy. Its first axis is the rows, and its column is
+// "value" if that is the only axis, else "vector". The library calls its `deleter`, even on failure.
+stook_status stook_dataset_from_dlpack(struct DLManagedTensorVersioned *tensor,
+                                       const struct stook_options *options,
+                                       struct stook_dataset **out,
+                                       struct stook_error **error);
 
 // The columns, as a struct type.
 stook_status stook_dataset_schema(const struct stook_dataset *dataset,
@@ -162,6 +222,57 @@ stook_status stook_error_status(const struct stook_error *error);
 const char *stook_error_message(const struct stook_error *error);
 
 void stook_error_free(struct stook_error *error);
+
+// Counts the rows of `count` datasets. More than one need the option "weights".
+stook_status stook_loader_open(const struct stook_dataset *const *datasets,
+                               size_t count,
+                               const struct stook_options *options,
+                               struct stook_loader **out,
+                               struct stook_error **error);
+
+// The next batch. NULL ends an epoch, and the call after that begins the next.
+stook_status stook_loader_next(struct stook_loader *loader,
+                               struct stook_batch **out,
+                               struct stook_error **error);
+
+// The batches that this rank has left in the epoch.
+stook_status stook_loader_steps(struct stook_loader *loader,
+                                uint64_t *out,
+                                struct stook_error **error);
+
+// The columns of every batch, as a struct type.
+stook_status stook_loader_schema(const struct stook_loader *loader,
+                                 struct ArrowSchema *out,
+                                 struct stook_error **error);
+
+// Small JSON, the same on every rank. It lives until this is called again, or the loader is freed.
+stook_status stook_loader_state(struct stook_loader *loader,
+                                const char **out,
+                                struct stook_error **error);
+
+// Goes on from a state, which may be of another world size and batch size.
+stook_status stook_loader_restore(struct stook_loader *loader,
+                                  const char *state,
+                                  struct stook_error **error);
+
+// Goes to the start of another epoch. In the current one it stays where it is.
+stook_status stook_loader_set_epoch(struct stook_loader *loader,
+                                    uint64_t epoch,
+                                    struct stook_error **error);
+
+// Has `callback` give each epoch's row ids. Set it before restoring a state that was saved with it.
+stook_status stook_loader_set_sampler(struct stook_loader *loader,
+                                      stook_sampler_fn callback,
+                                      void *user_data,
+                                      stook_release_fn release,
+                                      struct stook_error **error);
+
+// What has been handed out so far.
+stook_status stook_loader_report(const struct stook_loader *loader,
+                                 struct stook_report **report,
+                                 struct stook_error **error);
+
+void stook_loader_free(struct stook_loader *loader);
 
 struct stook_options *stook_options_new(void);
 

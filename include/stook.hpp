@@ -6,12 +6,14 @@
 #include "stook/dataset.hpp"
 #include "stook/error.hpp"
 #include "stook/job_options.hpp"
+#include "stook/load.hpp"
 #include "stook/options.hpp"
 #include "stook/pack.hpp"
 #include "stook/report.hpp"
 #include "stook/sample.hpp"
 #include "stook/scan.hpp"
 #include "stook/source.hpp"
+#include "stook/tensor.hpp"
 #include "stook/tokenizer.hpp"
 
 #endif

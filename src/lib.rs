@@ -21,6 +21,7 @@ compile_error!("stook needs a 64-bit little-endian Unix");
 mod dataset;
 mod error;
 mod ffi;
+mod load;
 mod options;
 mod pack;
 mod runtime;
@@ -32,6 +33,7 @@ mod tokenize;
 
 pub use dataset::{Dataset, Source};
 pub use error::{Error, ErrorKind, Result};
+pub use load::{Batch, Loader, Tensor};
 pub use options::Options;
 pub use pack::{pack, show, verify};
 pub use runtime::{Cancel, Progress, Report};
@@ -53,9 +55,10 @@ pub mod tables {
     pub static TAKE: &Table = &crate::scan::TAKE;
     pub static SAMPLE: &Table = &crate::sample::OPTIONS;
     pub static PACK: &Table = &crate::pack::OPTIONS;
+    pub static LOAD: &Table = &crate::load::OPTIONS;
     pub static VERIFY: &Table = &crate::pack::VERIFY;
     pub static SHOW: &Table = &crate::pack::SHOW;
 
     pub static ALL: &[&Table] =
-        &[DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, VERIFY, SHOW];
+        &[DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, LOAD, VERIFY, SHOW];
 }

@@ -52,6 +52,34 @@ struct Column {
   Schema schema;
 };
 
+namespace detail {
+
+/// Walks over what `next()` gives, until that is false.
+template <class Owner, class Item>
+class Cursor {
+ public:
+  using iterator_category = std::input_iterator_tag;
+  using value_type = Item;
+  using difference_type = std::ptrdiff_t;
+  using pointer = Item*;
+  using reference = Item&;
+
+  explicit Cursor(Owner* owner = nullptr) noexcept : owner_(owner) {}
+  Item& operator*() const noexcept { return owner_->current_; }
+  Cursor& operator++() {
+    owner_->current_ = owner_->next();
+    if (!owner_->current_) owner_ = nullptr;
+    return *this;
+  }
+  bool operator==(const Cursor& other) const noexcept { return owner_ == other.owner_; }
+  bool operator!=(const Cursor& other) const noexcept { return owner_ != other.owner_; }
+
+ private:
+  Owner* owner_;
+};
+
+}  // namespace detail
+
 /// Batches, for one thread at a time: `for (stook::Array& batch : stream)`.
 class Stream : public Owned<ArrowArrayStream> {
  public:
@@ -70,32 +98,13 @@ class Stream : public Owned<ArrowArrayStream> {
     return batch;
   }
 
-  class iterator {
-   public:
-    using iterator_category = std::input_iterator_tag;
-    using value_type = Array;
-    using difference_type = std::ptrdiff_t;
-    using pointer = Array*;
-    using reference = Array&;
-
-    explicit iterator(Stream* stream = nullptr) noexcept : stream_(stream) {}
-    Array& operator*() const noexcept { return stream_->current_; }
-    iterator& operator++() {
-      stream_->current_ = stream_->next();
-      if (!stream_->current_) stream_ = nullptr;
-      return *this;
-    }
-    bool operator==(const iterator& other) const noexcept { return stream_ == other.stream_; }
-    bool operator!=(const iterator& other) const noexcept { return stream_ != other.stream_; }
-
-   private:
-    Stream* stream_;
-  };
-
+  using iterator = detail::Cursor<Stream, Array>;
   iterator begin() { return ++iterator(this); }
   iterator end() noexcept { return iterator(); }
 
  private:
+  friend iterator;
+
   ArrowArrayStream& live() {
     if (!*this) throw Error(STOOK_INVALID_ARGUMENT, "the stream is already released");
     return *get();

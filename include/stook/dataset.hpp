@@ -9,6 +9,7 @@
 #include "arrow.hpp"
 #include "options.hpp"
 #include "source.hpp"
+#include "tensor.hpp"
 
 namespace stook {
 
@@ -34,6 +35,16 @@ class Dataset {
   /// One job can read it, once.
   static Dataset from_arrow(Stream stream, const Options& options = {}) {
     return Dataset(detail::get<stook_dataset*>(stook_dataset_from_arrow, stream.get(), options.get()));
+  }
+
+  /// Reads the stream to its end and keeps its batches, for any number of jobs.
+  static Dataset from_batches(Stream stream, const Options& options = {}) {
+    return Dataset(detail::get<stook_dataset*>(stook_dataset_from_batches, stream.get(), options.get()));
+  }
+
+  /// Without a copy. The first axis is the rows; the column is "value" if it is the only one, else "vector".
+  static Dataset from_dlpack(Tensor tensor, const Options& options = {}) {
+    return Dataset(detail::get<stook_dataset*>(stook_dataset_from_dlpack, tensor.release(), options.get()));
   }
 
   static Dataset from_source(std::shared_ptr<const Source> source, const Options& options = {}) {

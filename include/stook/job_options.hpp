@@ -44,7 +44,7 @@ inline std::string to_string(Dtype value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text };
+enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text, Tokens };
 
 inline std::string to_string(Format value) {
   switch (value) {
@@ -56,6 +56,7 @@ inline std::string to_string(Format value) {
     case Format::Tsv: return "tsv";
     case Format::Json: return "json";
     case Format::Text: return "text";
+    case Format::Tokens: return "tokens";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -106,12 +107,34 @@ inline std::string to_string(Packing value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Tail { Drop, Pad };
+enum class ShardBy { Balanced, Fragment, Batch };
+
+inline std::string to_string(ShardBy value) {
+  switch (value) {
+    case ShardBy::Balanced: return "balanced";
+    case ShardBy::Fragment: return "fragment";
+    case ShardBy::Batch: return "batch";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class Tail { Drop, Pad, Exact };
 
 inline std::string to_string(Tail value) {
   switch (value) {
     case Tail::Drop: return "drop";
     case Tail::Pad: return "pad";
+    case Tail::Exact: return "exact";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class TokenType { Int64, Int32 };
+
+inline std::string to_string(TokenType value) {
+  switch (value) {
+    case TokenType::Int64: return "int64";
+    case TokenType::Int32: return "int32";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -564,6 +587,100 @@ struct PackOptions {
     detail::put(options, "holdout", holdout);
     detail::put(options, "resume", resume);
     detail::put(options, "task", task);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Give one rank's batches of an epoch.
+struct LoadOptions {
+  /// Rows in each of this rank's batches but the last. Default: 1
+  std::optional<std::uint64_t> batch_size{};
+  /// Ids in a row of token shards, such as 2049 for a context of 2048. Default: that of a `best_fit` pack
+  std::optional<std::uint64_t> seq_len{};
+  /// Ids from the start of one row to the start of the next. Default: `seq_len`
+  std::optional<std::uint64_t> stride{};
+  /// This process, counted from 0. Default: from torchrun's, Open MPI's or Slurm's variables, else 0
+  std::optional<std::uint64_t> rank{};
+  /// The number of ranks. Default: likewise, else 1
+  std::optional<std::uint64_t> world_size{};
+  /// Give each epoch its own seeded order. Default: false
+  std::optional<bool> shuffle{};
+  /// The first epoch. Default: 0
+  std::optional<std::uint64_t> epoch{};
+  /// The runs into which block data is cut. Default: the first run's `world_size`
+  std::optional<std::uint64_t> lanes{};
+  /// Rows of a lane that are shuffled together. Default: 16384
+  std::optional<std::uint64_t> window{};
+  /// Ranks share each step's rows, or take whole files, or whole batches in turn. Default: balanced
+  std::optional<ShardBy> shard_by{};
+  /// A last step that is not full repeats a few rows, is dropped, or is uneven. Default: pad
+  std::optional<Tail> tail{};
+  /// Use a uniform sample of this many rows. With `weights`, the rows in an epoch
+  std::optional<std::uint64_t> samples{};
+  /// Each input's share of the rows
+  std::vector<double> weights{};
+  /// A local folder that keeps decoded blocks for later epochs
+  std::optional<std::string> cache{};
+  /// The most that the cache holds. Default: 64GiB
+  std::optional<std::uint64_t> cache_size{};
+  /// Batches that are made ahead. Default: 32
+  std::optional<std::uint64_t> readahead{};
+  /// The type of `tokens` and `position_ids`. Default: int64
+  std::optional<TokenType> token_type{};
+  /// Give token batches `position_ids` and `cu_seqlens`. Default: false
+  std::optional<bool> boundaries{};
+  /// For shards with neither index nor manifest: the id that starts a document
+  std::optional<Token> bos{};
+  /// Or the id that ends one
+  std::optional<Token> eos{};
+  /// Give `uint64` columns as such in tensors, and not as `int64`. Default: false
+  std::optional<bool> keep_uint64{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "batch_size", batch_size);
+    detail::put(options, "seq_len", seq_len);
+    detail::put(options, "stride", stride);
+    detail::put(options, "rank", rank);
+    detail::put(options, "world_size", world_size);
+    detail::put(options, "shuffle", shuffle);
+    detail::put(options, "epoch", epoch);
+    detail::put(options, "lanes", lanes);
+    detail::put(options, "window", window);
+    detail::put(options, "shard_by", shard_by);
+    detail::put(options, "tail", tail);
+    detail::put(options, "samples", samples);
+    detail::put(options, "weights", weights);
+    detail::put(options, "cache", cache);
+    detail::put(options, "cache_size", cache_size);
+    detail::put(options, "readahead", readahead);
+    detail::put(options, "token_type", token_type);
+    detail::put(options, "boundaries", boundaries);
+    detail::put(options, "bos", bos);
+    detail::put(options, "eos", eos);
+    detail::put(options, "keep_uint64", keep_uint64);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);

@@ -7,6 +7,7 @@ use super::{partition, write};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::options::Settings;
 use crate::runtime::Context;
+use crate::shards::{Names, ShardSet};
 use crate::storage::hub::dataset as hub;
 use crate::storage::{File, Found, Location, Stores};
 
@@ -16,6 +17,7 @@ pub(super) struct Discovery {
     pub roots: Vec<Location>,
     pub files: Vec<Listed>,
     pub ignored: u64,
+    pub shards: Option<ShardSet>,
 }
 
 pub(super) struct Listed {
@@ -37,6 +39,7 @@ enum Content {
     File(File),
     /// Each with its path from the base.
     Folder(Vec<(String, File)>),
+    Shards(ShardSet),
 }
 
 pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) -> Result<Discovery> {
@@ -51,6 +54,13 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
     let mut all = Discovery { stem: inputs[0].stem.clone(), ..Discovery::default() };
     for Input { location, content, .. } in inputs {
         let (format, files) = match content {
+            Content::Shards(set) => {
+                all.shards = Some(match all.shards.take() {
+                    Some(earlier) => earlier.join(set)?,
+                    None => set,
+                });
+                (Format::Text, Vec::new())
+            }
             Content::File(file) => {
                 let format = given.map_or_else(|| Format::of_lone_file(&file), Ok)?;
                 (format, vec![format.prepare(file)?])
@@ -86,7 +96,18 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
             .monitor
             .warn(&format!("{} is named more than once, and is read each time", pair[0].file));
     }
-    select(&mut all.files, settings)?;
+    match &all.shards {
+        None => select(&mut all.files, settings)?,
+        Some(_)
+            if all.files.is_empty()
+                && !settings.is_given("include")
+                && !settings.is_given("file_fraction") => {}
+        Some(_) => {
+            return Err(Error::argument(
+                "token shards go without other inputs, include and file_fraction (name them by prefix or glob)",
+            ));
+        }
+    }
     Ok(all)
 }
 
@@ -126,17 +147,55 @@ fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
             .replace('/', "_");
         return Ok(Input { base: location.clone(), location, stem, content });
     }
+    let format = settings.text("format");
+    let (is_told, context) = (format == Some("tokens"), stores.context);
+    let may_be_shards = is_told || format.is_none();
+    let shards = |location: &Location, set| Input {
+        location: location.clone(),
+        base: location.parent(),
+        stem: location.name().into(),
+        content: Content::Shards(set),
+    };
+    let not_shards = |location: &Location| {
+        Error::new(
+            ErrorKind::NotFound,
+            format!("{location}: no token shards (.bin or .ds) are here"),
+        )
+    };
     // A slash at the end spares a remote store one request.
     if let Some(file) =
-        (!uri.ends_with('/')).then(|| File::input(&location, stores.context)).transpose()?.flatten()
+        (!uri.ends_with('/')).then(|| File::input(&location, context)).transpose()?.flatten()
     {
+        let set = match Names::of_manifest(location.name()) {
+            _ if !may_be_shards => None,
+            Some(_) => ShardSet::find(&location, is_told, context)?,
+            None => ShardSet::of_files(std::slice::from_ref(&file), is_told, context)?,
+        };
         let stem = if file.is_pipe() { "stdin" } else { Format::stem(location.name()) }.into();
-        return Ok(Input { base: location.parent(), location, stem, content: Content::File(file) });
+        return match set {
+            Some(set) => Ok(shards(&location, set)),
+            None if is_told => Err(not_shards(&location)),
+            None => {
+                Ok(Input { base: location.parent(), location, stem, content: Content::File(file) })
+            }
+        };
     }
-    let (base, listed) = match (
-        location.walk().or_else(|error| location.as_glob().map(|_| Vec::new()).ok_or(error))?,
-        location.as_glob(),
-    ) {
+    // A local folder of shards is known by its names, without a look at each file. A remote one is listed anyway.
+    let walk =
+        || location.walk().or_else(|error| location.as_glob().map(|_| Vec::new()).ok_or(error));
+    let listed = location.is_remote().then(walk).transpose()?;
+    let has_ids = |listed: &Vec<(String, File)>| {
+        listed.is_empty()
+            || listed.iter().any(|(path, _)| path.ends_with(".bin") || path.ends_with(".ds"))
+    };
+    if may_be_shards
+        && location.as_glob().is_none()
+        && listed.as_ref().is_none_or(has_ids)
+        && let Some(set) = ShardSet::find(&location, is_told, context)?
+    {
+        return Ok(shards(&location, set));
+    }
+    let (base, listed) = match (listed.map_or_else(walk, Ok)?, location.as_glob()) {
         (listed, Some((folder, pattern))) if listed.is_empty() => {
             (folder.clone(), folder.glob(pattern)?)
         }
@@ -151,9 +210,22 @@ fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
         }
         (listed, _) => (location.clone(), listed),
     };
-    let stem =
-        base.resolved()?.file_name().map_or("data".into(), |name| name.to_string_lossy().into());
-    Ok(Input { location, base, stem, content: Content::Folder(listed) })
+    let files = || Vec::from_iter(listed.iter().map(|(_, file)| file.clone()));
+    match (may_be_shards && has_ids(&listed))
+        .then(|| ShardSet::of_files(&files(), is_told, context))
+        .transpose()?
+        .flatten()
+    {
+        Some(set) => Ok(shards(&location, set)),
+        None if is_told => Err(not_shards(&location)),
+        None => {
+            let stem = base
+                .resolved()?
+                .file_name()
+                .map_or("data".into(), |name| name.to_string_lossy().into());
+            Ok(Input { location, base, stem, content: Content::Folder(listed) })
+        }
+    }
 }
 
 /// The start that all inputs' bases have in common, up to a slash.

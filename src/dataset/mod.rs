@@ -4,12 +4,15 @@
 //! can be read on their own. Opening finds the blocks. The schema and row counts are worked out
 //! when a job needs them.
 
+mod access;
 mod columns;
 mod count;
 mod discover;
 mod estimate;
 mod expr;
 mod format;
+pub(crate) mod matrix;
+mod memory;
 mod opened;
 mod options;
 mod part;
@@ -32,7 +35,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::RecordBatchReader;
+pub(crate) use access::BlockReader;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub(crate) use columns::Columns;
 pub(crate) use format::slices;
@@ -82,6 +86,23 @@ impl Dataset {
         Self::of(Opened::of_own_part("stream", part, &settings)?)
     }
 
+    /// Keeps batches in memory as a dataset, without a copy. Any number of jobs can read it.
+    pub fn from_batches(
+        schema: SchemaRef,
+        batches: Vec<RecordBatch>,
+        options: &Options,
+    ) -> Result<Self> {
+        if let Some(other) =
+            batches.iter().position(|batch| batch.schema_ref().fields() != schema.fields())
+        {
+            return Err(Error::argument(format!(
+                "batch {other} has other columns than the schema"
+            )));
+        }
+        let part = Part::new("the batches".into(), Box::new(memory::Memory { schema, batches }));
+        Self::of(Opened::of_own_part("batches", part, &Settings::new(&OPTIONS, options)?)?)
+    }
+
     /// Takes the caller's own storage as a dataset.
     pub fn from_source(source: impl Source, options: &Options) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
@@ -107,7 +128,12 @@ impl Dataset {
 
     /// The name of the first file's format, such as `parquet`.
     pub fn format(&self) -> Option<&'static str> {
-        self.opened.parts.first()?.format.map(format::Format::name)
+        self.opened
+            .parts
+            .first()?
+            .format
+            .map(format::Format::name)
+            .or(self.shards().map(|_| "tokens"))
     }
 
     /// The input's name without its folder and extensions, for naming outputs.
@@ -137,6 +163,9 @@ impl Dataset {
 
     /// The stored size of these blocks, where it is known.
     pub(crate) fn bytes_of(&self, blocks: Range<usize>) -> Option<u64> {
+        if self.shards().is_some() {
+            return Some(self.opened.blocks[blocks].iter().map(|block| block.bytes).sum());
+        }
         let size = |block: &part::Block| {
             self.opened.parts[block.part]
                 .file
@@ -149,6 +178,17 @@ impl Dataset {
 
     /// The files that hold these blocks.
     pub(crate) fn files_of(&self, blocks: Range<usize>) -> Vec<Identity> {
+        if let Some(set) = self.shards() {
+            let shards =
+                self.opened.blocks[blocks].iter().map(|block| &set.shards[block.start as usize]);
+            return shards
+                .map(|shard| Identity {
+                    path: shard.location.to_string(),
+                    size: shard.bytes,
+                    version: String::new(),
+                })
+                .collect();
+        }
         let parts = if blocks.len() == self.opened.blocks.len() {
             0..self.opened.parts.len()
         } else {
@@ -183,6 +223,23 @@ impl Dataset {
             format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
         );
         format!("{:032x}", hasher.digest128())
+    }
+
+    /// Also changes when the files move, or one is swapped for a namesake. `None` if nothing tells when the rows change.
+    pub(crate) fn cache_key(&self) -> Option<String> {
+        let place = |part: &Part| match &part.file {
+            Some(file) => {
+                file.location.absolute().filter(|_| !file.is_pipe() && !file.version.is_empty())
+            }
+            None => Some(part.reader.version()).filter(|version| !version.is_empty()),
+        };
+        let places = self.opened.parts.iter().map(place).collect::<Option<Vec<_>>>()?;
+        Some(format!(
+            "{} {} {}",
+            self.without_transforms().fingerprint(),
+            self.opened.context.skip_errors,
+            places.join("\0")
+        ))
     }
 
     pub(crate) fn skipped_at_open(&self) -> &[Skip] {

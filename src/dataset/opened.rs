@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::{Fields, SchemaRef};
 
 use super::discover::Discovery;
+use super::format::tokens::Tokens;
 use super::format::{Config, Format};
 use super::options::FOR_FILES;
 use super::part::{Block, Part};
@@ -14,6 +15,7 @@ use super::{partition, schema};
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip, Skipped};
+use crate::shards::ShardSet;
 use crate::storage::Location;
 
 pub(super) struct Opened {
@@ -30,6 +32,8 @@ pub(super) struct Opened {
     /// The columns that come from the files' paths.
     pub partition_keys: Fields,
     pub query: Query,
+    /// If the input is token shards, which then are its one part.
+    pub shards: Option<Arc<ShardSet>>,
     /// The columns inside the files.
     pub stored_schema: OnceLock<SchemaRef>,
     /// Whether it came from a plan, and so need not look at any file to know its columns.
@@ -66,6 +70,9 @@ impl Opened {
         let config = Arc::new(Config::new(&query, &found.files, &context));
         let mut parts: Vec<Part> =
             found.files.into_iter().map(|listed| Part::of_file(listed, &config)).collect();
+        let shards = found.shards.map(Arc::new);
+        parts
+            .extend(shards.clone().map(|set| Part::new(found.stem.clone(), Box::new(Tokens(set)))));
         let given = query.given_schema()?;
         let partition_keys =
             partition::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
@@ -77,6 +84,7 @@ impl Opened {
             skipped: Vec::new(),
             ignored_files: found.ignored,
             partition_keys,
+            shards,
             query,
             stored_schema: OnceLock::new(),
             is_planned: false,

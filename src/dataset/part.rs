@@ -38,6 +38,11 @@ pub(super) trait Reader: Send + Sync {
         Ok(None)
     }
 
+    /// Whether batches point into the stored bytes, so that a mapped file takes no memory.
+    fn is_in_place(&self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// For a part that is no file: changes when its rows do.
     fn version(&self) -> String {
         String::new()
@@ -67,6 +72,8 @@ pub(super) struct Part {
     /// Row ids count the rows of a pruned part too.
     pub pruned_rows: OnceLock<u64>,
     schema: OnceLock<SchemaRef>,
+    /// Once it is mapped, all reading goes through the one mapping.
+    mapped: OnceLock<Ranges>,
 }
 
 /// Rows that can be read without those before them.
@@ -160,6 +167,7 @@ impl Part {
             is_pruned: false,
             pruned_rows: OnceLock::new(),
             schema: OnceLock::new(),
+            mapped: OnceLock::new(),
         }
     }
 
@@ -185,9 +193,24 @@ impl Part {
         self.guard(|| self.reader.keep_for_rereading(context))
     }
 
+    pub fn map(&self) -> Result<()> {
+        if let Some(file) = self.file.as_ref().filter(|_| self.mapped.get().is_none()) {
+            let mapped = self.guard(|| file.open()?.mapped())?;
+            self.mapped.get_or_init(|| mapped);
+        }
+        Ok(())
+    }
+
     pub fn visit(&self, block: &Block, request: &Arc<Request>, sieve: Sieve) -> Result<Visit> {
         let open = |file: &File| {
-            file.open()?.expecting(self.reader.wanted(block, request, &sieve), &request.buffers)
+            {
+                // Opening checks that the file has not changed, mapped or not.
+                let open = file.open()?;
+                self.mapped
+                    .get()
+                    .unwrap_or(&open)
+                    .expecting(self.reader.wanted(block, request, &sieve), &request.buffers)
+            }
         };
         let file = self.guard(|| self.file.as_ref().map(open).transpose())?;
         Ok(Visit { request: request.clone(), sieve: Arc::new(sieve), file })

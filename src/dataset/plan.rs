@@ -166,6 +166,7 @@ impl Plan {
             roots: self.inputs.iter().map(|uri| stores.locate(uri)).collect::<Result<_>>()?,
             files: self.files.iter().map(listed).collect::<Result<_>>()?,
             ignored: self.ignored_files,
+            shards: None,
         };
         let mut opened = Opened::uninspected(found, query, context)?;
         (opened.skipped, opened.is_planned) = (self.skipped, true);

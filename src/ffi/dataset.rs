@@ -2,8 +2,11 @@
 
 use std::mem::MaybeUninit;
 
+use arrow_array::RecordBatchReader;
+
 use super::arrow::{ArrowArrayStream, ArrowSchema, export_schema, import_stream};
 use super::boundary::{BorrowedText, create, free, guard, required, slice};
+use super::dlpack::{DLManagedTensorVersioned, Imported};
 use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
 use crate::Dataset;
@@ -43,6 +46,45 @@ pub extern "C" fn stook_dataset_from_arrow(
     create(out, error, || {
         Dataset::from_arrow(import_stream(required(stream, "stream")?)?, &options_of(options))
             .map(stook_dataset)
+    })
+}
+
+/// Reads a stream to its end and keeps its batches without a copy, as a dataset that any number of jobs
+/// can read. The stream is moved, even on failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dataset_from_batches(
+    stream: Option<&mut ArrowArrayStream>,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    let stream = stream.map(|stream| std::mem::replace(stream, ArrowArrayStream::empty()));
+    create(out, error, || {
+        let batches = import_stream(required(stream, "stream")?)?;
+        Dataset::from_batches(
+            batches.schema(),
+            batches.collect::<Result<_, _>>()?,
+            &options_of(options),
+        )
+        .map(stook_dataset)
+    })
+}
+
+/// Takes a tensor on the CPU as a dataset, without a copy. Its first axis is the rows, and its column is
+/// "value" if that is the only axis, else "vector". The library calls its `deleter`, even on failure.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stook_dataset_from_dlpack(
+    tensor: *mut DLManagedTensorVersioned,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    // SAFETY: the caller gives the tensor up.
+    let tensor = unsafe { Imported::new(tensor) };
+    create(out, error, || {
+        let (values, shape) = required(tensor, "tensor")?.into_values()?;
+        let batch = crate::dataset::matrix::batch(values, &shape[1..])?;
+        Dataset::from_batches(batch.schema(), vec![batch], &options_of(options)).map(stook_dataset)
     })
 }
 

@@ -6,9 +6,12 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arrow;
+mod batch;
 mod boundary;
 mod dataset;
+mod dlpack;
 mod error;
+mod loader;
 mod options;
 mod pack;
 mod report;

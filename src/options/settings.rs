@@ -59,6 +59,12 @@ impl Settings {
         })
     }
 
+    /// The place of a choice among the option's words.
+    pub fn choice(&self, name: &str) -> usize {
+        let Kind::Choice(words) = self.spec(name).kind else { return 0 };
+        words.iter().position(|word| Some(*word) == self.text(name)).unwrap_or(0)
+    }
+
     pub fn flag(&self, name: &str) -> bool {
         self.text(name).and_then(value::parse_bool).unwrap_or(false)
     }

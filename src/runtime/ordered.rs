@@ -57,6 +57,14 @@ impl<T: Send + 'static> Ordered<T> {
 }
 
 impl<T> Ordered<T> {
+    /// Its threads do not exist in a forked child.
+    pub fn check_process(&self) -> Result<()> {
+        match self.process == std::process::id() {
+            true => Ok(()),
+            false => Err(Error::argument("this reading began before fork; start it again")),
+        }
+    }
+
     fn stop(&mut self) {
         if self.process != std::process::id() {
             // The threads stayed in the parent, and may hold the lock for ever.
@@ -74,10 +82,9 @@ impl<T> Iterator for Ordered<T> {
 
     fn next(&mut self) -> Option<Result<T>> {
         self.pool.as_ref()?;
-        let next = match self.process == std::process::id() {
-            true => self.results.take(&self.cancel),
-            false => Some(Err(Error::argument("this stream began before fork; start a new one"))),
-        };
+        let next = self
+            .check_process()
+            .map_or_else(|error| Some(Err(error)), |()| self.results.take(&self.cancel));
         if !matches!(next, Some(Ok(_))) {
             self.stop();
         }

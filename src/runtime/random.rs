@@ -14,6 +14,71 @@ pub(crate) fn hash(seed: u64, position: u64) -> u64 {
     mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(position.wrapping_mul(GOLDEN)))
 }
 
+/// A keyed bijection of `0..len` that takes no memory: a Feistel network, walked until it lands in range.
+#[derive(Clone, Copy)]
+pub(crate) struct Permutation {
+    len: u64,
+    key: u64,
+    half_bits: u32,
+}
+
+impl Permutation {
+    const ROUNDS: u64 = 6;
+
+    pub fn new(len: u64, seed: u64) -> Self {
+        // Narrower halves would mix a few rows unevenly.
+        Self {
+            len,
+            key: hash(seed, len),
+            half_bits: (u64::BITS - len.saturating_sub(1).leading_zeros()).div_ceil(2).max(5),
+        }
+    }
+
+    pub fn apply(self, index: u64) -> u64 {
+        self.walk(index, |(left, right)| {
+            (0..Self::ROUNDS).fold((left, right), |(left, right), round| {
+                (right, left ^ self.round(round, right))
+            })
+        })
+    }
+
+    pub fn invert(self, value: u64) -> u64 {
+        self.walk(value, |(left, right)| {
+            (0..Self::ROUNDS)
+                .rev()
+                .fold((left, right), |(left, right), round| (right ^ self.round(round, left), left))
+        })
+    }
+
+    fn round(self, round: u64, half: u64) -> u64 {
+        mix(self.key.wrapping_add((half << 3 | round).wrapping_mul(GOLDEN)))
+            >> (64 - self.half_bits)
+    }
+
+    fn walk(self, mut value: u64, step: impl Fn((u64, u64)) -> (u64, u64)) -> u64 {
+        loop {
+            let (left, right) =
+                step((value >> self.half_bits, value & ((1 << self.half_bits) - 1)));
+            value = left << self.half_bits | right;
+            if value < self.len {
+                return value;
+            }
+        }
+    }
+}
+
+/// The numbers below `len` in a uniform order.
+pub(crate) fn shuffled(len: usize, seed: u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..len).collect();
+    for last in (1..len).rev() {
+        order.swap(
+            last,
+            ((u128::from(hash(seed, last as u64)) * (last as u128 + 1)) >> 64) as usize,
+        );
+    }
+    order
+}
+
 /// Chooses the rows that are set apart for validation.
 #[derive(Clone, Copy)]
 pub(crate) struct Holdout {
@@ -55,6 +120,17 @@ impl Random {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_permutation_has_each_value_once() {
+        for len in [1, 2, 5, 1024, 1025, 5000] {
+            let permutation = Permutation::new(len, 7);
+            let mut values: Vec<u64> = (0..len).map(|index| permutation.apply(index)).collect();
+            assert!((0..len).eq(values.iter().map(|&value| permutation.invert(value))));
+            values.sort_unstable();
+            assert!((0..len).eq(values));
+        }
+    }
 
     #[test]
     fn values_are_pinned() {

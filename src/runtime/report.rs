@@ -34,6 +34,10 @@ impl Report {
         self
     }
 
+    pub(crate) fn into_value(self) -> Value {
+        self.0.into()
+    }
+
     pub(crate) fn timed(self, context: &Context) -> Self {
         self.with("threads", context.threads)
             .with("seconds", context.started.elapsed().as_secs_f64())

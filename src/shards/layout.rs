@@ -32,8 +32,8 @@ impl Dtype {
     }
 }
 
-const MEGATRON_MAGIC: &[u8] = b"MMIDIDX\0\0";
-const MEGATRON_HEADER: usize = MEGATRON_MAGIC.len() + 8 + 1 + 8 + 8;
+pub(super) const MEGATRON_MAGIC: &[u8] = b"MMIDIDX\0\0";
+pub(super) const MEGATRON_HEADER: usize = MEGATRON_MAGIC.len() + 8 + 1 + 8 + 8;
 
 impl Layout {
     pub const NAMES: &[&str] = &["megatron", "litgpt", "llmc", "raw"];

@@ -1,15 +1,20 @@
 //! The token file layouts, and the manifest that describes a pack.
 
+mod foreign;
 mod layout;
 mod manifest;
 mod names;
+mod open;
 mod pack;
 mod reader;
+mod set;
 mod writer;
 
 pub(crate) use layout::{Dtype, Layout};
 pub(crate) use manifest::{Manifest, Packing, Shard, ShardFile, Style, Tail, Tally};
 pub(crate) use names::{Names, Split};
+pub(crate) use open::{Index, widen};
 pub(crate) use pack::Pack;
 pub(crate) use reader::ShardReader;
+pub(crate) use set::{Entry, ShardSet};
 pub(crate) use writer::ShardWriter;

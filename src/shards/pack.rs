@@ -27,6 +27,20 @@ impl Pack {
             }
         };
         let names = folder.names()?;
+        Self::among(folder, prefix.as_deref(), &names, context)
+    }
+
+    /// `names` are those in the folder. Without `prefix`, it must hold only one pack.
+    pub fn among(
+        folder: Location,
+        prefix: Option<&str>,
+        names: &[String],
+        context: &Context,
+    ) -> Result<Self> {
+        let (uri, prefix) = (
+            prefix.map_or(folder.clone(), |prefix| folder.join(prefix)),
+            prefix.map(str::to_owned),
+        );
         let mut packs = BTreeMap::<&str, Vec<Option<Task>>>::new();
         for (prefix, task) in names.iter().filter_map(|name| Names::of_manifest(name)) {
             packs.entry(prefix).or_default().push(task);

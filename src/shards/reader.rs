@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Dtype, Shard, ShardFile, Style};
+use super::{Shard, ShardFile, Style};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Cancel, Meter};
 use crate::storage::{Found, Location, Ranges};
@@ -69,7 +69,9 @@ impl<'a> ShardReader<'a> {
             .ids
             .read(offset(tokens.start)..offset(tokens.end), &self.buffers)
             .at(self.place(0))?;
-        Ok(widen(&bytes, self.style.dtype))
+        let mut ids = vec![0i32; (tokens.end - tokens.start) as usize];
+        super::widen(&bytes, self.style.dtype.bytes() as u8, &mut ids);
+        Ok(ids.into_iter().map(|id| id as u32).collect())
     }
 
     /// Where each sequence ends, in a layout with boundaries.
@@ -108,14 +110,5 @@ impl<'a> ShardReader<'a> {
             self.ends()?;
         }
         Ok(())
-    }
-}
-
-fn widen(bytes: &[u8], dtype: Dtype) -> Vec<u32> {
-    match dtype {
-        Dtype::U16 => bytes.as_chunks().0.iter().map(|id| u16::from_le_bytes(*id).into()).collect(),
-        Dtype::I32 | Dtype::U32 => {
-            bytes.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id)).collect()
-        }
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Ranges {
 #[derive(Clone)]
 enum Source {
     Local(Arc<fs::File>),
+    Mapped(Bytes),
     Remote { object: Object, version: String, ahead: Option<Arc<Prefetch>> },
     Pipe { pipe: Arc<Pipe>, is_last: bool },
 }
@@ -41,6 +42,14 @@ impl Ranges {
 
     pub(super) fn of_pipe(pipe: Arc<Pipe>) -> Self {
         Self { source: Source::Pipe { pipe, is_last: false }, size: u64::MAX }
+    }
+
+    /// Maps a local file, so that reading copies nothing and holds no descriptor. Others stay as they are.
+    pub fn mapped(self) -> Result<Self> {
+        let Source::Local(file) = &self.source else { return Ok(self) };
+        // SAFETY: inputs must not be changed while they are in use, as the documentation says.
+        let mapping = unsafe { memmap2::MmapOptions::new().len(self.size as usize).map(&**file) }?;
+        Ok(Self { source: Source::Mapped(Bytes::from_owner(mapping)), size: self.size })
     }
 
     /// `u64::MAX` for a pipe.
@@ -88,6 +97,7 @@ impl Ranges {
         let len = (range.end - range.start) as usize;
         match &self.source {
             _ if len == 0 => return Ok(Bytes::new()),
+            Source::Mapped(all) => return Ok(all.slice(range.start as usize..range.end as usize)),
             Source::Remote { ahead: None, .. } => {
                 return self.expecting([range.clone()], buffers)?.read(range, buffers);
             }
@@ -132,6 +142,7 @@ impl Stream {
         match &file.source {
             _ if len == 0 => Ok(0),
             Source::Local(_) => file.fill(&mut buffer[..len], offset).map(|()| len),
+            Source::Mapped(all) => Ok((&all[offset as usize..]).read(buffer)?),
             Source::Pipe { pipe, is_last } => pipe.read_at(buffer, offset, *is_last),
             Source::Remote { ahead, .. } => {
                 if self.fetched.is_empty() {

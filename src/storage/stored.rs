@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Location;
 use crate::error::{At, Error, ErrorKind, Result};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Tagged<T> {
     format: String,
     version: u64,
@@ -15,7 +15,10 @@ struct Tagged<T> {
 }
 
 #[derive(Deserialize)]
-struct Nothing {}
+struct Tag {
+    format: String,
+    version: u64,
+}
 
 pub(crate) trait Stored: Serialize + DeserializeOwned {
     const FORMAT: &str;
@@ -33,8 +36,7 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
             Error::data(format!("not a whole {} file: {error}", Self::FORMAT))
         };
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
-        let Tagged::<Nothing> { format, version, .. } =
-            serde_json::from_slice(bytes).map_err(damaged)?;
+        let Tag { format, version } = serde_json::from_slice(bytes).map_err(damaged)?;
         if format != Self::FORMAT {
             return Err(Error::data(format!("it is a {format} file, not {}", Self::FORMAT)));
         }

@@ -23,8 +23,10 @@ pub fn header() -> String {
     config.cpp_compat = true;
     config.usize_is_size_t = true;
     config.documentation_style = cbindgen::DocumentationStyle::C99;
-    config.export.exclude = vec!["BorrowedText".into()];
-    for name in ["ArrowArray", "ArrowSchema", "ArrowArrayStream"] {
+    config.export.exclude = vec!["BorrowedText".into(), "DLManagedTensorVersioned".into()];
+    config.after_includes =
+        Some("\n// Defined in dlpack.h.\nstruct DLManagedTensorVersioned;".into());
+    for name in ["ArrowArray", "ArrowSchema", "ArrowArrayStream", "DLManagedTensorVersioned"] {
         config.export.rename.insert(name.into(), format!("struct {name}"));
     }
     let mut header = Vec::new();
@@ -41,8 +43,11 @@ pub fn header() -> String {
 }
 
 pub fn exports(header: &str) -> String {
-    let code =
-        header.lines().filter(|line| !line.starts_with([' ', '/']) && !line.starts_with("typedef"));
+    let code = header.lines().filter(|line| {
+        !line.starts_with([' ', '/'])
+            && !line.starts_with("typedef")
+            && !line.starts_with("struct DL")
+    });
     let mut names: Vec<_> =
         code.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next()).collect();
     names.sort_unstable();

@@ -1,8 +1,10 @@
 """The C API through ctypes, with pyarrow on the other side of the Arrow interface."""
 
 import ctypes as c
+import itertools
 import json
 
+import numpy as np
 import pyarrow as pa
 from support import BUILD
 
@@ -157,3 +159,95 @@ def transform(source, function, result=None):
     if result:
         result._export_to_c(c.addressof(exported))
     return create("dataset", "dataset_transform", dataset, callbacks[-1], None, None, exported)
+
+
+def from_batches(table, **values):
+    stream = struct()
+    table.to_reader()._export_to_c(c.addressof(stream))
+    return create("dataset", "dataset_from_batches", stream, options(**values))
+
+
+def python_function(name, result, *arguments):
+    return c.PYFUNCTYPE(result, *arguments)((name, c.pythonapi))
+
+
+CAPSULE, USED_CAPSULE = b"dltensor_versioned", b"used_dltensor_versioned"
+new_capsule = python_function("PyCapsule_New", c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)
+capsule_pointer = python_function("PyCapsule_GetPointer", c.c_void_p, c.py_object, c.c_char_p)
+rename_capsule = python_function("PyCapsule_SetName", c.c_int, c.py_object, c.c_char_p)
+
+
+def from_dlpack(array, **values):
+    capsule = array.__dlpack__(max_version=(1, 0))
+    pointer = c.c_void_p(capsule_pointer(capsule, CAPSULE))
+    rename_capsule(capsule, USED_CAPSULE)
+    return create("dataset", "dataset_from_dlpack", pointer, options(**values))
+
+
+class Exported(c.c_void_p):
+    def __dlpack__(self, **_):
+        return new_capsule(self, CAPSULE, None)
+
+
+class Batch:
+    def __init__(self, handle):
+        self.handle = handle
+
+    def arrow(self):
+        array, kind = struct(), struct()
+        call("batch_arrow", self.handle, array, kind)
+        batch = pa.RecordBatch._import_from_c(c.addressof(array), c.addressof(kind))
+        batch.validate(full=True)
+        return batch
+
+    def tensor(self, name):
+        exported = Exported()
+        call("batch_tensor", self.handle, name, c.byref(exported))
+        return np.from_dlpack(exported)
+
+    def fill(self, name, out):
+        written = c.c_size_t()
+        call("batch_fill", self.handle, name, c.c_void_p(out.ctypes.data), c.c_size_t(out.nbytes), c.byref(written))
+        return written.value
+
+
+SAMPLER = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_uint64, c.POINTER(c.c_void_p), c.POINTER(c.c_size_t), c.c_void_p)
+
+
+class Loader:
+    def __init__(self, source, state=None, sampler=None, **values):
+        datasets = [dataset_of(own) for own in (source if isinstance(source, list) else [source])]
+        handles = (c.c_void_p * len(datasets))(*(dataset.value for dataset in datasets))
+        self.handle = create("loader", "loader_open", handles, c.c_size_t(len(datasets)), options(**values))
+
+        def sample(_, epoch, ids, count, error):
+            self.ids = np.array(sampler(epoch), np.uint64)
+            ids[0], count[0] = self.ids.ctypes.data, len(self.ids)
+            return 0
+
+        if sampler:
+            self.sampler = SAMPLER(sample)
+            call("loader_set_sampler", self.handle, self.sampler, None, None)
+        if state:
+            call("loader_restore", self.handle, state)
+
+    def __iter__(self):
+        while (handle := create("batch", "loader_next", self.handle)).value:
+            yield Batch(handle)
+
+    def column(self, name="id", steps=None):
+        """The column's values in each batch."""
+        return [batch.arrow()[name].to_pylist() for batch in itertools.islice(self, steps)]
+
+    def steps(self):
+        count = c.c_uint64()
+        call("loader_steps", self.handle, c.byref(count))
+        return count.value
+
+    def state(self):
+        text = c.c_char_p()
+        call("loader_state", self.handle, c.byref(text))
+        return text.value.decode()
+
+    def report(self):
+        return report(create("report", "loader_report", self.handle))

@@ -54,7 +54,7 @@ SAVED = {
     "no_last_newline.csv": as_csv(PEOPLE).rstrip(),
     "all_quoted.csv": as_csv(PEOPLE, quoting=csv.QUOTE_ALL).replace(',"",', ",,"),
     "spaces_only_line.csv": as_csv(PEOPLE, lineterminator="\n  \n"),
-    "last_delimiter.csv": as_csv(PEOPLE, lineterminator="\0").replace("\0", ",\n"),
+    "last_delimiter.csv": as_csv(PEOPLE, lineterminator="\r\n").replace("\r\n", ",\n"),
     "spaced.csv": 'id, name, note, score, n\n007, "Zoë ""Z"", Jr", "two\nlines", 1.5, -3\n12, a;b, , 2.0, \n',
     "packed.csv.gz": gzip.compress(as_csv(PEOPLE).encode()),
     "packed.tsv.ZST": zstandard.compress(as_csv(PEOPLE, delimiter="\t").encode()),

@@ -70,3 +70,14 @@ def test_source_example(tmp_path):
         output_of(build(ROOT / "examples/source.cpp", tmp_path), "n BETWEEN 998001 AND 1002001")
         == "998001 1000000 1002001 \n4000000 9 \n"
     )
+
+
+def test_trainer_example_resumes_on_one_rank(tmp_path):
+    program, text = build(ROOT / "examples/bigram.cpp", tmp_path), ROOT / "LICENSE-APACHE"
+    whole = output_of(program, text, tmp_path / "whole", 2, 60).splitlines()
+    assert float(whole[-1].split()[2]) < 0.7 * float(whole[0].split()[2])
+    with subprocess.Popen([program, text, tmp_path / "cut", "2", "1000000"], stdout=subprocess.PIPE, text=True) as cut:
+        assert [cut.stdout.readline().strip() for _ in range(12)] == whole[:12]
+        cut.kill()
+    resumed = output_of(program, text, tmp_path / "cut", 1, 60).splitlines()
+    assert 0 < len(resumed) <= 50 and resumed == whole[-len(resumed) :]

@@ -48,7 +48,7 @@ impl Call {
                 flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
             let spelling = spelling.replace('-', "_");
             let spec = job
-                .old_flags
+                .own_flags
                 .iter()
                 .find(|spec| spec.name == spelling)
                 .map_or_else(|| Table::resolve(&job.tables(), &spelling), Ok)?;

@@ -21,7 +21,7 @@ pub fn of(job: &Job) -> String {
     let sections = [
         ("Options", table.own),
         ("Dataset options", if job.takes_dataset { DATASET.own } else { &[] }),
-        ("Flags of older scripts", job.old_flags),
+        ("Only on the command line", job.own_flags),
         ("Common options", table.common),
     ];
     let mut text = format!("{}\n\nUsage: stook {} {input} [options]\n", table.summary, table.name);

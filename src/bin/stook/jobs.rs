@@ -6,13 +6,13 @@ use stook::{Dataset, Options, Report, Result};
 use crate::arguments::Call;
 use crate::stdout::{Stdout, print};
 use crate::terminal::{self, Terminal};
-use crate::{legacy, signals, summary, wrong_call};
+use crate::{legacy, load, signals, summary, wrong_call};
 
 pub struct Job {
     pub table: &'static Table,
     pub takes_dataset: bool,
-    /// Flags of the scripts that the job replaces, where they are more than another name.
-    pub old_flags: &'static [Spec],
+    /// Flags that the library does not know, such as those of the scripts that the job replaces.
+    pub own_flags: &'static [Spec],
     start: fn(&mut Session) -> Result<Report>,
 }
 
@@ -20,27 +20,28 @@ pub static JOBS: &[Job] = &[
     Job {
         table: tables::INFO,
         takes_dataset: true,
-        old_flags: &[],
+        own_flags: &[],
         start: |session| stook::info(&session.dataset()?, &session.options()),
     },
-    Job { table: tables::SCAN, takes_dataset: true, old_flags: &[], start: scan },
+    Job { table: tables::SCAN, takes_dataset: true, own_flags: &[], start: scan },
     Job {
         table: tables::SAMPLE,
         takes_dataset: true,
-        old_flags: legacy::SUBSAMPLING,
+        own_flags: legacy::SUBSAMPLING,
         start: sample,
     },
-    Job { table: tables::PACK, takes_dataset: true, old_flags: legacy::TINYLLAMA, start: pack },
+    Job { table: tables::PACK, takes_dataset: true, own_flags: legacy::TINYLLAMA, start: pack },
+    Job { table: tables::LOAD, takes_dataset: true, own_flags: load::FLAGS, start: load },
     Job {
         table: tables::VERIFY,
         takes_dataset: false,
-        old_flags: &[],
+        own_flags: &[],
         start: |session| stook::verify(session.pack()?, &session.options()),
     },
     Job {
         table: tables::SHOW,
         takes_dataset: false,
-        old_flags: &[],
+        own_flags: &[],
         start: |session| stook::show(session.pack()?, &session.options()),
     },
 ];
@@ -59,8 +60,8 @@ impl Job {
 
     pub fn run(&'static self, call: Call) -> Result<()> {
         // A bar would be drawn among the rows.
-        let prints_rows =
-            self.table.name == "scan" && call.value("output").is_none_or(|output| output == "-");
+        let prints_rows = ["scan", "load"].contains(&self.table.name)
+            && call.value("output").is_none_or(|output| output == "-");
         let terminal =
             Terminal::new(prints_rows && std::io::IsTerminal::is_terminal(&std::io::stdout()));
         let mut session = Session {
@@ -133,6 +134,21 @@ fn scan(session: &mut Session) -> Result<Report> {
             .map(|done| done.report().cloned().unwrap_or_default());
     }
     stook::scan_into(&dataset, &session.options(), session.stdout.clone())
+}
+
+fn load(session: &mut Session) -> Result<Report> {
+    let open = |input| {
+        Dataset::open(&[input], &session.call.options(tables::DATASET, session.hooks.clone()))
+    };
+    let datasets = match session.call.value("weights") {
+        Some(_) => session.call.inputs.iter().map(open).collect::<Result<_>>()?,
+        None => vec![session.dataset()?],
+    };
+    load::print(
+        stook::Loader::open(&datasets, &session.options())?,
+        &session.call,
+        session.stdout.clone(),
+    )
 }
 
 fn sample(session: &mut Session) -> Result<Report> {

@@ -4,6 +4,7 @@ mod arguments;
 mod help;
 mod jobs;
 mod legacy;
+mod load;
 mod signals;
 mod stdout;
 mod summary;

@@ -12,6 +12,13 @@ pub fn of(report: &Value) -> String {
             format!("The plan is in {}\n", text(report, "output"))
         }
         "scan" => scan(report),
+        "load" => format!(
+            "Rank {} of {}: {} in {} steps\n",
+            count(report, "rank"),
+            count(report, "world_size"),
+            plural(count(report, "rows"), "row"),
+            count(report, "batches")
+        ),
         "sample" => {
             list(report, "subsets").iter().map(|own| subset(own, text(report, "by"))).collect()
         }
@@ -28,6 +35,7 @@ pub fn of(report: &Value) -> String {
         ("dropped_tokens", "tokens dropped, too few for a last chunk (tail=pad keeps them)"),
         ("val_dropped_tokens", "held-out tokens dropped, too few for a last chunk"),
         ("padding_tokens", "tokens of padding"),
+        ("remainder_tokens", "tokens at the shards' ends fill no row"),
         ("resumed_shards", "shards kept from the earlier run"),
     ];
     let notes = notes.iter().filter(|(key, _)| count(report, key) > 0);

@@ -120,6 +120,16 @@ impl Reader for Ipc {
         )
     }
 
+    fn is_in_place(&self) -> Result<bool> {
+        let Some(footer) = self.footer()? else { return Ok(false) };
+        let Some(first) = footer.batches.first() else { return Ok(true) };
+        let metadata = self.file.open()?.read(
+            span(first).start..span(first).start + first.metaDataLength() as u64,
+            &Buffers::new(0),
+        )?;
+        Ok(header_of(&metadata)?.compression().is_none())
+    }
+
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
         let (file, request) = (visit.file().clone(), visit.request.clone());
         // Only a stream starts with a block.
@@ -168,12 +178,15 @@ fn wanted_columns(own: &Schema, wanted: &Schema) -> Vec<usize> {
         .collect()
 }
 
-fn rows_in(metadata: &[u8]) -> Result<usize> {
+fn header_of(metadata: &[u8]) -> Result<arrow_ipc::RecordBatch<'_>> {
     let message =
         metadata.strip_prefix(CONTINUATION).unwrap_or(metadata).get(4..).unwrap_or_default();
-    let batch = arrow_ipc::root_as_message(message).map_err(damaged)?.header_as_record_batch();
-    batch
-        .and_then(|batch| u32::try_from(batch.length()).ok())
-        .map(|rows| rows as usize)
-        .ok_or_else(|| damaged("a batch has no length"))
+    arrow_ipc::root_as_message(message)
+        .map_err(damaged)?
+        .header_as_record_batch()
+        .ok_or_else(|| damaged("a batch is missing"))
+}
+
+fn rows_in(metadata: &[u8]) -> Result<usize> {
+    u32::try_from(header_of(metadata)?.length()).map(|rows| rows as usize).map_err(damaged)
 }

@@ -9,6 +9,7 @@ mod parquet;
 mod sequential;
 pub(crate) mod slices;
 mod text;
+pub(super) mod tokens;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -75,7 +76,9 @@ impl Format {
         Self::Json,
         Self::Text,
     ];
-    pub const NAMES: &[&str] = &["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text"];
+    /// Token shards are read as a set, and not file by file, so the last has no variant.
+    pub const NAMES: &[&str] =
+        &["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]

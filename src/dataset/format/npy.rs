@@ -1,14 +1,14 @@
 //! NumPy's `.npy`: a row for each index of the first axis, in one column. A block is a run of rows.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::{ArrayRef, BooleanArray, FixedSizeListArray, RecordBatch, make_array};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, make_array};
 use arrow_data::ArrayData;
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Schema, SchemaRef};
 
 use super::Config;
 use crate::dataset::expr::rows_alone;
+use crate::dataset::matrix;
 use crate::dataset::part::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Buffers;
@@ -100,14 +100,7 @@ impl Header {
         let item = item.ok_or_else(|| {
             unsupported(format!("its dtype is {code}; only numbers and booleans can be read"))
         })?;
-        let items = shape
-            .iter()
-            .try_fold(1u64, |all, size| all.checked_mul(*size))
-            .filter(|items| (1..=1 << 28).contains(items));
-        let items = items.ok_or_else(|| {
-            unsupported(format!("a row of shape {shape:?} is empty, or has more than 2^28 values"))
-        })?;
-        let row_bytes = items * item.primitive_width().unwrap_or(1) as u64;
+        let row_bytes = matrix::row_len(shape)? as u64 * item.primitive_width().unwrap_or(1) as u64;
         Ok(Self {
             len: (start + len) as u64,
             rows,
@@ -118,25 +111,6 @@ impl Header {
         })
     }
 
-    fn field(&self) -> Field {
-        let list = DataType::new_fixed_size_list(
-            self.item.clone(),
-            self.shape.iter().product::<u64>() as i32,
-            true,
-        );
-        match self.shape[..] {
-            [] => Field::new("value", self.item.clone(), true),
-            [_] => Field::new("vector", list, true),
-            _ => Field::new("vector", list, true).with_metadata(HashMap::from([
-                ("ARROW:extension:name".to_owned(), "arrow.fixed_shape_tensor".to_owned()),
-                (
-                    "ARROW:extension:metadata".to_owned(),
-                    serde_json::json!({ "shape": self.shape }).to_string(),
-                ),
-            ])),
-        }
-    }
-
     fn decode(&self, mut bytes: bytes::Bytes, buffers: &Buffers) -> Result<RecordBatch> {
         let width = self.item.primitive_width().unwrap_or(1);
         if self.is_big_endian {
@@ -145,7 +119,7 @@ impl Header {
             swapped.chunks_exact_mut(width).for_each(<[u8]>::reverse);
             bytes = swapped.freeze();
         }
-        let mut values: ArrayRef = match self.item {
+        let values: ArrayRef = match self.item {
             DataType::Boolean => {
                 Arc::new(BooleanArray::new(bytes.iter().map(|byte| *byte != 0).collect(), None))
             }
@@ -157,11 +131,7 @@ impl Header {
                     .build()?,
             ),
         };
-        let field = self.field();
-        if let DataType::FixedSizeList(item, len) = field.data_type() {
-            values = Arc::new(FixedSizeListArray::try_new(item.clone(), *len, values, None)?);
-        }
-        Ok(RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![values])?)
+        matrix::batch(values, &self.shape)
     }
 }
 
@@ -190,13 +160,19 @@ impl Reader for Npy {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        Ok(Arc::new(Schema::new(vec![self.header()?.field()])))
+        let header = self.header()?;
+        Ok(Arc::new(Schema::new(vec![matrix::field(&header.item, &header.shape)?])))
+    }
+
+    fn is_in_place(&self) -> Result<bool> {
+        self.header().map(|header| !header.is_big_endian)
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
         let (header, end) = (Arc::new(self.header()?.clone()), block.start + block.bytes);
         let (file, request) = (visit.file().clone(), visit.request.clone());
-        let step = (request.batch_bytes as u64 / header.row_bytes).max(1) * header.row_bytes;
+        let step = ((request.batch_bytes as u64).min(block.bytes) / header.row_bytes).max(1)
+            * header.row_bytes;
         Ok(Box::new((block.start..end).step_by(step as usize).map(move |start| {
             let (header, file, request, stored) =
                 (header.clone(), file.clone(), request.clone(), step.min(end - start));

@@ -48,6 +48,21 @@ def test_pyarrow_reads_what_we_write(s3, key, tmp_path):
     assert capi.read(f"s3://{key}").equals(table)
 
 
+def test_a_loader_fetches_shards_once(s3, key, documents, tmp_path):
+    pack(write_parquet(tmp_path / "a.parquet", documents), tmp_path / "local", shard_tokens=20_000)
+    pack(tmp_path / "a.parquet", f"s3://{key}", shard_tokens=20_000)
+    options = {"seq_len": 64, "batch_size": 16, "shuffle": True, "boundaries": True}
+    loader = capi.Loader(f"s3://{key}", cache=tmp_path / "cache", **options)
+    first = sum(loader.column("tokens"), [])
+    s3.proxy.requests.clear()
+    second = sum(loader.column("tokens"), [])
+    assert not [request for request in s3.proxy.requests if request.method == "GET" and ".bin" in request.path]
+    assert first != second and first == sum(capi.Loader(f"s3://{key}", **options).column("tokens"), [])
+    assert (
+        sorted(first) == sorted(second) == sorted(sum(capi.Loader(tmp_path / "local", **options).column("tokens"), []))
+    )
+
+
 def test_reads_are_ranged_and_merged(s3, key):
     table = noise(4000, 4000)
     for number in range(20):

@@ -142,6 +142,9 @@ impl RowGroup {
         if is_snappy {
             column = column.into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
         }
+        if column.dictionary_page_offset() == Some(0) {
+            column = column.into_builder().set_dictionary_page_offset(None).build()?;
+        }
         let pages = SerializedPageReader::new(
             self.source.clone(),
             &column,

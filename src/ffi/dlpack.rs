@@ -1,0 +1,180 @@
+//! DLPack 1.0: tensors out, and a caller's matrix in.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, make_array};
+use arrow_buffer::Buffer;
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+
+use super::boundary::{free, required, slice};
+use crate::Tensor;
+use crate::error::{Error, Result};
+
+const CPU: i32 = 1;
+const PINNED: i32 = 3;
+const READ_ONLY: u64 = 1;
+/// Each type with its DLPack code and bits.
+const TYPES: [(DataType, u8, u8); 12] = {
+    use DataType::*;
+    [
+        (Int8, 0, 8),
+        (Int16, 0, 16),
+        (Int32, 0, 32),
+        (Int64, 0, 64),
+        (UInt8, 1, 8),
+        (UInt16, 1, 16),
+        (UInt32, 1, 32),
+        (UInt64, 1, 64),
+        (Float16, 2, 16),
+        (Float32, 2, 32),
+        (Float64, 2, 64),
+        (Boolean, 6, 8),
+    ]
+};
+
+/// With `DLTensor` and its members laid out in line.
+#[repr(C)]
+pub struct DLManagedTensorVersioned {
+    version: [u32; 2],
+    manager: *mut c_void,
+    deleter: Option<unsafe extern "C" fn(*mut DLManagedTensorVersioned)>,
+    flags: u64,
+    data: *mut c_void,
+    device: [i32; 2],
+    ndim: i32,
+    code: u8,
+    bits: u8,
+    lanes: u16,
+    shape: *const i64,
+    strides: *const i64,
+    byte_offset: u64,
+}
+
+#[repr(C)]
+struct Exported {
+    managed: DLManagedTensorVersioned,
+    tensor: Tensor,
+    strides: Vec<i64>,
+}
+
+fn strides_of(shape: &[i64]) -> Vec<i64> {
+    (1..=shape.len())
+        .map(|axis| shape[axis..].iter().fold(1, |all: i64, size| all.saturating_mul(*size)))
+        .collect()
+}
+
+pub fn export_tensor(tensor: Tensor) -> *mut DLManagedTensorVersioned {
+    let (code, bits) = TYPES
+        .into_iter()
+        .find(|own| own.0 == *tensor.item_type())
+        .map_or((0, 0), |own| (own.1, own.2));
+    let (shape, strides) = (tensor.shape(), strides_of(tensor.shape()));
+    // The pointers are to the heap, and so survive the move into the box.
+    let managed = DLManagedTensorVersioned {
+        version: [1, 0],
+        manager: std::ptr::null_mut(),
+        deleter: Some(delete),
+        flags: if tensor.is_shared { READ_ONLY } else { 0 },
+        data: tensor.bytes().as_ptr().cast_mut().cast(),
+        device: [CPU, 0],
+        ndim: shape.len() as i32,
+        code,
+        bits,
+        lanes: 1,
+        shape: shape.as_ptr(),
+        strides: strides.as_ptr(),
+        byte_offset: 0,
+    };
+    Box::into_raw(Box::new(Exported { managed, tensor, strides })).cast()
+}
+
+unsafe extern "C" fn delete(managed: *mut DLManagedTensorVersioned) {
+    // SAFETY: it is the first member of the box that `export_tensor` made, and DLPack has it deleted once.
+    free((!managed.is_null()).then(|| unsafe { Box::from_raw(managed.cast::<Exported>()) }));
+}
+
+/// A caller's tensor, which is deleted when this is dropped.
+pub struct Imported(NonNull<DLManagedTensorVersioned>);
+
+// SAFETY: it is only read, and DLPack's deleters may run on any thread.
+unsafe impl Send for Imported {}
+// SAFETY: as above.
+unsafe impl Sync for Imported {}
+
+impl Drop for Imported {
+    fn drop(&mut self) {
+        // SAFETY: every version of the struct starts alike, and this is the only call.
+        unsafe { self.0.as_ref().deleter.inspect(|delete| delete(self.0.as_ptr())) };
+    }
+}
+
+impl Imported {
+    /// `managed` must be NULL, or a tensor that the caller gives up.
+    pub unsafe fn new(managed: *mut DLManagedTensorVersioned) -> Option<Self> {
+        NonNull::new(managed).map(Self)
+    }
+
+    /// The numbers without a copy, and the shape.
+    pub fn into_values(self) -> Result<(ArrayRef, Vec<u64>)> {
+        let refused = |problem: &str| Error::argument(format!("the tensor {problem}"));
+        // SAFETY: it lives until `self` is dropped.
+        let own = Some(unsafe { self.0.as_ref() })
+            .filter(|own| own.version[0] == 1)
+            .ok_or_else(|| refused("is not of DLPack 1"))?;
+        if ![CPU, PINNED].contains(&own.device[0]) || !(1..=32).contains(&own.ndim) {
+            return Err(refused("must be on the CPU, with rows as its first axis"));
+        }
+        let item = TYPES
+            .into_iter()
+            .find(|known| (known.1, known.2, 1) == (own.code, own.bits, own.lanes))
+            .ok_or_else(|| refused("has a type that Arrow lacks"))?
+            .0;
+        // SAFETY: DLPack gives `ndim` sizes, and as many strides unless there are none.
+        let (shape, strides) = unsafe {
+            (
+                slice(own.shape, own.ndim as usize, "shape")?,
+                slice(own.strides, own.ndim as usize, "strides").ok(),
+            )
+        };
+        let count = shape.iter().try_fold(1i64, |all, size| {
+            all.checked_mul(*size).filter(|all| *size >= 0 && *all < 1 << 56)
+        });
+        let count = count.ok_or_else(|| refused("has an impossible shape"))? as usize;
+        let is_dense = |strides: &[i64]| {
+            strides
+                .iter()
+                .zip(strides_of(shape))
+                .zip(shape)
+                .all(|((own, dense), size)| *own == dense || *size == 1)
+        };
+        if count > 0 && !strides.is_none_or(is_dense) {
+            return Err(refused("is not contiguous in C order (make it so)"));
+        }
+        let (shape, len) =
+            (shape.iter().map(|size| *size as u64).collect(), count * usize::from(own.bits / 8));
+        let start = NonNull::new(own.data.cast::<u8>())
+            .map(|start| start.as_ptr().wrapping_add(own.byte_offset as usize))
+            .and_then(NonNull::new);
+        let start = required(start.or((len == 0).then_some(NonNull::dangling())), "tensor->data")?;
+        // SAFETY: the caller vouches for `len` bytes there, which stay until `self` is dropped.
+        let buffer = unsafe {
+            Buffer::from_custom_allocation(start, len, Arc::new(std::panic::AssertUnwindSafe(self)))
+        };
+        let values: ArrayRef = match item {
+            DataType::Boolean => {
+                Arc::new(BooleanArray::new(buffer.iter().map(|byte| *byte != 0).collect(), None))
+            }
+            _ => make_array(
+                ArrayData::builder(item)
+                    .len(count)
+                    .add_buffer(buffer)
+                    .align_buffers(true)
+                    .build()?,
+            ),
+        };
+        Ok((values, shape))
+    }
+}

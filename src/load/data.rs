@@ -1,0 +1,80 @@
+//! What the loader needs of a dataset, be it a table or token shards.
+
+use arrow_schema::SchemaRef;
+
+use super::piece::Piece;
+use crate::error::Result;
+use crate::runtime::Buffers;
+
+/// A block, after the filter and the limit.
+#[derive(Clone, Copy)]
+pub(super) struct Unit {
+    pub rows: u64,
+    pub file: usize,
+    /// As stored.
+    pub bytes: u64,
+}
+
+pub(super) type Pieces = Box<dyn Iterator<Item = Result<Piece>> + Send>;
+
+pub(super) trait Data: Send + Sync {
+    fn schema(&self) -> SchemaRef;
+
+    fn units(&self) -> &[Unit];
+
+    /// What tells it from other data.
+    fn facts(&self) -> serde_json::Value;
+
+    /// Whether single rows are cheap to read.
+    fn is_addressable(&self) -> bool;
+
+    fn is_remote(&self) -> bool;
+
+    /// These sorted rows of a unit.
+    fn read(&self, unit: usize, rows: Vec<u64>) -> Result<Pieces>;
+
+    /// Rows from anywhere, each as a unit and a row in it. There is no filter.
+    fn fetch(&self, places: &[(usize, u64)], buffers: &Buffers) -> Result<Piece>;
+
+    /// Rows by the dataset's own ids.
+    fn take(&self, row_ids: &[u64], buffers: &Buffers) -> Result<Piece>;
+
+    /// The last step for a batch's rows.
+    fn finish(&self, rows: Piece) -> Result<Piece>;
+
+    /// Adds what planning found to a report.
+    fn report(&self, report: crate::Report) -> crate::Report;
+}
+
+/// Finds rows in units that follow one another.
+pub(super) struct Ends(Vec<u64>);
+
+impl Ends {
+    pub fn of(lengths: impl Iterator<Item = u64>) -> Self {
+        Self(lengths.scan(0, |end, len| Some((*end += len, *end).1)).collect())
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.last().copied().unwrap_or(0)
+    }
+
+    pub fn start(&self, unit: usize) -> u64 {
+        unit.checked_sub(1).map_or(0, |before| self.0[before])
+    }
+
+    /// The unit, and the row in it.
+    pub fn locate(&self, row: u64) -> (usize, u64) {
+        let unit = self.0.partition_point(|end| *end <= row);
+        (unit, row - self.start(unit))
+    }
+
+    pub fn locate_all(&self, rows: &[u64]) -> Result<Vec<(usize, u64)>> {
+        match rows.iter().find(|row| **row >= self.total()) {
+            Some(row) => Err(crate::Error::argument(format!(
+                "there is no row {row}; there are {}",
+                self.total()
+            ))),
+            None => Ok(rows.iter().map(|&row| self.locate(row)).collect()),
+        }
+    }
+}

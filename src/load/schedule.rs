@@ -1,0 +1,158 @@
+//! Which positions of the sequence each step gives to this rank.
+
+use std::ops::Range;
+
+use super::options::{ShardBy, Sharing, Tail};
+use super::state::Cursor;
+
+/// A row to be read: a place in one dataset's own sequence.
+#[derive(Clone, Copy)]
+pub(super) struct Pick {
+    pub source: usize,
+    pub epoch: u64,
+    pub position: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Schedule {
+    pub sharing: Sharing,
+    /// The positions in an epoch.
+    pub len: u64,
+    /// A step's positions are grouped by their remainder.
+    pub lanes: u64,
+    /// In a mixture: each dataset's weight and rows.
+    pub mixture: Vec<(u64, u64)>,
+}
+
+impl Schedule {
+    /// With `fragment`, each rank has a sequence of its own.
+    fn ranks(&self) -> (u64, u64) {
+        let Sharing { rank, world_size, shard_by, .. } = self.sharing;
+        if shard_by == ShardBy::Fragment { (0, 1) } else { (rank, world_size) }
+    }
+
+    pub fn step_len(&self) -> u64 {
+        self.sharing.batch_size * self.ranks().1
+    }
+
+    /// This rank's share of a step of `count` grouped positions, and how many rows it must have.
+    fn share(&self, count: u64) -> (Range<u64>, u64) {
+        let ((rank, ranks), Sharing { batch_size, shard_by, tail, .. }) =
+            (self.ranks(), self.sharing);
+        let start = |rank: u64| match shard_by {
+            _ if tail == Tail::Drop && count < self.step_len() => 0,
+            // The first lanes have a row more, and so do the first ranks.
+            ShardBy::Balanced => rank * (count / ranks) + rank.min(count % ranks),
+            _ => count.min(rank * batch_size),
+        };
+        let own = start(rank)..start(rank + 1);
+        (
+            own.clone(),
+            if tail == Tail::Pad && shard_by == ShardBy::Balanced {
+                count.div_ceil(ranks)
+            } else {
+                own.end - own.start
+            },
+        )
+    }
+
+    /// This rank's batches from here to the end of the epoch.
+    pub fn steps(&self, position: u64) -> u64 {
+        let left = self.len.saturating_sub(position);
+        left / self.step_len() + u64::from(self.share(left % self.step_len()).1 > 0)
+    }
+
+    /// Whether no rank has a batch left.
+    pub fn has_ended(&self, position: u64) -> bool {
+        self.len.saturating_sub(position)
+            < if self.sharing.tail == Tail::Drop { self.step_len() } else { 1 }
+    }
+
+    /// Takes one step. `None` at the epoch's end; empty if only other ranks have rows in it.
+    pub fn advance(&self, cursor: &mut Cursor) -> Option<Vec<Pick>> {
+        if self.has_ended(cursor.position) {
+            return None;
+        }
+        let step = cursor.position..self.len.min(cursor.position + self.step_len());
+        let count = step.end - step.start;
+        let (mut own, wanted) = self.share(count);
+        // Padding repeats a row of the rank's own, which is in a lane that it reads anyway.
+        if own.is_empty() && wanted > 0 {
+            own = self.ranks().0 % count..self.ranks().0 % count + 1;
+        }
+        cursor.position = step.end;
+        let mut picks = if self.mixture.is_empty() {
+            self.by_lane(step, own, cursor.epoch)
+        } else {
+            self.mixed(count, own, cursor)
+        };
+        picks.extend(picks.first().copied().filter(|_| (picks.len() as u64) < wanted));
+        Some(picks)
+    }
+
+    fn by_lane(&self, step: Range<u64>, own: Range<u64>, epoch: u64) -> Vec<Pick> {
+        let (lanes, count) = (self.lanes, step.end - step.start);
+        // The step has the first `busy` lanes from its start on; sorted, those after the wrap come first.
+        let (first, busy) = (step.start % lanes, count.min(lanes));
+        let (mut skip, mut picks) = (own.start, Vec::with_capacity((own.end - own.start) as usize));
+        for lane in (0..(first + busy).saturating_sub(lanes)).chain(first..lanes.min(first + busy))
+        {
+            let start = step.start + (lane + lanes - first) % lanes;
+            let held = (step.end - start).div_ceil(lanes);
+            let wanted = (skip.min(held)..held).take((own.end - own.start) as usize - picks.len());
+            picks.extend(wanted.map(|index| Pick {
+                source: 0,
+                epoch,
+                position: start + index * lanes,
+            }));
+            skip = skip.saturating_sub(held);
+        }
+        picks
+    }
+
+    /// Each position goes to the dataset that is furthest behind its share.
+    fn mixed(&self, count: u64, own: Range<u64>, cursor: &mut Cursor) -> Vec<Pick> {
+        let total: i128 = self.mixture.iter().map(|(weight, _)| i128::from(*weight)).sum();
+        let given: i128 = cursor.sources.iter().map(|source| i128::from(source.taken)).sum();
+        let behind = self.mixture.iter().zip(&cursor.sources).map(|((weight, _), source)| {
+            i128::from(*weight) * given - total * i128::from(source.taken)
+        });
+        let mut behind: Vec<i128> = behind.collect();
+        let mut next = || {
+            behind
+                .iter_mut()
+                .zip(&self.mixture)
+                .for_each(|(behind, (weight, _))| *behind += i128::from(*weight));
+            let weighted = (0..behind.len()).rev().filter(|&source| self.mixture[source].0 > 0);
+            let source =
+                weighted.max_by_key(|&source| behind[source]).expect("some weight is above zero");
+            let own = &mut cursor.sources[source];
+            if own.position >= self.mixture[source].1 {
+                (own.epoch, own.position) = (own.epoch.wrapping_add(1), 0);
+            }
+            (behind[source], own.position, own.taken) =
+                (behind[source] - total, own.position + 1, own.taken + 1);
+            Pick { source, epoch: own.epoch, position: own.position - 1 }
+        };
+        let mut all: Vec<Pick> = (0..count).map(|_| next()).collect();
+        if self.ranks().1 > 1 {
+            all.sort_by_key(|pick| pick.position % self.lanes);
+        }
+        all[own.start as usize..own.end as usize].to_vec()
+    }
+
+    /// How many lanes this rank reads at a time.
+    pub fn lanes_in_use(&self) -> u64 {
+        let ranks = self.ranks().1;
+        match self.step_len() {
+            step if step < self.lanes => self.lanes,
+            step if self.mixture.is_empty()
+                && step % self.lanes == 0
+                && (self.lanes % ranks == 0 || ranks % self.lanes == 0) =>
+            {
+                self.lanes.div_ceil(ranks)
+            }
+            _ => self.lanes.min(self.lanes.div_ceil(ranks) + 2),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! All that fixes the sequence of rows, and how far it has been handed out.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::options::{MOST, ShardBy};
+use crate::error::{Error, Result};
+use crate::options::Settings;
+use crate::storage::Stored;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub order: Order,
+    /// With `fragment` and `batch`: the world size and the batch size, which must then stay.
+    pub started_with: Option<[u64; 2]>,
+    pub cursor: Cursor,
+    /// What tells each dataset from others.
+    pub data: Vec<Value>,
+}
+
+impl Stored for State {
+    const FORMAT: &str = "stook-loader";
+    const VERSION: u64 = 1;
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Order {
+    pub shuffle: bool,
+    pub seed: u64,
+    pub lanes: u64,
+    pub window: u64,
+    pub shard_by: ShardBy,
+    pub samples: Option<u64>,
+    pub weights: Option<Vec<u64>>,
+    /// For each dataset.
+    pub kinds: Vec<Kind>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Kind {
+    /// One permutation of all rows.
+    Rows,
+    /// Blocks are permuted, cut into lanes, and shuffled in windows.
+    Blocks,
+    /// The caller gives the row ids.
+    Sampler,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Cursor {
+    pub epoch: u64,
+    /// The rows of this epoch that all ranks together have been given.
+    pub position: u64,
+    /// In a mixture: each dataset's own place.
+    pub sources: Vec<SourceCursor>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct SourceCursor {
+    pub epoch: u64,
+    pub position: u64,
+    /// The rows that it has given under the current weights.
+    pub taken: u64,
+}
+
+fn refused(what: String) -> Error {
+    Error::argument(format!("the state does not fit this loader: {what}"))
+}
+
+impl State {
+    /// The order and the place to go on with, given the state in which a new loader would start.
+    pub fn resumed_by(mut self, fresh: Self, settings: &Settings) -> Result<(Order, Cursor)> {
+        let (saved, ours) = (&self.order, &fresh.order);
+        if self.data.len() != fresh.data.len() || saved.weights.is_some() != ours.weights.is_some()
+        {
+            return Err(refused(format!(
+                "it is of {} datasets {} weights",
+                self.data.len(),
+                if saved.weights.is_some() { "with" } else { "without" }
+            )));
+        }
+        let mut differences = Vec::new();
+        let mut compare = |name: &str, then: Value, now: Value| {
+            differences.extend((then != now).then(|| format!("{name} was {then} and is {now}")))
+        };
+        for (number, (then, now)) in self.data.iter().zip(&fresh.data).enumerate() {
+            let which = if self.data.len() > 1 {
+                format!("dataset {number}'s")
+            } else {
+                "the data's".into()
+            };
+            now.as_object().into_iter().flatten().for_each(|(key, value)| {
+                compare(&format!("{which} {key}"), then[key].clone(), value.clone())
+            });
+        }
+        // What the caller has not set is taken from the state.
+        let [then, now] =
+            [saved, ours].map(|order| serde_json::to_value(order).unwrap_or_default());
+        let is_compared = |name: &&str| {
+            *name == "shard_by"
+                || (settings.is_given(name) && (*name != "samples" || ours.weights.is_none()))
+        };
+        ["shuffle", "seed", "lanes", "window", "shard_by", "samples"]
+            .into_iter()
+            .filter(is_compared)
+            .for_each(|name| compare(name, then[name].clone(), now[name].clone()));
+        if saved.shard_by == ours.shard_by {
+            compare(
+                "[world_size, batch_size], which this shard_by needs to stay,",
+                serde_json::json!(self.started_with),
+                serde_json::json!(fresh.started_with),
+            );
+        }
+        compare(
+            "the use of a sampler",
+            saved.kinds.contains(&Kind::Sampler).into(),
+            ours.kinds.contains(&Kind::Sampler).into(),
+        );
+        if !differences.is_empty() {
+            return Err(refused(differences.join("; ")));
+        }
+        let is_sane = (1..=MOST).contains(&saved.lanes)
+            && (1..=MOST).contains(&saved.window)
+            && saved.kinds.len() == ours.kinds.len();
+        if !is_sane
+            || self.cursor.sources.len() != fresh.cursor.sources.len()
+            || self.cursor.sources.iter().any(|own| own.taken > 1 << 56)
+        {
+            return Err(Error::data("the state is damaged"));
+        }
+        if saved.weights != ours.weights {
+            self.cursor.sources.iter_mut().for_each(|source| source.taken = 0);
+        }
+        let samples = if settings.is_given("samples") { ours.samples } else { saved.samples };
+        Ok((Order { samples, weights: fresh.order.weights, ..self.order }, self.cursor))
+    }
+}

@@ -1,0 +1,165 @@
+//! Token shards to be read: a pack of ours, or the files of the original tools.
+
+use std::collections::BTreeSet;
+
+use super::{Layout, Names, Pack, foreign};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::runtime::Context;
+use crate::storage::{File, Location};
+
+pub(crate) struct ShardSet {
+    pub shards: Vec<Entry>,
+    /// Of a `best_fit` pack: the length of its rows, and the id that fills them.
+    pub rows: Option<(u64, u32)>,
+    /// What a manifest tells.
+    pub tokenizer_hash: Option<String>,
+    pub bos: Option<u32>,
+    pub eos: Option<u32>,
+    /// Of the checksums, or else of the sizes. It survives moving the files.
+    pub digest: u64,
+}
+
+pub(crate) struct Entry {
+    pub location: Location,
+    pub layout: Layout,
+    /// The bytes of an id, and those before the first.
+    pub width: u8,
+    pub header_len: u16,
+    /// The file's size.
+    pub bytes: u64,
+    /// Without the padding of a last chunk.
+    pub tokens: u64,
+}
+
+fn holds_ids(name: &str) -> bool {
+    name.ends_with(".bin") || name.ends_with(".ds")
+}
+
+fn is_of_a_shard(name: &str) -> bool {
+    holds_ids(name)
+        || [".idx", ".ds.index", ".ds.metadata"].iter().any(|ending| name.ends_with(ending))
+}
+
+impl ShardSet {
+    /// The shards that an input names, if it names any: `folder/prefix`, a folder or a manifest.
+    pub fn find(location: &Location, is_told: bool, context: &Context) -> Result<Option<Self>> {
+        let own = location.name();
+        let inside =
+            if Names::of_manifest(own).is_some() { Vec::new() } else { location.names()? };
+        let (folder, prefix, names) = match inside.is_empty() {
+            true => (
+                location.parent(),
+                Some(Names::of_manifest(own).map_or(own, |(prefix, _)| prefix)),
+                location.parent().names()?,
+            ),
+            false => (location.clone(), None, inside),
+        };
+        let is_pack = |name: &String| {
+            Names::of_manifest(name)
+                .or_else(|| Names::of_journal(name))
+                .is_some_and(|(own, _)| prefix.is_none_or(|prefix| own == prefix))
+        };
+        // A folder of other data may hold a stray `.bin`, or a pack beside its source.
+        let others = names
+            .iter()
+            .filter(|name| !is_of_a_shard(name) && !name.starts_with(['.', '_']) && !is_pack(name));
+        let has_tables = others.clone().any(|name| {
+            [".parquet", ".jsonl", ".arrow", ".csv"].iter().any(|ending| name.contains(ending))
+        });
+        let count = names.iter().filter(|name| is_of_a_shard(name)).count();
+        if count == 0
+            || (prefix.is_none() && !is_told && (has_tables || others.count() > count + 2))
+        {
+            return Ok(None);
+        }
+        if names.iter().any(is_pack) {
+            return Ok(Some(Self::of_pack(Pack::among(folder, prefix, &names, context)?)));
+        }
+        let chosen: Vec<&String> = names
+            .iter()
+            .filter(|name| {
+                holds_ids(name)
+                    && name.starts_with(prefix.unwrap_or_default())
+                    && !name.starts_with('.')
+            })
+            .collect();
+        let families: BTreeSet<&str> = chosen.iter().map(|name| family(name)).collect();
+        if prefix.is_none() && families.len() > 1 {
+            return Err(Error::argument(format!(
+                "{folder} holds the shards {} (name one kind as {folder}/PREFIX)",
+                quoted(families)
+            )));
+        }
+        let open = |name: &&String| {
+            folder.join(name).file()?.ok_or_else(|| {
+                Error::new(ErrorKind::NotFound, format!("{}: not a file", folder.join(name)))
+            })
+        };
+        Self::of_files(
+            &context.for_requests(folder.is_remote()).map(&chosen, open)?,
+            is_told,
+            context,
+        )
+    }
+
+    /// `None` unless all are files of shards. Without `is_told`, a file with no header and no index is an error.
+    pub fn of_files(files: &[File], is_told: bool, context: &Context) -> Result<Option<Self>> {
+        let mut ids: Vec<&File> =
+            files.iter().filter(|file| holds_ids(file.location.name())).collect();
+        if ids.is_empty() || !files.iter().all(|file| is_of_a_shard(file.location.name())) {
+            return Ok(None);
+        }
+        ids.sort_by_key(|file| file.location.as_str());
+        let shards = context
+            .for_requests(ids[0].location.is_remote())
+            .map(&ids, |file| foreign::entry(file, is_told))?;
+        let sizes: Vec<u64> = shards.iter().map(|shard| shard.tokens).collect();
+        let digest = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&sizes));
+        Ok(Some(Self { shards, rows: None, tokenizer_hash: None, bos: None, eos: None, digest }))
+    }
+
+    fn of_pack(pack: Pack) -> Self {
+        let (style, mut hasher) = (pack.style(), xxhash_rust::xxh3::Xxh3::new());
+        let (layout, header_len) = (style.layout, style.layout.header(style.dtype, 0).len() as u16);
+        let entry = |shard: &super::Shard| {
+            hasher.update(shard.files[0].checksum.as_bytes());
+            let (location, bytes) = (pack.folder.join(&shard.files[0].name), shard.files[0].bytes);
+            let tokens = if style.seq_len.is_some() {
+                shard.tokens
+            } else {
+                shard.tokens - shard.padding_tokens
+            };
+            Entry { location, layout, width: style.dtype.bytes() as u8, header_len, bytes, tokens }
+        };
+        let shards = pack.shards().map(entry).collect();
+        let tokenizer_hash = Some(style.tokenizer_hash.clone());
+        Self {
+            shards,
+            rows: style.seq_len.zip(style.padding),
+            tokenizer_hash,
+            bos: style.bos,
+            eos: style.eos,
+            digest: hasher.digest(),
+        }
+    }
+
+    /// Several inputs as one, such as a shell makes of a glob.
+    pub fn join(mut self, other: Self) -> Result<Self> {
+        if (self.rows, &self.tokenizer_hash, self.bos, self.eos)
+            != (other.rows, &other.tokenizer_hash, other.bos, other.eos)
+        {
+            return Err(Error::argument(
+                "the packs were made with unlike tokenizers or options (load them apart, with weights)",
+            ));
+        }
+        self.shards.extend(other.shards);
+        self.digest = crate::runtime::random::hash(self.digest, other.digest);
+        Ok(self)
+    }
+}
+
+/// A shard's name without its numbers.
+fn family(name: &str) -> &str {
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    stem.trim_matches(|c: char| c.is_ascii_digit() || "_-".contains(c))
+}
