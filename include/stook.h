@@ -34,6 +34,9 @@ typedef struct stook_error stook_error;
 // Gives one rank's batches, one epoch after another. It is for one thread at a time.
 typedef struct stook_loader stook_loader;
 
+// Centroids, and perhaps a PQ codebook.
+typedef struct stook_model stook_model;
+
 // Keys and values, as docs/options.md lists them. A call checks and copies them. NULL is no options.
 typedef struct stook_options stook_options;
 
@@ -57,12 +60,20 @@ typedef stook_status (*stook_sampler_fn)(void *user_data,
 // Frees a callback's `user_data`. Called once, after the callback's last use.
 typedef void (*stook_release_fn)(void *user_data);
 
-// Told how far a stage has come. `unit` is "bytes", "files" or "rows"; `total` is -1 if unknown.
-typedef stook_status (*stook_progress_fn)(void *user_data,
-                                          const char *stage,
-                                          const char *unit,
-                                          int64_t done,
-                                          int64_t total);
+// How far a stage has come. Later releases may add members at the end.
+typedef struct stook_progress {
+  const char *stage;
+  // "bytes", "files", "rows" or "rounds".
+  const char *unit;
+  int64_t done;
+  // -1 if unknown.
+  int64_t total;
+  // Of a stage that trains. Else NaN.
+  double loss;
+} stook_progress;
+
+// `progress` lives as long as the call.
+typedef stook_status (*stook_progress_fn)(void *user_data, const struct stook_progress *progress);
 
 // Told each warning.
 typedef stook_status (*stook_log_fn)(void *user_data, const char *message);
@@ -274,6 +285,59 @@ stook_status stook_loader_report(const struct stook_loader *loader,
 
 void stook_loader_free(struct stook_loader *loader);
 
+// Describes the caller's `rows` x `dimension` numbers as a tensor, for stook_dataset_from_dlpack or
+// stook_matrix_to_arrow. `item_type` is a name such as "float32" or "uint8". They must stay until `release` runs.
+stook_status stook_matrix_view(const void *numbers,
+                               const char *item_type,
+                               size_t rows,
+                               size_t dimension,
+                               void *user_data,
+                               stook_release_fn release,
+                               struct DLManagedTensorVersioned **out,
+                               struct stook_error **error);
+
+// A struct array of "id" and "vector", without a copy of the tensor. `ids` has one for each row, or is
+// NULL for no such column. The library calls the tensor's `deleter`, even on failure.
+stook_status stook_matrix_to_arrow(struct DLManagedTensorVersioned *tensor,
+                                   const uint64_t *ids,
+                                   struct ArrowArray *out,
+                                   struct ArrowSchema *out_schema,
+                                   struct stook_error **error);
+
+// Copies `clusters` x `dimension` centroids and, unless `subvectors` is 0, a codebook of
+// `subvectors` x 256 x (`dimension` / `subvectors`). It takes the option "metric".
+stook_status stook_model_new(const float *centroids,
+                             size_t clusters,
+                             size_t dimension,
+                             const float *codebook,
+                             size_t subvectors,
+                             const struct stook_options *options,
+                             struct stook_model **out,
+                             struct stook_error **error);
+
+// Reads the folder that stook_model_save or stook_cluster wrote.
+stook_status stook_model_open(const char *uri,
+                              const struct stook_options *options,
+                              struct stook_model **out,
+                              struct stook_error **error);
+
+// Writes it to a folder.
+stook_status stook_model_save(const struct stook_model *model,
+                              const char *uri,
+                              const struct stook_options *options,
+                              struct stook_error **error);
+
+// "l2", "cosine" or "dot"; "" for NULL.
+const char *stook_model_metric(const struct stook_model *model);
+
+// "centroids" or "codebook", as a read-only tensor of f32. A codebook that is not there has no rows.
+stook_status stook_model_tensor(const struct stook_model *model,
+                                const char *name,
+                                struct DLManagedTensorVersioned **out,
+                                struct stook_error **error);
+
+void stook_model_free(struct stook_model *model);
+
 struct stook_options *stook_options_new(void);
 
 // Sets an option, replacing an earlier value. A list splits at top-level commas.
@@ -443,6 +507,30 @@ stook_status stook_dataset_transform(const struct stook_dataset *dataset,
                                      const struct ArrowSchema *schema,
                                      struct stook_dataset **out,
                                      struct stook_error **error);
+
+// Trains a model. `init` may be NULL, and so may `out` with the option "output".
+stook_status stook_cluster(const struct stook_dataset *dataset,
+                           const struct stook_model *init,
+                           const struct stook_options *options,
+                           struct stook_model **out,
+                           struct stook_report **report,
+                           struct stook_error **error);
+
+// Each valid row's partition, distance and code, delivered as by stook_scan. If `model` is NULL, the
+// option of that name opens one.
+stook_status stook_assign(const struct stook_dataset *dataset,
+                          const struct stook_model *model,
+                          const struct stook_options *options,
+                          struct ArrowArrayStream *out,
+                          struct stook_report **report,
+                          struct stook_error **error);
+
+// Writes what stook_assign gave as a faiss IndexIVFPQ. If `model` is NULL, the option of that name opens one.
+stook_status stook_index(const struct stook_dataset *codes,
+                         const struct stook_model *model,
+                         const struct stook_options *options,
+                         struct stook_report **report,
+                         struct stook_error **error);
 
 #ifdef __cplusplus
 }  // extern "C"

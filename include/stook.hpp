@@ -15,5 +15,6 @@
 #include "stook/source.hpp"
 #include "stook/tensor.hpp"
 #include "stook/tokenizer.hpp"
+#include "stook/vector.hpp"
 
 #endif

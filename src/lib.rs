@@ -30,6 +30,7 @@ mod scan;
 mod shards;
 mod storage;
 mod tokenize;
+mod vector;
 
 pub use dataset::{Dataset, Source};
 pub use error::{Error, ErrorKind, Result};
@@ -40,6 +41,7 @@ pub use runtime::{Cancel, Progress, Report};
 pub use sample::sample;
 pub use scan::{Batches, TaskInfo, info, scan, scan_into, take, tasks};
 pub use tokenize::Tokenizer;
+pub use vector::{Model, assign, assign_into, cluster, index};
 
 /// The option tables, for the command line and the generators. Not a stable API.
 #[doc(hidden)]
@@ -56,9 +58,15 @@ pub mod tables {
     pub static SAMPLE: &Table = &crate::sample::OPTIONS;
     pub static PACK: &Table = &crate::pack::OPTIONS;
     pub static LOAD: &Table = &crate::load::OPTIONS;
+    pub static MODEL: &Table = &crate::vector::MODEL;
+    pub static CLUSTER: &Table = &crate::vector::CLUSTER;
+    pub static ASSIGN: &Table = &crate::vector::ASSIGN;
+    pub static INDEX: &Table = &crate::vector::INDEX;
     pub static VERIFY: &Table = &crate::pack::VERIFY;
     pub static SHOW: &Table = &crate::pack::SHOW;
 
-    pub static ALL: &[&Table] =
-        &[DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, LOAD, VERIFY, SHOW];
+    pub static ALL: &[&Table] = &[
+        DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, VERIFY, SHOW, LOAD,
+        MODEL, CLUSTER, ASSIGN, INDEX,
+    ];
 }

@@ -61,6 +61,16 @@ inline std::string to_string(Format value) {
   return std::to_string(static_cast<int>(value));
 }
 
+enum class Invalid { Skip, Fail };
+
+inline std::string to_string(Invalid value) {
+  switch (value) {
+    case Invalid::Skip: return "skip";
+    case Invalid::Fail: return "fail";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
 enum class Layout { Megatron, Litgpt, Llmc, Raw };
 
 inline std::string to_string(Layout value) {
@@ -69,6 +79,27 @@ inline std::string to_string(Layout value) {
     case Layout::Litgpt: return "litgpt";
     case Layout::Llmc: return "llmc";
     case Layout::Raw: return "raw";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class Metric { L2, Cosine, Dot };
+
+inline std::string to_string(Metric value) {
+  switch (value) {
+    case Metric::L2: return "l2";
+    case Metric::Cosine: return "cosine";
+    case Metric::Dot: return "dot";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class Naming { Stook, Lance };
+
+inline std::string to_string(Naming value) {
+  switch (value) {
+    case Naming::Stook: return "stook";
+    case Naming::Lance: return "lance";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -103,6 +134,17 @@ inline std::string to_string(Packing value) {
   switch (value) {
     case Packing::Concat: return "concat";
     case Packing::BestFit: return "best_fit";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
+enum class Residuals { None, Whole, Split };
+
+inline std::string to_string(Residuals value) {
+  switch (value) {
+    case Residuals::None: return "none";
+    case Residuals::Whole: return "whole";
+    case Residuals::Split: return "split";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -598,6 +640,80 @@ struct PackOptions {
   }
 };
 
+/// Check a pack against its manifest.
+struct VerifyOptions {
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Decode some of a pack back to text.
+struct ShowOptions {
+  /// The pack's tokenizer. Default: the one that its manifest names
+  std::optional<std::string> tokenizer{};
+  /// The first document to show, counted from 0. For `best_fit`, the first row. Default: 0
+  std::optional<std::uint64_t> start{};
+  /// How many to show. Default: 5
+  std::optional<std::uint64_t> count{};
+  /// Show at most this many tokens of each. Default: 2048
+  std::optional<std::uint64_t> max_tokens{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "tokenizer", tokenizer);
+    detail::put(options, "start", start);
+    detail::put(options, "count", count);
+    detail::put(options, "max_tokens", max_tokens);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
 /// Give one rank's batches of an epoch.
 struct LoadOptions {
   /// Rows in each of this rank's batches but the last. Default: 1
@@ -692,8 +808,10 @@ struct LoadOptions {
   }
 };
 
-/// Check a pack against its manifest.
-struct VerifyOptions {
+/// Make, open or save a model.
+struct ModelOptions {
+  /// What nearness is. Default: l2
+  std::optional<Metric> metric{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -712,6 +830,7 @@ struct VerifyOptions {
 
   operator Options() const {
     Options options(hooks);
+    detail::put(options, "metric", metric);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
@@ -723,16 +842,28 @@ struct VerifyOptions {
   }
 };
 
-/// Decode some of a pack back to text.
-struct ShowOptions {
-  /// The pack's tokenizer. Default: the one that its manifest names
-  std::optional<std::string> tokenizer{};
-  /// The first document to show, counted from 0. For `best_fit`, the first row. Default: 0
-  std::optional<std::uint64_t> start{};
-  /// How many to show. Default: 5
-  std::optional<std::uint64_t> count{};
-  /// Show at most this many tokens of each. Default: 2048
-  std::optional<std::uint64_t> max_tokens{};
+/// Train k-means centroids, and a PQ codebook.
+struct ClusterOptions {
+  /// The vector column. Default: `vector`
+  std::optional<std::string> column{};
+  /// The number of centroids. 0 trains a codebook on the raw vectors. Default: that of `init`
+  std::optional<std::uint64_t> clusters{};
+  /// Also train a codebook of 256 words for each of this many parts of a residual
+  std::optional<std::uint64_t> subvectors{};
+  /// What nearness is. Default: l2
+  std::optional<Metric> metric{};
+  /// Rows to train on, for each centroid. Default: 256
+  std::optional<std::uint64_t> sample_rate{};
+  /// The most rounds of k-means. 0 keeps the centroids of `init`. Default: 50
+  std::optional<std::uint64_t> max_iters{};
+  /// Stop when a round lowers the error by less than this share. Default: 1e-4
+  std::optional<double> tolerance{};
+  /// Start from the centroids in this model or `.npy` file
+  std::optional<std::string> init{};
+  /// Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip
+  std::optional<Invalid> invalid{};
+  /// The folder to save the model in
+  std::optional<std::string> output{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -751,10 +882,141 @@ struct ShowOptions {
 
   operator Options() const {
     Options options(hooks);
-    detail::put(options, "tokenizer", tokenizer);
-    detail::put(options, "start", start);
-    detail::put(options, "count", count);
-    detail::put(options, "max_tokens", max_tokens);
+    detail::put(options, "column", column);
+    detail::put(options, "clusters", clusters);
+    detail::put(options, "subvectors", subvectors);
+    detail::put(options, "metric", metric);
+    detail::put(options, "sample_rate", sample_rate);
+    detail::put(options, "max_iters", max_iters);
+    detail::put(options, "tolerance", tolerance);
+    detail::put(options, "init", init);
+    detail::put(options, "invalid", invalid);
+    detail::put(options, "output", output);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Give each row its partition, distance and PQ code.
+struct AssignOptions {
+  /// A folder that `cluster` wrote
+  std::optional<std::string> model{};
+  /// The vector column. Default: `vector`
+  std::optional<std::string> column{};
+  /// The integer column that becomes `row_id`. Default: the row's id
+  std::optional<std::string> id_column{};
+  /// Input columns to carry through
+  std::vector<std::string> keep{};
+  /// Also give the residuals, as one column or as one for each subvector. Default: none
+  std::optional<Residuals> residuals{};
+  /// The input is an earlier output with residuals, which are now encoded. Default: false
+  std::optional<bool> from_residuals{};
+  /// Name the columns as Lance's shuffle buffers do, with `lance`. Default: stook
+  std::optional<Naming> naming{};
+  /// Use a uniform sample of this many rows
+  std::optional<std::uint64_t> samples{};
+  /// Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip
+  std::optional<Invalid> invalid{};
+  /// A file with a format's extension, or a folder. Default: a stream; on the command line, standard output
+  std::optional<std::string> output{};
+  /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
+  std::optional<OutputFormat> output_format{};
+  /// Columns whose values become `key=value` folders
+  std::vector<std::string> partition_by{};
+  /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
+  std::optional<Compression> compression{};
+  /// Start a new file in the folder before one grows past this. Default: 512MiB
+  std::optional<std::uint64_t> file_size{};
+  /// Rows in each batch but the last
+  std::optional<std::uint64_t> batch_size{};
+  /// The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set
+  std::optional<std::uint64_t> batch_bytes{};
+  /// Do only part `i/n` of the input, counted from 0
+  std::optional<Task> task{};
+  /// Go on from the last checkpoint in the output folder. Default: false
+  std::optional<bool> resume{};
+  /// Finish the folder's open files after each so many bytes of input. Default: 4GiB
+  std::optional<std::uint64_t> checkpoint_bytes{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "model", model);
+    detail::put(options, "column", column);
+    detail::put(options, "id_column", id_column);
+    detail::put(options, "keep", keep);
+    detail::put(options, "residuals", residuals);
+    detail::put(options, "from_residuals", from_residuals);
+    detail::put(options, "naming", naming);
+    detail::put(options, "samples", samples);
+    detail::put(options, "invalid", invalid);
+    detail::put(options, "output", output);
+    detail::put(options, "output_format", output_format);
+    detail::put(options, "partition_by", partition_by);
+    detail::put(options, "compression", compression);
+    detail::put(options, "file_size", file_size);
+    detail::put(options, "batch_size", batch_size);
+    detail::put(options, "batch_bytes", batch_bytes);
+    detail::put(options, "task", task);
+    detail::put(options, "resume", resume);
+    detail::put(options, "checkpoint_bytes", checkpoint_bytes);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Join the codes that `assign` wrote into a faiss IndexIVFPQ.
+struct IndexOptions {
+  /// A folder that `cluster` wrote
+  std::optional<std::string> model{};
+  /// The file to write
+  std::optional<std::string> output{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "model", model);
+    detail::put(options, "output", output);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);

@@ -2,6 +2,7 @@
 #ifndef STOOK_OPTIONS_HPP
 #define STOOK_OPTIONS_HPP
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <locale>
@@ -33,6 +34,8 @@ struct Progress {
   std::string_view stage, unit;
   std::uint64_t done;
   std::optional<std::uint64_t> total;
+  /// Of a stage that trains.
+  std::optional<double> loss;
 };
 
 /// The callbacks may run on any thread, concurrently. If one throws, the call fails with STOOK_CALLBACK.
@@ -115,10 +118,10 @@ class Options {
     if (hooks.cancel) detail::call(stook_options_set_cancel, get(), hooks.cancel->get());
     if (hooks.on_progress) {
       using Callback = decltype(hooks.on_progress);
-      const stook_progress_fn tell = [](void* callback, const char* stage, const char* unit,
-                                        std::int64_t done, std::int64_t total) {
-        Progress progress{stage, unit, static_cast<std::uint64_t>(done), std::nullopt};
-        if (total >= 0) progress.total = static_cast<std::uint64_t>(total);
+      const stook_progress_fn tell = [](void* callback, const stook_progress* at) {
+        Progress progress{at->stage, at->unit, static_cast<std::uint64_t>(at->done), std::nullopt, std::nullopt};
+        if (at->total >= 0) progress.total = static_cast<std::uint64_t>(at->total);
+        if (!std::isnan(at->loss)) progress.loss = at->loss;
         return detail::shielded([&] { (*static_cast<Callback*>(callback))(progress); });
       };
       detail::call(stook_options_set_progress, get(), tell, new Callback(hooks.on_progress),

@@ -35,6 +35,20 @@ impl Dataset {
         Ok((0..=count).map(|index| owners.partition_point(|&owner| owner < index.into())).collect())
     }
 
+    /// Cuts blocks into runs of about so many stored bytes. There is at least one.
+    pub(crate) fn runs_of(&self, blocks: Range<usize>, bytes: u64) -> Vec<Range<usize>> {
+        let (mut runs, mut start, mut held) = (Vec::new(), blocks.start, 0);
+        for block in blocks.clone() {
+            if held >= bytes {
+                runs.push(std::mem::replace(&mut start, block)..block);
+                held = 0;
+            }
+            held += self.opened.blocks[block].bytes;
+        }
+        runs.push(start..blocks.end);
+        runs
+    }
+
     /// How many blocks it takes to reach the limit.
     fn end_of_limit(&self, context: &Context) -> Result<usize> {
         let all = self.opened.blocks.len();
@@ -129,6 +143,14 @@ impl Dataset {
     pub(super) fn first_row_ids(&self, count: usize, context: &Context) -> Result<Vec<u64>> {
         let mut numbering = self.numbering(count - 1..count, context)?;
         Ok((0..count).map(|block| numbering.first_id(block)).collect())
+    }
+
+    /// One more than the last row id that a job can meet.
+    pub(crate) fn row_id_count(&self, context: &Context) -> Result<u64> {
+        let Some(last) = self.end_of_limit(context)?.checked_sub(1) else { return Ok(0) };
+        self.count_rows(0..last + 1, context)?;
+        Ok(self.first_row_ids(last + 1, context)?[last]
+            + self.opened.blocks[last].rows.get().unwrap_or(&0))
     }
 
     /// For reading these blocks in order. Only those before them are counted beforehand.

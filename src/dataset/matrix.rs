@@ -42,3 +42,13 @@ pub(crate) fn batch(mut values: ArrayRef, shape: &[u64]) -> Result<RecordBatch> 
     }
     Ok(RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![values])?)
 }
+
+/// Puts a column `id` in front.
+pub(crate) fn with_ids(batch: &RecordBatch, ids: Vec<u64>) -> Result<RecordBatch> {
+    let fields =
+        [&[Arc::new(Field::new("id", DataType::UInt64, false))], &batch.schema_ref().fields()[..]]
+            .concat();
+    let columns =
+        [&[Arc::new(arrow_array::UInt64Array::from(ids)) as ArrayRef], batch.columns()].concat();
+    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+}

@@ -39,7 +39,7 @@ pub(crate) use access::BlockReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub(crate) use columns::Columns;
-pub(crate) use format::slices;
+pub(crate) use format::{npy, slices};
 use opened::Opened;
 pub(crate) use options::OPTIONS;
 use part::Part;
@@ -223,6 +223,25 @@ impl Dataset {
             format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
         );
         format!("{:032x}", hasher.digest128())
+    }
+
+    /// For outputs to record. It leaves transforms out, since nothing tells them apart.
+    pub(crate) fn revision(&self) -> String {
+        self.without_transforms().fingerprint()
+    }
+
+    /// Each part's name, and the schema that it stores.
+    pub(crate) fn part_schemas(&self, context: &Context) -> Result<Vec<(String, SchemaRef)>> {
+        self.opened
+            .for_requests(context)
+            .map(&self.opened.parts, |part| Ok((part.name.clone(), part.schema()?)))
+    }
+
+    /// Whether its batches are slices of the caller's own.
+    pub(crate) fn is_in_memory(&self) -> bool {
+        let is_kept =
+            |part: &Part| part.file.is_none() && part.reader.is_in_place().unwrap_or(false);
+        !self.is_reshaped() && self.opened.parts.iter().all(is_kept)
     }
 
     /// Also changes when the files move, or one is swapped for a namesake. `None` if nothing tells when the rows change.

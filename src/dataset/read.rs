@@ -79,6 +79,44 @@ impl Dataset {
     }
 }
 
+impl Dataset {
+    /// As [`Self::read`], but with `row_ids` it may leave other rows out.
+    pub(crate) fn read_at_least<T: Send + 'static, W: FnMut(Rows) -> Result<T>>(
+        &self,
+        reading: Reading,
+        row_ids: Option<Vec<u64>>,
+        context: &Context,
+        new_worker: impl Fn() -> W + Send + Sync + 'static,
+    ) -> Result<Ordered<T>> {
+        let blocks = reading.blocks.clone();
+        let Some(mut row_ids) = row_ids.filter(|_| self.limit().is_none() && !blocks.is_empty())
+        else {
+            return self.read(reading, context, new_worker);
+        };
+        row_ids.sort_unstable();
+        let context = &self.opened.for_blocks(&self.opened.for_reading(context));
+        let (firsts, pass) = (
+            self.first_row_ids(blocks.end, context)?,
+            Pass::new(self, reading, true, context.pipeline_bytes(), context)?,
+        );
+        let for_lanes = pass.clone();
+        let lanes = blocks.filter_map(move |block| {
+            let (first, rows) =
+                (firsts[block], for_lanes.dataset.opened.blocks[block].rows.get().copied());
+            let later =
+                row_ids[row_ids.partition_point(|id| *id < first)..].iter().map(|id| id - first);
+            let own: Vec<u64> =
+                later.take_while(|row| rows.is_none_or(|rows| *row < rows)).collect();
+            (!own.is_empty())
+                .then(|| for_lanes.lane(block, Some(for_lanes.visit(block, Some(own)))))
+        });
+        Ordered::start(context, context.pipeline_bytes(), lanes, move || {
+            let (pass, mut worker) = (pass.clone(), new_worker());
+            move |item| worker(pass.transform(pass.decode(item)?)?)
+        })
+    }
+}
+
 /// A lane for each block. Remote blocks are on their way before their turn, up to `ahead_bytes` of them.
 fn lanes(
     pass: Arc<Pass>,

@@ -56,8 +56,9 @@ pub struct DLManagedTensorVersioned {
 #[repr(C)]
 struct Exported {
     managed: DLManagedTensorVersioned,
-    tensor: Tensor,
+    shape: Vec<i64>,
     strides: Vec<i64>,
+    owner: Box<dyn Send>,
 }
 
 fn strides_of(shape: &[i64]) -> Vec<i64> {
@@ -67,18 +68,46 @@ fn strides_of(shape: &[i64]) -> Vec<i64> {
 }
 
 pub fn export_tensor(tensor: Tensor) -> *mut DLManagedTensorVersioned {
-    let (code, bits) = TYPES
-        .into_iter()
-        .find(|own| own.0 == *tensor.item_type())
-        .map_or((0, 0), |own| (own.1, own.2));
-    let (shape, strides) = (tensor.shape(), strides_of(tensor.shape()));
+    let (data, item, shape) =
+        (tensor.bytes().as_ptr().cast(), tensor.item_type().clone(), tensor.shape().to_vec());
+    export(data, &item, shape, tensor.is_shared, Box::new(tensor))
+}
+
+/// `owner` is dropped with it.
+pub fn export_view(
+    data: *const c_void,
+    type_name: &str,
+    shape: Vec<i64>,
+    owner: impl Send + 'static,
+) -> Result<*mut DLManagedTensorVersioned> {
+    let names = TYPES.map(|own| own.0.to_string().to_lowercase());
+    let known = names.iter().position(|name| name == type_name);
+    let known = known.ok_or_else(|| {
+        Error::argument(format!(
+            "the item type is one of {}, not {type_name:?}",
+            crate::error::quoted(&names)
+        ))
+    })?;
+    Ok(export(data, &TYPES[known].0, shape, true, Box::new(owner)))
+}
+
+fn export(
+    data: *const c_void,
+    item: &DataType,
+    shape: Vec<i64>,
+    is_shared: bool,
+    owner: Box<dyn Send>,
+) -> *mut DLManagedTensorVersioned {
+    let (code, bits) =
+        TYPES.into_iter().find(|own| own.0 == *item).map_or((0, 0), |own| (own.1, own.2));
+    let strides = strides_of(&shape);
     // The pointers are to the heap, and so survive the move into the box.
     let managed = DLManagedTensorVersioned {
         version: [1, 0],
         manager: std::ptr::null_mut(),
         deleter: Some(delete),
-        flags: if tensor.is_shared { READ_ONLY } else { 0 },
-        data: tensor.bytes().as_ptr().cast_mut().cast(),
+        flags: if is_shared { READ_ONLY } else { 0 },
+        data: data.cast_mut(),
         device: [CPU, 0],
         ndim: shape.len() as i32,
         code,
@@ -88,11 +117,11 @@ pub fn export_tensor(tensor: Tensor) -> *mut DLManagedTensorVersioned {
         strides: strides.as_ptr(),
         byte_offset: 0,
     };
-    Box::into_raw(Box::new(Exported { managed, tensor, strides })).cast()
+    Box::into_raw(Box::new(Exported { managed, shape, strides, owner })).cast()
 }
 
 unsafe extern "C" fn delete(managed: *mut DLManagedTensorVersioned) {
-    // SAFETY: it is the first member of the box that `export_tensor` made, and DLPack has it deleted once.
+    // SAFETY: it is the first member of the box that `export` made, and DLPack has it deleted once.
     free((!managed.is_null()).then(|| unsafe { Box::from_raw(managed.cast::<Exported>()) }));
 }
 

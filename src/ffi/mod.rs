@@ -12,6 +12,8 @@ mod dataset;
 mod dlpack;
 mod error;
 mod loader;
+mod matrix;
+mod model;
 mod options;
 mod pack;
 mod report;
@@ -21,6 +23,7 @@ mod source;
 mod stream;
 mod tokenizer;
 mod transform;
+mod vector;
 
 use std::ffi::c_char;
 

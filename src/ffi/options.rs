@@ -17,15 +17,22 @@ pub struct stook_options(Options);
 /// A switch that stops every call whose options hold it.
 pub struct stook_cancel(Cancel);
 
-/// Told how far a stage has come. `unit` is "bytes", "files" or "rows"; `total` is -1 if unknown.
+/// How far a stage has come. Later releases may add members at the end.
+#[repr(C)]
+pub struct stook_progress {
+    pub stage: *const c_char,
+    /// "bytes", "files", "rows" or "rounds".
+    pub unit: *const c_char,
+    pub done: i64,
+    /// -1 if unknown.
+    pub total: i64,
+    /// Of a stage that trains. Else NaN.
+    pub loss: f64,
+}
+
+/// `progress` lives as long as the call.
 pub type stook_progress_fn = Option<
-    unsafe extern "C" fn(
-        user_data: *mut c_void,
-        stage: *const c_char,
-        unit: *const c_char,
-        done: i64,
-        total: i64,
-    ) -> stook_status,
+    unsafe extern "C" fn(user_data: *mut c_void, progress: *const stook_progress) -> stook_status,
 >;
 
 /// Told each warning.
@@ -101,21 +108,16 @@ pub extern "C" fn stook_options_set_progress(
     guard(error, || {
         let callback = required(callback, "callback")?;
         let tell = move |progress: &crate::Progress| {
-            let (stage, unit, total) = (
-                c_string(progress.stage),
-                c_string(progress.unit),
-                progress.total.map_or(-1, |total| total as i64),
-            );
-            // SAFETY: the caller's function gets its own data, and strings that outlive the call.
-            let status = unsafe {
-                callback(
-                    user_data.get(),
-                    stage.as_ptr(),
-                    unit.as_ptr(),
-                    progress.done as i64,
-                    total,
-                )
+            let (stage, unit) = (c_string(progress.stage), c_string(progress.unit));
+            let progress = stook_progress {
+                stage: stage.as_ptr(),
+                unit: unit.as_ptr(),
+                done: progress.done as i64,
+                total: progress.total.map_or(-1, |total| total as i64),
+                loss: progress.loss.unwrap_or(f64::NAN),
             };
+            // SAFETY: the caller's function gets its own data, and a struct that outlives the call.
+            let status = unsafe { callback(user_data.get(), &progress) };
             callback_result(status, "progress")
         };
         change(options, |options| options.on_progress(tell))

@@ -26,10 +26,8 @@ pub extern "C" fn stook_scan(
     report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
-    let (options, has_out) = (options_of(options), out.is_some());
-    start_stream(out, report, error, || {
-        required((has_out || options.has("output")).then_some(()), "out")?;
-        crate::scan(&required(dataset, "dataset")?.0, &options)
+    deliver(options, out, report, error, |options| {
+        crate::scan(&required(dataset, "dataset")?.0, options)
     })
 }
 
@@ -91,6 +89,21 @@ pub extern "C" fn stook_tasks(
         ])?;
         *out = export_stream(batch.schema(), std::iter::once(Ok(batch)));
         Ok(())
+    })
+}
+
+/// For a job whose rows go to `out`, or to the option `output`.
+pub(super) fn deliver(
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+    job: impl FnOnce(&crate::Options) -> Result<Batches>,
+) -> stook_status {
+    let (options, has_out) = (options_of(options), out.is_some());
+    start_stream(out, report, error, || {
+        required((has_out || options.has("output")).then_some(()), "out")?;
+        job(&options)
     })
 }
 

@@ -11,10 +11,12 @@ use super::tensor::Tensor;
 use super::tokens::TokenRow;
 use crate::dataset::find_column;
 use crate::error::{At, Error, Result};
-use crate::runtime::{Buffers, Isa};
+use crate::runtime::{Buffers, Isa, prefetch};
 use crate::shards::widen;
 
 const CU_SEQLENS: &str = "cu_seqlens";
+/// The ids that are widened between two prefetches.
+const PIECE: usize = 256;
 
 /// What all batches of a loader share.
 pub(super) struct Form {
@@ -138,23 +140,21 @@ impl Batch {
 
 /// One plain loop, which the compiler vectorises for each instruction set.
 fn tokens<T: From<i32>>(isa: Isa, rows: &[TokenRow], out: &mut [T]) {
-    #[inline(always)]
-    fn plain<T: From<i32>>(rows: &[TokenRow], out: &mut [T]) {
-        for (out, row) in out.chunks_exact_mut(out.len() / rows.len()).zip(rows) {
-            widen(&row.ids, row.width, out);
-        }
-    }
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn avx2<T: From<i32>>(rows: &[TokenRow], out: &mut [T]) {
-        plain(rows, out)
-    }
-    match isa {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: an `Isa` exists only where it was detected, and both have AVX2.
-        Isa::Avx2 | Isa::Avx512 => unsafe { avx2(rows, out) },
-        _ => plain(rows, out),
-    }
+    isa.run(
+        #[inline(always)]
+        || {
+            for (number, out) in out.chunks_exact_mut(out.len() / rows.len()).enumerate() {
+                // Each row lies somewhere else, so the next is fetched while this one is written.
+                let (row, next) = (&rows[number], &rows[(number + 1) % rows.len()].ids[..]);
+                for (piece, out) in out.chunks_mut(PIECE).enumerate() {
+                    let (start, len) =
+                        (piece * PIECE * usize::from(row.width), PIECE * usize::from(row.width));
+                    prefetch(next.get(start..start + len).unwrap_or_default());
+                    widen(&row.ids[start..], row.width, out);
+                }
+            }
+        },
+    );
 }
 
 /// Each id's distance from the start of its document, or of its row if that is nearer.

@@ -3,7 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
 use arrow_array::{Array, ArrayRef};
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, ScalarBuffer};
 use arrow_schema::{DataType, Field};
 use serde::Deserialize;
 
@@ -39,6 +39,11 @@ impl Tensor {
     /// The first axis is the rows.
     pub fn shape(&self) -> &[i64] {
         &self.shape
+    }
+
+    pub(crate) fn shared(values: &ScalarBuffer<f32>, shape: &[usize]) -> Self {
+        let shape = shape.iter().map(|size| *size as i64).collect();
+        Self { buffer: values.inner().clone(), item: DataType::Float32, shape, is_shared: true }
     }
 
     pub(super) fn of(column: &ArrayRef, field: Option<&Field>, keeps_uint64: bool) -> Result<Self> {

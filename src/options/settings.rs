@@ -39,6 +39,15 @@ impl Settings {
         self.table.find(name).expect("jobs read only the options of their own table")
     }
 
+    pub fn job(&self) -> &'static str {
+        self.table.name
+    }
+
+    /// For code that several jobs share.
+    pub fn takes(&self, name: &str) -> bool {
+        self.table.find(name).is_some()
+    }
+
     /// Whether the caller set it, rather than leaving the default.
     pub fn is_given(&self, name: &str) -> bool {
         self.values.contains_key(self.spec(name).name)
@@ -95,6 +104,6 @@ impl Settings {
     }
 
     pub fn task(&self) -> Option<Task> {
-        self.text("task").and_then(Task::parse)
+        self.takes("task").then(|| self.text("task"))?.and_then(Task::parse)
     }
 }

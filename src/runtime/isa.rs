@@ -6,10 +6,10 @@ use crate::error::{Error, Result, quoted};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Isa {
     Scalar,
-    /// With BMI1, BMI2, POPCNT and SSE 4.2.
+    /// With FMA, BMI1, BMI2, POPCNT and SSE 4.2.
     #[cfg(target_arch = "x86_64")]
     Avx2,
-    /// F, BW, VL, VBMI and VBMI2 on top of `Avx2`.
+    /// F, BW, DQ, VL, VBMI, VBMI2 and VNNI on top of `Avx2`.
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "aarch64")]
@@ -35,10 +35,17 @@ impl Isa {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt") && has!("sse4.2") {
+            if has!("avx2")
+                && has!("fma")
+                && has!("bmi1")
+                && has!("bmi2")
+                && has!("popcnt")
+                && has!("sse4.2")
+            {
                 all.push(Self::Avx2);
-                let base = has!("avx512f") && has!("avx512bw") && has!("avx512vl");
-                if base && has!("avx512vbmi") && has!("avx512vbmi2") {
+                let base =
+                    has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+                if base && has!("avx512vbmi") && has!("avx512vbmi2") && has!("avx512vnni") {
                     all.push(Self::Avx512);
                 }
             }
@@ -46,6 +53,30 @@ impl Isa {
         #[cfg(target_arch = "aarch64")]
         all.push(Self::Neon);
         all
+    }
+
+    /// Has the compiler build `work`, and what is inlined into it, for this instruction set.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+        fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi1,bmi2,popcnt")]
+        fn avx512<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa` exists only where it was detected.
+            Self::Avx2 => unsafe { avx2(work) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            Self::Avx512 => unsafe { avx512(work) },
+            _ => work(),
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -59,4 +90,17 @@ impl Isa {
             Self::Neon => "neon",
         }
     }
+}
+
+/// Starts to bring memory that will soon be read into the cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in items.chunks(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has SSE, and a prefetch changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = items;
 }

@@ -13,7 +13,7 @@ mod skip;
 
 pub(crate) use buffers::{Buffer, Buffers};
 pub(crate) use context::Context;
-pub(crate) use isa::Isa;
+pub(crate) use isa::{Isa, prefetch};
 pub use monitor::{Cancel, Progress};
 pub(crate) use monitor::{Meter, Monitor, Watch};
 pub(crate) use ordered::{Lane, Ordered};

@@ -76,12 +76,14 @@ impl Cancel {
 pub struct Progress {
     /// What is being done, such as `open` or `pack`.
     pub stage: &'static str,
-    /// What `done` and `total` count: `bytes`, `files` or `rows`.
+    /// What `done` and `total` count: `bytes`, `files`, `rows` or `rounds`.
     pub unit: &'static str,
     /// How much is done.
     pub done: u64,
     /// How much there is, where that is known.
     pub total: Option<u64>,
+    /// Of a stage that trains.
+    pub loss: Option<f64>,
 }
 
 type ProgressCallback = Arc<dyn Fn(&Progress) -> Result<()> + Send + Sync>;
@@ -106,7 +108,7 @@ impl Monitor {
     }
 
     pub fn meter(&self, stage: &'static str, unit: &'static str, total: Option<u64>) -> Meter {
-        let progress = Progress { stage, unit, done: 0, total };
+        let progress = Progress { stage, unit, done: 0, total, loss: None };
         let meter = Meter {
             callback: self.progress.clone(),
             cancel: self.cancel.clone(),
@@ -128,9 +130,13 @@ impl Meter {
     const INTERVAL: Duration = Duration::from_millis(50);
 
     pub fn advance(&self, amount: u64) {
+        self.advance_with(amount, None);
+    }
+
+    pub fn advance_with(&self, amount: u64, loss: Option<f64>) {
         let Some(callback) = &self.callback else { return };
         let (progress, last_told) = &mut *lock(&self.state);
-        progress.done += amount;
+        (progress.done, progress.loss) = (progress.done + amount, loss);
         if last_told.is_none_or(|time| time.elapsed() >= Self::INTERVAL) {
             *last_told = Some(Instant::now());
             self.cancel.stop_unless(callback(progress));

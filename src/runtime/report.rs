@@ -34,6 +34,35 @@ impl Report {
         self
     }
 
+    /// Adds the counts and lists of a later stretch of the same job.
+    pub(crate) fn plus(mut self, later: Self) -> Self {
+        for (key, value) in later.0 {
+            match (self.0.get_mut(&key), value) {
+                (Some(Value::Array(all)), Value::Array(more)) => {
+                    all.extend(Vec::from_iter(more.into_iter().filter(|item| !all.contains(item))))
+                }
+                (Some(sum), more) if key.ends_with("rows") => {
+                    *sum = (sum.as_u64().unwrap_or(0) + more.as_u64().unwrap_or(0)).into()
+                }
+                (_, value) => drop(self.0.insert(key, value)),
+            }
+        }
+        self
+    }
+
+    /// What a resumed job needs of it, which is all but how the run went.
+    pub(crate) fn lasting(&self) -> Map<String, Value> {
+        self.0
+            .clone()
+            .into_iter()
+            .filter(|(key, _)| !["threads", "seconds", "code_path"].contains(&&**key))
+            .collect()
+    }
+
+    pub(crate) fn resumed(lasting: Map<String, Value>) -> Self {
+        Self(lasting)
+    }
+
     pub(crate) fn into_value(self) -> Value {
         self.0.into()
     }

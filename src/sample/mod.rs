@@ -63,6 +63,7 @@ pub fn sample(
         folder: folder.clone(),
         label: format!("sample.{}", dataset.stem()),
         task: None,
+        resumes: false,
         fingerprint: dataset.fingerprint(),
         input: dataset,
     };

@@ -8,7 +8,7 @@ use arrow_schema::SchemaRef;
 use super::rebatch::Sizes;
 use crate::dataset::{Dataset, Rows};
 use crate::error::Result;
-use crate::runtime::{Context, Faults, Meter, Ordered, Report};
+use crate::runtime::{Context, Faults, Meter, Report};
 
 /// Batches in order, none of them empty. It ends after an error. Dropping it stops the work.
 pub struct Batches {
@@ -37,11 +37,13 @@ impl Batches {
         }
     }
 
-    pub(super) fn reading(
+    /// `own_report` is asked for once the rows have ended.
+    pub(crate) fn reading(
         dataset: &Dataset,
         schema: SchemaRef,
-        mut read: Ordered<Rows>,
+        mut read: impl Iterator<Item = Result<Rows>> + Send + 'static,
         meter: Meter,
+        own_report: impl Fn() -> Report + Send + 'static,
         context: &Context,
     ) -> Self {
         let (dataset, context, report) =
@@ -59,9 +61,7 @@ impl Batches {
             meter.finish();
             context.monitor.cancel.check()?;
             ended.get_or_init(|| {
-                dataset
-                    .report_faults(Report::new("scan").with("rows", count), &faults)
-                    .timed(&context)
+                dataset.report_faults(own_report().with("rows", count), &faults).timed(&context)
             });
             Ok(None)
         };

@@ -4,6 +4,8 @@ mod batches;
 mod files;
 mod groups;
 mod info;
+mod parts;
+mod producer;
 mod rebatch;
 
 use std::io::Write;
@@ -11,35 +13,44 @@ use std::io::Write;
 pub use batches::Batches;
 pub(crate) use info::{INFO, TASKS};
 pub use info::{TaskInfo, info, tasks};
+pub(crate) use producer::Producer;
 
 use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
-use crate::dataset::{Columns, Dataset, Reading};
-use crate::error::{Error, Result};
+use crate::dataset::{Dataset, Reading};
+use crate::error::Result;
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table};
 use crate::runtime::{Context, Report};
+
+pub(crate) const ROWS_OUTPUT: Spec = Spec {
+    help: "A file with a format's extension, or a folder. Default: a stream; on the command line, standard output",
+    ..OUTPUT
+};
+pub(crate) const PARTITION_BY: Spec =
+    Spec::new("partition_by", Kind::List, "Columns whose values become `key=value` folders");
+pub(crate) const FILE_SIZE: Spec = Spec::new(
+    "file_size",
+    Kind::Bytes,
+    "Start a new file in the folder before one grows past this. Default: 512MiB",
+);
+pub(crate) const BATCH_SIZE: Spec =
+    Spec::new("batch_size", Kind::Count, "Rows in each batch but the last");
+pub(crate) const BATCH_BYTES: Spec = Spec::new(
+    "batch_bytes",
+    Kind::Bytes,
+    "The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set",
+);
 
 pub(crate) static OPTIONS: Table = Table {
     name: "scan",
     summary: "Read rows as a stream, or write them to files",
     own: &[
-        Spec {
-            help: "A file with a format's extension, or a folder. Default: a stream; on the command line, standard output",
-            ..OUTPUT
-        },
+        ROWS_OUTPUT,
         OUTPUT_FORMAT,
-        Spec::new("partition_by", Kind::List, "Columns whose values become `key=value` folders"),
+        PARTITION_BY,
         COMPRESSION,
-        Spec::new(
-            "file_size",
-            Kind::Bytes,
-            "Start a new file in the folder before one grows past this. Default: 512MiB",
-        ),
-        Spec::new("batch_size", Kind::Count, "Rows in each batch but the last"),
-        Spec::new(
-            "batch_bytes",
-            Kind::Bytes,
-            "The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set",
-        ),
+        FILE_SIZE,
+        BATCH_SIZE,
+        BATCH_BYTES,
         TASK,
     ],
     common: COMMON,
@@ -54,27 +65,12 @@ const READ_BYTES: usize = 2 << 20;
 ///
 /// With the option `output` they are written there instead, and the result holds only the report.
 pub fn scan(dataset: &Dataset, options: &Options) -> Result<Batches> {
-    let settings = Settings::new(&OPTIONS, options)?;
-    let context = Context::new(&settings)?;
-    let _watch = context.watch();
-    if let Some(output) = settings.text("output") {
-        return Ok(Batches::of(
-            dataset.schema()?,
-            Vec::new(),
-            files::write(dataset, output, &settings, &context)?,
-        ));
-    }
-    need_output(&settings, &["output_format", "compression", "partition_by", "file_size"])?;
-    read(dataset, dataset.all_columns()?, &settings, &context)
+    run(dataset, options, |producer| producer.deliver())
 }
 
 /// As [`scan`], encoded into `sink`.
 pub fn scan_into(dataset: &Dataset, options: &Options, sink: impl Write + Send) -> Result<Report> {
-    let settings = Settings::new(&OPTIONS, options)?;
-    let context = Context::new(&settings)?;
-    let _watch = context.watch();
-    need_output(&settings, &["partition_by", "file_size"])?;
-    files::write_into(dataset, sink, &settings, &context)
+    run(dataset, options, |producer| producer.write_into(sink))
 }
 
 /// The rows with these ids, in that order. An id may repeat.
@@ -86,29 +82,38 @@ pub fn take(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Bat
     Ok(Batches::of(dataset.schema()?, batches, report.timed(&context)))
 }
 
-fn need_output(settings: &Settings, options: &[&str]) -> Result<()> {
-    match options.iter().find(|name| settings.is_given(name)) {
-        Some(name) => Err(Error::argument(format!("option {name} needs the option output"))),
-        None => Ok(()),
-    }
-}
-
-fn read(
+fn run<T>(
     dataset: &Dataset,
-    columns: Columns,
-    settings: &Settings,
-    context: &Context,
-) -> Result<Batches> {
-    let sizes = rebatch::Sizes {
-        rows: settings.positive("batch_size")?,
-        bytes: settings.positive("batch_bytes")?,
-    };
-    let (schema, blocks) = (columns.schema.clone(), dataset.blocks_of(settings.task(), context)?);
-    let meter = context.monitor.meter("scan", "bytes", dataset.bytes_of(blocks.clone()));
+    options: &Options,
+    deliver: impl FnOnce(Producer) -> Result<T>,
+) -> Result<T> {
+    let settings = &Settings::new(&OPTIONS, options)?;
+    let context = &Context::new(settings)?;
+    let _watch = context.watch();
     // A transform sees these, so they follow the caller's size.
-    let batch_bytes =
-        sizes.bytes.map_or(READ_BYTES, |bytes| bytes.clamp(64 << 10, 16 << 20) as usize);
-    let rows =
-        dataset.read(Reading { blocks, columns, batch_bytes, row_ids: false }, context, || Ok)?;
-    Ok(Batches::reading(dataset, schema, rows, meter, context).resized(sizes))
+    let batch_bytes = settings
+        .positive("batch_bytes")?
+        .map_or(READ_BYTES, |bytes| bytes.clamp(64 << 10, 16 << 20) as usize);
+    let read = |blocks: std::ops::Range<usize>, with_views: bool| {
+        let columns =
+            if with_views { dataset.all_columns()?.with_views() } else { dataset.all_columns()? };
+        let (schema, meter) = (
+            columns.schema.clone(),
+            context.monitor.meter("scan", "bytes", dataset.bytes_of(blocks.clone())),
+        );
+        let rows = dataset.read(
+            Reading { blocks, columns, batch_bytes, row_ids: false },
+            context,
+            || Ok,
+        )?;
+        Ok(Batches::reading(dataset, schema, rows, meter, || Report::new("scan"), context))
+    };
+    deliver(Producer {
+        dataset,
+        schema: dataset.schema()?,
+        fingerprint: String::new(),
+        read: &read,
+        settings,
+        context,
+    })
 }

@@ -33,6 +33,18 @@ impl NewFile {
         Ok(Self { target: target.clone(), sink, len: 0 })
     }
 
+    /// A job's only output, in a folder that is made if need be. One that exists needs `overwrite`.
+    pub fn alone(target: &Location, context: &Context) -> Result<Self> {
+        target.parent().create_folder()?;
+        if !context.overwrite && target.file()?.is_some() {
+            return Err(crate::Error::new(
+                crate::ErrorKind::AlreadyExists,
+                format!("{target} exists (replace it with overwrite)"),
+            ));
+        }
+        Self::create(target, &target.parent(), &Buffers::new(0))
+    }
+
     /// Writes a head that [`Self::close`] will replace.
     pub fn reserve_head(mut self, head: &[u8], context: &Context) -> Result<Self> {
         self.sink = match self.sink {

@@ -14,7 +14,9 @@ struct watcher {
   stook_status answer;
 };
 
-static stook_status watch(void *data, const char *stage, const char *unit, int64_t done, int64_t total) {
+static stook_status watch(void *data, const stook_progress *progress) {
+  const char *stage = progress->stage, *unit = progress->unit;
+  const int64_t done = progress->done, total = progress->total;
   struct watcher *watcher = data;
   CHECK(strcmp(stage, "pack") == 0 && strcmp(unit, "bytes") == 0 && done <= total);
   watcher->calls++;

@@ -251,3 +251,39 @@ class Loader:
 
     def report(self):
         return report(create("report", "loader_report", self.handle))
+
+
+class Model:
+    def __init__(self, handle):
+        self.handle = handle
+
+    @staticmethod
+    def new(centroids, codebook=None, **values):
+        centroids, words = np.array(centroids, "f4"), np.array([] if codebook is None else codebook, "f4")
+        pointers = [c.c_void_p(array.ctypes.data) for array in (centroids, words)]
+        sizes = map(c.c_size_t, centroids.shape)
+        return Model(
+            create("model", "model_new", pointers[0], *sizes, pointers[1], c.c_size_t(len(words)), options(**values))
+        )
+
+    def __getattr__(self, name):
+        exported = Exported()
+        call("model_tensor", self.handle, name, c.byref(exported))
+        return np.from_dlpack(exported)
+
+
+def vectors(source):
+    if isinstance(source, pa.Table):
+        return from_batches(source)
+    return from_dlpack(source) if isinstance(source, np.ndarray) else dataset_of(source)
+
+
+def cluster(source, start=None, **values):
+    model = Handle("model")
+    done = create("report", "cluster", vectors(source), start and start.handle, options(**values), c.byref(model))
+    return Model(model), report(done)
+
+
+def assign(source, model, **values):
+    stream, done = reader("assign", vectors(source), model.handle, options(**values))
+    return stream.read_all(), report(done)

@@ -33,6 +33,24 @@ pub static JOBS: &[Job] = &[
     Job { table: tables::PACK, takes_dataset: true, own_flags: legacy::TINYLLAMA, start: pack },
     Job { table: tables::LOAD, takes_dataset: true, own_flags: load::FLAGS, start: load },
     Job {
+        table: tables::CLUSTER,
+        takes_dataset: true,
+        own_flags: &[],
+        start: |session| match session.call.value("output") {
+            Some(_) => Ok(stook::cluster(&session.dataset()?, None, &session.options())?.1),
+            None => {
+                Err(wrong_call("cluster needs the option output (the folder to save the model in)"))
+            }
+        },
+    },
+    Job { table: tables::ASSIGN, takes_dataset: true, own_flags: &[], start: assign },
+    Job {
+        table: tables::INDEX,
+        takes_dataset: true,
+        own_flags: &[],
+        start: |session| stook::index(&session.dataset()?, None, &session.options()),
+    },
+    Job {
         table: tables::VERIFY,
         takes_dataset: false,
         own_flags: &[],
@@ -60,7 +78,7 @@ impl Job {
 
     pub fn run(&'static self, call: Call) -> Result<()> {
         // A bar would be drawn among the rows.
-        let prints_rows = ["scan", "load"].contains(&self.table.name)
+        let prints_rows = ["scan", "load", "assign"].contains(&self.table.name)
             && call.value("output").is_none_or(|output| output == "-");
         let terminal =
             Terminal::new(prints_rows && std::io::IsTerminal::is_terminal(&std::io::stdout()));
@@ -127,13 +145,27 @@ impl Session {
     }
 }
 
+fn report_of(written: stook::Batches) -> Report {
+    written.report().cloned().unwrap_or_default()
+}
+
 fn scan(session: &mut Session) -> Result<Report> {
-    let dataset = session.dataset()?;
-    if !session.prints_rows {
-        return stook::scan(&dataset, &session.options())
-            .map(|done| done.report().cloned().unwrap_or_default());
+    match session.prints_rows {
+        true => stook::scan_into(&session.dataset()?, &session.options(), session.stdout.clone()),
+        false => stook::scan(&session.dataset()?, &session.options()).map(report_of),
     }
-    stook::scan_into(&dataset, &session.options(), session.stdout.clone())
+}
+
+fn assign(session: &mut Session) -> Result<Report> {
+    match session.prints_rows {
+        true => stook::assign_into(
+            &session.dataset()?,
+            None,
+            &session.options(),
+            session.stdout.clone(),
+        ),
+        false => stook::assign(&session.dataset()?, None, &session.options()).map(report_of),
+    }
 }
 
 fn load(session: &mut Session) -> Result<Report> {

@@ -11,7 +11,14 @@ pub fn of(report: &Value) -> String {
         "info" if report["output"].is_string() => {
             format!("The plan is in {}\n", text(report, "output"))
         }
-        "scan" => scan(report),
+        "scan" | "assign" => scan(report),
+        "cluster" => cluster(report),
+        "index" => format!(
+            "{}: {}, {}\n",
+            text(report, "output"),
+            plural(count(report, "rows"), "row"),
+            DecimalBytes(count(report, "bytes"))
+        ),
         "load" => format!(
             "Rank {} of {}: {} in {} steps\n",
             count(report, "rank"),
@@ -29,6 +36,8 @@ pub fn of(report: &Value) -> String {
     let notes = [
         ("null_documents", "null documents left out"),
         ("empty_documents", "empty documents left out"),
+        ("invalid_rows", "rows left out: null, not finite, or zero under cosine"),
+        ("empty_clusters", "clusters are empty"),
         ("skipped_files", "files skipped, whole or in part"),
         ("skipped_rows", "rows skipped"),
         ("repaired_rows", "rows had a lone surrogate, now U+FFFD"),
@@ -154,10 +163,25 @@ fn pack(report: &Value) -> String {
             DecimalBytes((bytes as f64 / seconds) as u64)
         ));
     }
-    lines.join("\n") + "\n" + &histogram(list(report, "length_histogram"))
+    lines.join("\n") + "\n" + &histogram(list(report, "length_histogram"), ["Tokens", "Documents"])
 }
 
-fn histogram(buckets: &[Value]) -> String {
+fn cluster(report: &Value) -> String {
+    let error = |key: &str| report[key].as_f64().unwrap_or(f64::INFINITY) as f32;
+    let coded = match count(report, "subvectors") {
+        0 => String::new(),
+        parts => format!("; {} with codes of {}", error("pq_error"), plural(parts, "byte")),
+    };
+    let [clusters, rows, rounds] =
+        ["cluster", "row", "round"].map(|noun| plural(count(report, &format!("{noun}s")), noun));
+    let (output, code_path) = (text(report, "output"), text(report, "code_path"));
+    format!(
+        "{output}: {clusters} from {rows} in {rounds} ({code_path})\nError: {}{coded}\n",
+        error("error")
+    ) + &histogram(list(report, "size_histogram"), ["Rows", "Clusters"])
+}
+
+fn histogram(buckets: &[Value], [sizes, things]: [&str; 2]) -> String {
     let counts: Vec<u64> = buckets.iter().filter_map(Value::as_u64).collect();
     let Some(&most) = counts.iter().max() else { return String::new() };
     let rows =
@@ -169,5 +193,5 @@ fn histogram(buckets: &[Value]) -> String {
                 "#".repeat((count * BAR_WIDTH).div_ceil(most) as usize)
             )
         });
-    format!("{:>26} {:>13}\n{}", "Tokens", "Documents", rows.collect::<String>())
+    format!("{sizes:>26} {things:>13}\n{}", rows.collect::<String>())
 }

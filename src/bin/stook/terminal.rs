@@ -61,5 +61,8 @@ fn draw(bar: &ProgressBar, progress: &Progress) {
         bar.set_prefix(progress.stage);
         bar.set_message(progress.unit);
     }
+    if let Some(loss) = progress.loss {
+        bar.set_message(format!("{}, error {loss:.6}", progress.unit));
+    }
     bar.set_position(progress.done);
 }

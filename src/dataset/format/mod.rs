@@ -4,7 +4,7 @@ mod csv;
 mod ipc;
 mod json;
 mod lines;
-mod npy;
+pub(crate) mod npy;
 mod parquet;
 mod sequential;
 pub(crate) mod slices;

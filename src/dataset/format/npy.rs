@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float32Type;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, make_array};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Schema, SchemaRef};
@@ -44,20 +46,22 @@ impl Npy {
             return Ok(header);
         }
         let header = Header::parse(&self.file.head(LONGEST_HEADER)?)?;
-        match header
-            .rows
-            .checked_mul(header.row_bytes)
-            .and_then(|bytes| bytes.checked_add(header.len))
-        {
-            Some(size) if size == self.file.size => Ok(self.header.get_or_init(|| header)),
-            _ => Err(Error::data(
-                "its size does not fit its shape: it is truncated, or holds several arrays",
-            )),
-        }
+        header.check_size(self.file.size).map(|()| self.header.get_or_init(|| header))
     }
 }
 
 impl Header {
+    fn check_size(&self, size: u64) -> Result<()> {
+        match self.rows.checked_mul(self.row_bytes).and_then(|bytes| bytes.checked_add(self.len))
+            == Some(size)
+        {
+            true => Ok(()),
+            false => Err(Error::data(
+                "its size does not fit its shape: it is truncated, or holds several arrays",
+            )),
+        }
+    }
+
     fn parse(head: &[u8]) -> Result<Self> {
         let damaged = || Error::data("not a .npy file, or its header is damaged");
         let (start, len) = match head.strip_prefix(MAGIC).ok_or_else(damaged)? {
@@ -133,6 +137,33 @@ impl Header {
         };
         matrix::batch(values, &self.shape)
     }
+}
+
+/// A whole file's numbers, and its shape.
+pub(crate) fn floats(bytes: bytes::Bytes) -> Result<(Vec<f32>, Vec<u64>)> {
+    let header = Header::parse(&bytes[..bytes.len().min(LONGEST_HEADER as usize)])?;
+    let batch = header
+        .check_size(bytes.len() as u64)
+        .and_then(|()| header.decode(bytes.slice(header.len as usize..), &Buffers::new(0)))?;
+    let values =
+        batch.column(0).as_fixed_size_list_opt().map_or(batch.column(0), |lists| lists.values());
+    let floats = arrow_cast::cast(values, &DataType::Float32)?;
+    Ok((
+        floats.as_primitive::<Float32Type>().values().to_vec(),
+        [vec![header.rows], header.shape].concat(),
+    ))
+}
+
+/// A whole file.
+pub(crate) fn of_floats(values: &[f32], shape: &[usize]) -> Vec<u8> {
+    let sizes: String = shape.iter().map(|size| format!("{size},")).collect();
+    // The numbers start at byte 128.
+    let header = format!(
+        "{:117}\n",
+        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({sizes})}}")
+    );
+    [MAGIC, &[1, 0, header.len() as u8, 0], header.as_bytes(), bytemuck::cast_slice(values)]
+        .concat()
 }
 
 fn item_type(code: &str) -> Option<DataType> {

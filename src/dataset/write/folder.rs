@@ -8,7 +8,7 @@ use super::{Encoder, TableFile};
 use crate::dataset::Dataset;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::options::Task;
-use crate::runtime::{Buffers, Context};
+use crate::runtime::{Buffers, Context, Report};
 use crate::storage::{File, Location, Lock, NewFile, Stored, UNFINISHED};
 
 /// Other readers of Parquet folders pass over a name that starts with an underscore.
@@ -21,6 +21,9 @@ struct Manifest {
     fingerprint: String,
     task: Option<Task>,
     files: Vec<Written>,
+    /// For a job that can resume: its checkpoints so far, and its report at the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reached: Option<(usize, serde_json::Map<String, serde_json::Value>)>,
 }
 
 impl Stored for Manifest {
@@ -42,6 +45,8 @@ pub(crate) struct Claim<'a> {
     pub label: String,
     pub task: Option<Task>,
     pub fingerprint: String,
+    /// Whether to keep what an earlier run finished.
+    pub resumes: bool,
     pub input: &'a Dataset,
 }
 
@@ -67,7 +72,7 @@ impl Claim<'_> {
         context: &Context,
         own_files: impl FnOnce() -> Result<Vec<String>>,
     ) -> Result<OutputFolder> {
-        let Self { folder, label, task, fingerprint, input } = self;
+        let Self { folder, label, task, fingerprint, resumes, input } = self;
         let name = format!("{label}{}", Task::suffix(task));
         let (marker, place) = (
             folder.join(&format!("{UNFINISHED}{name}")),
@@ -76,8 +81,10 @@ impl Claim<'_> {
         let _lock = marker.lock_folder()?.ok_or_else(|| {
             exists(format!("{folder}: another job is writing here (wait for it)"))
         })?;
-        let (manifest, is_clean) =
-            (Manifest { fingerprint, task, files: Vec::new() }, marker.names()?.is_empty());
+        let (manifest, is_clean) = (
+            Manifest { fingerprint, task, files: Vec::new(), reached: None },
+            marker.names()?.is_empty(),
+        );
         let mut output = OutputFolder {
             folder,
             marker,
@@ -87,7 +94,9 @@ impl Claim<'_> {
             _lock,
             is_clean,
         };
-        let (folder, files) = (&output.folder, own_files()?);
+        let mut files = own_files()?;
+        let is_resumed = resumes && output.resume(&mut files)?;
+        let folder = &output.folder;
         files.iter().try_for_each(|name| input.check_output(&folder.join(name)))?;
 
         // Of a run with another number of tasks, task `i` of `n` answers for every `n`-th part.
@@ -105,7 +114,7 @@ impl Claim<'_> {
             .then(|| output.place.name().to_owned());
         let in_the_way =
             files.first().or(others.first().map(|other| &other.1)).or(finished.as_ref());
-        if let Some(name) = in_the_way.filter(|_| !context.overwrite)
+        if let Some(name) = in_the_way.filter(|_| !context.overwrite && !is_resumed)
             && !(others.is_empty() && output.is_rerun()?)
         {
             return Err(exists(format!(
@@ -130,21 +139,75 @@ impl Claim<'_> {
         for name in &files {
             name.rmatch_indices('/').for_each(|(at, _)| folder.join(&name[..at]).remove_if_empty());
         }
-        output.is_clean = true;
+        output.is_clean = output.manifest.files.is_empty();
         Ok(output)
     }
 }
 
 impl OutputFolder {
+    fn earlier(&self) -> Result<Option<Manifest>> {
+        Ok(Manifest::load(&self.marker.join(START))?.or(Manifest::load(&self.place)?))
+    }
+
     /// A scheduler may run a task twice.
     fn is_rerun(&self) -> Result<bool> {
-        let earlier = || {
-            Ok::<_, Error>(
-                Manifest::load(&self.marker.join(START))?.or(Manifest::load(&self.place)?),
-            )
-        };
         Ok(self.manifest.task.is_some()
-            && earlier()?.is_some_and(|earlier| earlier.fingerprint == self.manifest.fingerprint))
+            && self
+                .earlier()?
+                .is_some_and(|earlier| earlier.fingerprint == self.manifest.fingerprint))
+    }
+
+    /// Takes an earlier run's manifest over, and its finished files out of `present`.
+    fn resume(&mut self, present: &mut Vec<String>) -> Result<bool> {
+        let Some(earlier) = self.earlier()? else { return Ok(false) };
+        if earlier.fingerprint != self.manifest.fingerprint {
+            return Err(Error::argument(format!(
+                "{}: cannot resume, since the input or the options have changed (start again with overwrite)",
+                self.folder
+            )));
+        }
+        for Written { name, bytes, .. } in &earlier.files {
+            if self.folder.join(name).file()?.is_none_or(|file| file.size != *bytes) {
+                return Err(Error::data(format!(
+                    "{}: it is missing or damaged (start again with overwrite)",
+                    self.folder.join(name)
+                )));
+            }
+        }
+        let finished: BTreeSet<&String> = earlier.files.iter().map(|file| &file.name).collect();
+        present.retain(|name| !finished.contains(name));
+        self.manifest = earlier;
+        Ok(true)
+    }
+
+    pub fn files(&self) -> &[Written] {
+        &self.manifest.files
+    }
+
+    /// The checkpoints that an earlier run passed, and its report at the last.
+    pub fn reached(&self) -> (usize, Report) {
+        let (count, report) = self.manifest.reached.clone().unwrap_or_default();
+        (count, Report::resumed(report))
+    }
+
+    /// No file may be open.
+    pub fn checkpoint(&mut self, count: usize, report: &Report) -> Result<()> {
+        self.manifest.reached = Some((count, report.lasting()));
+        self.sync()?;
+        self.marker.join(START).write(&self.manifest.to_bytes(), &self.marker)
+    }
+
+    fn sync(&self) -> Result<()> {
+        let folders = self
+            .manifest
+            .files
+            .iter()
+            .flat_map(|file| file.name.match_indices('/').map(|(at, _)| &file.name[..at]));
+        folders
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .try_for_each(|name| self.folder.join(name).sync_folder())?;
+        self.folder.sync_folder()
     }
 
     pub fn create(&self, name: &str, encoder: &Encoder) -> Result<TableFile<NewFile>> {
@@ -166,16 +229,7 @@ impl OutputFolder {
 
     pub fn finish(mut self) -> Result<Vec<Written>> {
         self.manifest.files.sort_by(|a, b| a.name.cmp(&b.name));
-        let folders = self
-            .manifest
-            .files
-            .iter()
-            .flat_map(|file| file.name.match_indices('/').map(|(at, _)| &file.name[..at]));
-        folders
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .try_for_each(|name| self.folder.join(name).sync_folder())?;
-        self.folder.sync_folder()?;
+        self.sync()?;
         self.place.write(&self.manifest.to_bytes(), &self.marker)?;
         self.marker.remove_folder()?;
         self.is_clean = false;

@@ -1,0 +1,61 @@
+"""Times a peer on a matrix in memory: cluster_vectors.py WORK MATRIX.npy CLUSTERS OUTPUT [OPTION]
+
+It prints its seconds, and leaves its centroids, partitions or index at OUTPUT.
+"""
+
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+
+def faiss_kmeans(rows: Any, clusters: int, _: str) -> Any:
+    import faiss
+
+    yield
+    kmeans = faiss.Kmeans(rows.shape[1], clusters, niter=25)
+    kmeans.train(rows)
+    yield kmeans.centroids
+
+
+def super_kmeans(rows: Any, clusters: int, kind: str) -> Any:
+    from superkmeans import SuperKMeans
+
+    yield
+    yield SuperKMeans(clusters, rows.shape[1], hierarchical=kind == "hierarchical", sampling_fraction=1.0).train(rows)
+
+
+def faiss_assign(rows: Any, _: int, centroids: str) -> Any:
+    import faiss
+
+    index = faiss.IndexFlatL2(rows.shape[1])
+    index.add(np.load(centroids))
+    yield
+    yield index.search(rows, 1)[1].ravel()
+
+
+def faiss_index(rows: Any, clusters: int, path: str) -> Any:
+    import faiss
+
+    yield
+    index = faiss.index_factory(rows.shape[1], f"IVF{clusters},PQ48np")
+    index.train(rows)
+    index.add(rows)
+    yield []
+    faiss.write_index(index, path)
+
+
+def main(work: str, matrix: str, clusters: str, output: str, option: str = "") -> None:
+    steps = globals()[work](np.load(matrix), int(clusters), option)
+    # What comes before the first yield and after the second is not timed.
+    next(steps)
+    start = time.perf_counter()
+    result = next(steps)
+    print(time.perf_counter() - start)
+    np.save(output, result)
+    next(steps, None)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

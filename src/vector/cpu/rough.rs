@@ -1,0 +1,250 @@
+//! Centred vectors as int8, with the terms that bound a cost from their product.
+//!
+//! If x and c are rounded to x̂ and ĉ, then x·c differs from x̂·ĉ by at most |x − x̂| |c| + |x̂| |c − ĉ|.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::exact::{self, LANES};
+use super::tile::{self, PANEL, Step};
+use crate::error::Result;
+use crate::runtime::{Buffer, Buffers, Isa};
+use crate::vector::backend::Metric;
+use crate::vector::vectors::Vectors;
+
+/// Beyond this a square could overflow. Such a vector has no bound, and is always scored exactly.
+const WILD: f32 = 1e15;
+/// Covers the squares that underflow in a norm.
+const FLOOR: f32 = 1e-16;
+
+/// What rows and centroids are rounded alike by.
+pub(super) struct Frame {
+    pub isa: Isa,
+    pub is_dot: bool,
+    centre: Vec<f32>,
+    /// Above the relative error of all f32 sums here and in an exact cost.
+    pub slack: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Terms {
+    /// The vector's own part of a cost.
+    pub base: f32,
+    pub scale: f32,
+    pub norm: f32,
+    /// The length of what rounding took away.
+    pub error: f32,
+    /// Of the rounded values.
+    pub sum: i32,
+}
+
+impl Frame {
+    pub fn around(isa: Isa, rows: &Vectors, metric: Metric) -> Self {
+        let centre = if metric == Metric::Dot { vec![0.0; rows.dim] } else { centre_of(isa, rows) };
+        Self {
+            isa,
+            is_dot: metric == Metric::Dot,
+            centre,
+            slack: (rows.dim / LANES + 32) as f32 * 2.0 * f32::EPSILON,
+        }
+    }
+
+    /// Writes whole numbers from `-levels` to `levels`. `centred` is room to work in.
+    #[inline(always)]
+    fn round(&self, row: &[f32], levels: i8, centred: &mut [f32], out: &mut [i8]) -> Terms {
+        /// Adding it leaves a small number, rounded, in the low bits.
+        const SHIFT: f32 = 12_582_912.0;
+        let mut largest = 0;
+        for ((out, value), centre) in centred.iter_mut().zip(row).zip(&self.centre) {
+            *out = value - centre;
+            largest = largest.max(out.abs().to_bits());
+        }
+        if f32::from_bits(largest) > WILD {
+            return Terms { base: f32::NEG_INFINITY, ..Terms::default() };
+        }
+        let scale = f32::from_bits(largest).max(FLOOR) / f32::from(levels);
+        let (inverse, mut sum) = (scale.recip(), 0);
+        let squares: f32 = exact::sum(
+            centred,
+            centred,
+            #[inline(always)]
+            |sum, a, _| a.mul_add(a, sum),
+        );
+        for (out, value) in out.iter_mut().zip(centred.iter_mut()) {
+            let shifted = value.mul_add(inverse, SHIFT);
+            let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
+            (*out, sum, *value) =
+                (whole as i8, sum + whole, (SHIFT - shifted).mul_add(scale, *value));
+        }
+        let lost: f32 = exact::sum(
+            centred,
+            centred,
+            #[inline(always)]
+            |sum, a, _| a.mul_add(a, sum),
+        );
+        let error = (lost.sqrt() + squares.sqrt() * self.slack) * (1.0 + self.slack) + FLOOR;
+        let base = if self.is_dot { 0.0 } else { squares * (1.0 - self.slack) };
+        Terms { base, scale, norm: squares.sqrt() + error, error, sum }
+    }
+}
+
+/// The mean of some rows, without those far from their median.
+pub(crate) fn centre_of(isa: Isa, rows: &Vectors) -> Vec<f32> {
+    let some = rows.pick((0..rows.len()).step_by(rows.len().div_ceil(63).max(1)));
+    let median = |mut values: Vec<f32>| {
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f32::total_cmp).1
+    };
+    let middle: Vec<f32> =
+        (0..rows.dim).map(|axis| median(some.rows().map(|row| row[axis]).collect())).collect();
+    let distances = exact::squared_distances(isa, &some, &middle);
+    let reach = 16.0 * median(distances.iter().map(|distance| *distance as f32).collect());
+    let near: Vec<&[f32]> = some
+        .rows()
+        .zip(distances)
+        .filter(|(_, distance)| *distance as f32 <= reach)
+        .map(|own| own.0)
+        .collect();
+    (0..rows.dim)
+        .map(|axis| {
+            (near.iter().map(|row| f64::from(row[axis])).sum::<f64>() / near.len() as f64) as f32
+        })
+        .collect()
+}
+
+pub(super) struct RoughRows {
+    values: Buffer,
+    terms: Vec<Terms>,
+    /// The dimension, rounded up to whole steps. The centroids are zero beyond it.
+    stride: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct RoughView<'a> {
+    pub values: &'a [i8],
+    pub terms: &'a [Terms],
+    pub stride: usize,
+}
+
+impl RoughRows {
+    pub fn new(rows: usize, dim: usize, buffers: &Buffers) -> Result<Self> {
+        let stride = dim.next_multiple_of(4);
+        Ok(Self {
+            values: buffers.take(rows * stride)?,
+            terms: vec![Terms::default(); rows],
+            stride,
+        })
+    }
+
+    pub fn set(&mut self, frame: &Frame, rows: &[&[f32]]) {
+        set(frame, rows, &mut self.values, &mut self.terms);
+    }
+
+    pub fn set_in_parallel(&mut self, frame: &Frame, rows: &Vectors) {
+        const RUN: usize = 1024;
+        self.values
+            .par_chunks_mut(RUN * self.stride)
+            .zip(self.terms.par_chunks_mut(RUN))
+            .enumerate()
+            .for_each(|(run, (values, terms))| {
+                set(
+                    frame,
+                    &Vec::from_iter((0..terms.len()).map(|row| rows.row(run * RUN + row))),
+                    values,
+                    terms,
+                );
+            });
+    }
+
+    pub fn view(&self, rows: Range<usize>) -> RoughView<'_> {
+        let values =
+            bytemuck::cast_slice(&self.values[rows.start * self.stride..rows.end * self.stride]);
+        RoughView { values, terms: &self.terms[rows], stride: self.stride }
+    }
+}
+
+/// The factor of the product in a cost goes into the rows' terms.
+fn set(frame: &Frame, rows: &[&[f32]], values: &mut [u8], terms: &mut [Terms]) {
+    let (dim, factor) = (frame.centre.len(), if frame.is_dot { 1.0 } else { 2.0 });
+    let (mut centred, values) = (vec![0.0; dim], bytemuck::cast_slice_mut(values));
+    frame.isa.run(
+        #[inline(always)]
+        || {
+            for ((row, out), terms) in
+                rows.iter().zip(values.chunks_exact_mut(dim.next_multiple_of(4))).zip(terms)
+            {
+                out[dim..].fill(0);
+                let own = frame.round(row, i8::MAX, &mut centred, out);
+                *terms = Terms {
+                    scale: factor * own.scale,
+                    norm: factor * own.norm,
+                    error: factor * own.error,
+                    ..own
+                };
+            }
+        },
+    );
+}
+
+/// The centroids, in groups that a tile takes at once.
+pub(super) struct Panels(pub Vec<Panel>);
+
+#[repr(C, align(64))]
+pub(super) struct Panel {
+    pub base: [f32; PANEL],
+    pub scale: [f32; PANEL],
+    pub norm: [f32; PANEL],
+    pub error: [f32; PANEL],
+    pub largest_norm: f32,
+    pub largest_error: f32,
+    pub steps: Vec<Step>,
+}
+
+impl Panels {
+    pub fn new(frame: &Frame, centroids: &[f32]) -> Self {
+        let panel = |centroids: &[f32]| {
+            frame.isa.run(
+                #[inline(always)]
+                || Panel::new(frame, centroids),
+            )
+        };
+        let len = PANEL * frame.centre.len();
+        // Outside a pool of ours, rayon would start its global one.
+        Self(match rayon::current_thread_index() {
+            Some(_) => centroids.par_chunks(len).map(panel).collect(),
+            None => centroids.chunks(len).map(panel).collect(),
+        })
+    }
+}
+
+impl Panel {
+    #[inline(always)]
+    fn new(frame: &Frame, centroids: &[f32]) -> Self {
+        let (dim, (levels, offset)) = (frame.centre.len(), tile::coding(frame.isa));
+        let (zeros, steps) = ([0.0; PANEL], vec![Step([[offset; 4]; PANEL]); dim.div_ceil(4)]);
+        // A place without a centroid costs more than any bound.
+        let mut panel = Self {
+            base: [1e38; PANEL],
+            scale: zeros,
+            norm: zeros,
+            error: zeros,
+            largest_norm: 0.0,
+            largest_error: 0.0,
+            steps,
+        };
+        let (mut centred, mut rounded) = (vec![0.0; dim], vec![0; dim.next_multiple_of(4)]);
+        for (place, centroid) in centroids.chunks_exact(dim).enumerate() {
+            let Terms { base, scale, norm, error, .. } =
+                frame.round(centroid, levels, &mut centred, &mut rounded);
+            (panel.base[place], panel.scale[place], panel.norm[place], panel.error[place]) =
+                (base, scale, norm, error);
+            (panel.largest_norm, panel.largest_error) =
+                (panel.largest_norm.max(norm), panel.largest_error.max(error));
+            for (step, four) in panel.steps.iter_mut().zip(rounded.as_chunks::<4>().0) {
+                step.0[place] = four.map(|value| (value as u8).wrapping_add(offset));
+            }
+        }
+        panel
+    }
+}

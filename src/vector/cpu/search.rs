@@ -1,0 +1,233 @@
+//! Each row's nearest centroid. Products of int8 bound every cost from below, and each centroid whose
+//! bound is not above the best cost is then scored exactly.
+
+use super::exact::{self, LANES, reduce};
+use super::rough::{Frame, Panel, Panels, RoughView, Terms};
+use super::tile::{self, PANEL, ROWS};
+
+/// So many are kept before they are scored.
+const MOST_HITS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Best {
+    pub label: u32,
+    pub cost: f64,
+}
+
+impl Best {
+    pub const NONE: Self = Self { label: u32::MAX, cost: f64::INFINITY };
+
+    /// No cost that could win is above it.
+    #[inline(always)]
+    fn limit(self) -> f32 {
+        (self.cost as f32).next_up()
+    }
+}
+
+/// A row's bounds for a panel that may hold its nearest centroid.
+#[derive(Clone, Copy)]
+struct Hit {
+    row: u32,
+    panel: u32,
+    least: f32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Bounds([f32; PANEL]);
+
+pub(super) struct Search<'a> {
+    frame: &'a Frame,
+    panels: &'a [Panel],
+    centroids: &'a [f32],
+    hits: Vec<Hit>,
+    bounds: Vec<Bounds>,
+    /// For each row: what its best cost is at most, and its hit with the least bound.
+    limits: Vec<f32>,
+    lowest: Vec<u32>,
+    wanted: Vec<usize>,
+}
+
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(frame: &'a Frame, panels: &'a Panels, centroids: &'a [f32]) -> Self {
+        let (hits, bounds) = (Vec::new(), Vec::new());
+        Self {
+            frame,
+            panels: &panels.0,
+            centroids,
+            hits,
+            bounds,
+            limits: Vec::new(),
+            lowest: Vec::new(),
+            wanted: Vec::new(),
+        }
+    }
+
+    /// Improves on `best`, which holds exact costs or [`Best::NONE`].
+    ///
+    /// `floors` has, for each panel and then each row, a distance that none of the panel's centroids is
+    /// within. A panel is passed over where that rules it out, and elsewhere its floor is renewed.
+    pub fn run(
+        &mut self,
+        rows: &[&[f32]],
+        rough: RoughView,
+        best: &mut [Best],
+        floors: Option<&mut [f32]>,
+    ) {
+        let room = MOST_HITS.min(rows.len() * self.panels.len()) + ROWS;
+        if self.hits.len() < room {
+            self.hits.resize(room, Hit { row: 0, panel: 0, least: 0.0 });
+            self.bounds.resize(room, Bounds([0.0; PANEL]));
+        }
+        self.limits.splice(.., best.iter().map(|best| best.limit()));
+        self.lowest.splice(.., best.iter().map(|_| u32::MAX));
+        self.wanted.splice(.., 0..rows.len());
+        self.frame.isa.run(
+            #[inline(always)]
+            || self.sweep(rows, rough, best, floors),
+        );
+    }
+
+    #[inline(always)]
+    fn sweep(
+        &mut self,
+        rows: &[&[f32]],
+        rough: RoughView,
+        best: &mut [Best],
+        mut floors: Option<&mut [f32]>,
+    ) {
+        let (isa, slack, mut hits) = (self.frame.isa, self.frame.slack, 0);
+        let (offset, mut products) = (i32::from(tile::coding(isa).1), tile::Products::default());
+        for (number, panel) in self.panels.iter().enumerate() {
+            let (mut floors, mut count) = (
+                floors.as_deref_mut().map(|all| &mut all[number * rows.len()..][..rows.len()]),
+                rows.len(),
+            );
+            if let Some(floors) = &floors {
+                count = 0;
+                for (row, (floor, limit)) in floors.iter().zip(&self.limits).enumerate() {
+                    self.wanted[count] = row;
+                    count += usize::from(floor.max(0.0) * floor * (1.0 - slack) <= *limit);
+                }
+            }
+            for start in (0..count).step_by(ROWS) {
+                let own: [usize; ROWS] =
+                    std::array::from_fn(|place| self.wanted[(start + place).min(count - 1)]);
+                tile::multiply(
+                    isa,
+                    own.map(|row| &rough.values[row * rough.stride..][..rough.stride]),
+                    &panel.steps,
+                    &mut products,
+                );
+                for (&row, products) in own.iter().zip(&products.0).take(count - start) {
+                    let terms = rough.terms[row];
+                    let least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
+                    if let Some(floors) = &mut floors {
+                        floors[row] = least.max(0.0).sqrt();
+                    }
+                    // Written always and kept only sometimes, since a branch here is hard to foresee.
+                    self.hits[hits] = Hit { row: row as u32, panel: number as u32, least };
+                    let lowest = self
+                        .hits
+                        .get(self.lowest[row] as usize)
+                        .map_or(f32::INFINITY, |hit| hit.least);
+                    let is_hit = least <= self.limits[row];
+                    self.lowest[row] =
+                        if is_hit & (least < lowest) { hits as u32 } else { self.lowest[row] };
+                    hits += usize::from(is_hit);
+                    let sizes = terms.norm + panel.largest_norm;
+                    let most = least
+                        + 2.0
+                            * (terms.error * panel.largest_norm + terms.norm * panel.largest_error)
+                        + 4.0 * slack * sizes * sizes;
+                    self.limits[row] = lesser(
+                        if least > f32::NEG_INFINITY { most } else { f32::INFINITY },
+                        self.limits[row],
+                    );
+                }
+                if hits >= MOST_HITS {
+                    self.score(std::mem::take(&mut hits), rows, best);
+                }
+            }
+        }
+        self.score(hits, rows, best);
+    }
+
+    #[inline(always)]
+    fn score(&mut self, hits: usize, rows: &[&[f32]], best: &mut [Best]) {
+        // The likeliest goes first, since its exact cost rules out more than its bounds do.
+        for row in 0..rows.len() {
+            let lowest = std::mem::replace(&mut self.lowest[row], u32::MAX) as usize;
+            if let Some(&hit) = self.hits.get(lowest) {
+                let place = at_most(&self.bounds[lowest].0, hit.least).trailing_zeros() as usize;
+                self.try_centroid(hit, place, rows, best);
+                self.bounds[lowest].0[place] = f32::NAN;
+            }
+        }
+        for number in 0..hits {
+            let hit = self.hits[number];
+            if hit.least <= self.limits[hit.row as usize] {
+                let mut places = at_most(&self.bounds[number].0, self.limits[hit.row as usize]);
+                while places != 0 {
+                    self.try_centroid(hit, places.trailing_zeros() as usize, rows, best);
+                    places &= places - 1;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn try_centroid(&mut self, hit: Hit, place: usize, rows: &[&[f32]], best: &mut [Best]) {
+        let (label, row) = (hit.panel as usize * PANEL + place, hit.row as usize);
+        let (values, best) = (rows[row], &mut best[row]);
+        let centroid = self.centroids.get(label * values.len()..(label + 1) * values.len());
+        if let Some(centroid) = centroid.filter(|_| label != best.label as usize) {
+            let own = Best {
+                label: label as u32,
+                cost: exact::cost(self.frame.is_dot, values, centroid),
+            };
+            let wins =
+                (own.cost < best.cost) | ((own.cost == best.cost) & (own.label < best.label));
+            *best = std::hint::select_unpredictable(wins, own, *best);
+            self.limits[row] = lesser(best.limit(), self.limits[row]);
+        }
+    }
+}
+
+/// Writes what each centroid's cost is at least, and returns the least of those.
+#[inline(always)]
+fn bound(
+    row: Terms,
+    offset: i32,
+    products: &[i32; PANEL],
+    panel: &Panel,
+    out: &mut [f32; PANEL],
+) -> f32 {
+    let mut least = [f32::INFINITY; LANES];
+    for start in (0..PANEL).step_by(LANES) {
+        for lane in 0..LANES {
+            let place = start + lane;
+            let product =
+                products[place].wrapping_sub(offset * row.sum) as f32 * panel.scale[place];
+            let own = product.mul_add(-row.scale, row.base + panel.base[place]);
+            out[place] =
+                panel.error[place].mul_add(-row.norm, panel.norm[place].mul_add(-row.error, own));
+            least[lane] = lesser(out[place], least[lane]);
+        }
+    }
+    reduce(std::hint::black_box(least), lesser)
+}
+
+#[inline(always)]
+fn at_most(bounds: &[f32; PANEL], limit: f32) -> u64 {
+    let mut mask = 0;
+    for (place, bound) in bounds.iter().enumerate() {
+        mask |= u64::from(*bound <= limit) << place;
+    }
+    mask
+}
