@@ -1,5 +1,7 @@
 //! The sums that decide things, each in one fixed order. The compiler vectorises them for each instruction set.
 
+use std::ops::Add;
+
 use crate::error::Result;
 use crate::runtime::{Buffers, Isa};
 use crate::vector::backend::Metric;
@@ -9,19 +11,16 @@ pub(super) const LANES: usize = 16;
 /// An f32 sum outside this may have overflowed or lost its terms, and is done again in f64.
 pub(super) const TRUSTED: std::ops::Range<f32> = 1e-30..f32::MAX;
 
-/// Joins lanes pairwise.
+/// Adds lanes pairwise.
 #[inline(always)]
-pub(super) fn reduce<T: Copy>(mut lanes: [T; LANES], join: impl Fn(T, T) -> T) -> T {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = join(lanes[lane], lanes[lane + half]);
-        }
-    }
-    lanes[0]
+fn total<T: Copy + Add<Output = T>>(lanes: [T; LANES]) -> T {
+    let eight: [T; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    let four: [T; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
+    (four[0] + four[2]) + (four[1] + four[3])
 }
 
 #[inline(always)]
-pub(super) fn sum<T: Copy + Default + std::ops::Add<Output = T>>(
+pub(super) fn sum<T: Copy + Default + Add<Output = T>>(
     a: &[f32],
     b: &[f32],
     add: impl Fn(T, f32, f32) -> T,
@@ -42,7 +41,8 @@ pub(super) fn sum<T: Copy + Default + std::ops::Add<Output = T>>(
     for lane in 0..LANES {
         even[lane] = even[lane] + odd[lane];
     }
-    reduce(std::hint::black_box(even), |a, b| a + b) + rest
+    // Without the barrier the compiler would narrow the loop above to suit this sum.
+    total(std::hint::black_box(even)) + rest
 }
 
 /// The squared distance, or under `dot` the negated product. The nearest centroid is the first with the least.

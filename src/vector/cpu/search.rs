@@ -1,7 +1,7 @@
 //! Each row's nearest centroid. Products of int8 bound every cost from below, and each centroid whose
 //! bound is not above the best cost is then scored exactly.
 
-use super::exact::{self, LANES, reduce};
+use super::exact;
 use super::rough::{Frame, Panel, Panels, RoughView, Terms};
 use super::tile::{self, PANEL, ROWS};
 
@@ -116,14 +116,12 @@ impl<'a> Search<'a> {
                 }
             }
             for start in (0..count).step_by(ROWS) {
-                let own: [usize; ROWS] =
-                    std::array::from_fn(|place| self.wanted[(start + place).min(count - 1)]);
-                tile::multiply(
-                    isa,
-                    own.map(|row| &rough.values[row * rough.stride..][..rough.stride]),
-                    &panel.steps,
-                    &mut products,
-                );
+                let (mut own, mut values) = ([0; ROWS], [&[][..]; ROWS]);
+                for place in 0..ROWS {
+                    own[place] = self.wanted[(start + place).min(count - 1)];
+                    values[place] = rough.values[own[place] * rough.stride..][..rough.stride].as_chunks().0;
+                }
+                tile::multiply(isa, values, &panel.steps, &mut products);
                 for (&row, products) in own.iter().zip(&products.0).take(count - start) {
                     let terms = rough.terms[row];
                     let least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
@@ -208,19 +206,16 @@ fn bound(
     panel: &Panel,
     out: &mut [f32; PANEL],
 ) -> f32 {
-    let mut least = [f32::INFINITY; LANES];
-    for start in (0..PANEL).step_by(LANES) {
-        for lane in 0..LANES {
-            let place = start + lane;
-            let product =
-                products[place].wrapping_sub(offset * row.sum) as f32 * panel.scale[place];
-            let own = product.mul_add(-row.scale, row.base + panel.base[place]);
-            out[place] =
-                panel.error[place].mul_add(-row.norm, panel.norm[place].mul_add(-row.error, own));
-            least[lane] = lesser(out[place], least[lane]);
-        }
+    // Floats order as these integers do, and the compiler vectorises the least of integers.
+    let ordered = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let mut least = i32::MAX;
+    for place in 0..PANEL {
+        let product = products[place].wrapping_sub(offset * row.sum) as f32 * panel.scale[place];
+        let own = product.mul_add(-row.scale, row.base + panel.base[place]);
+        let own = panel.error[place].mul_add(-row.norm, panel.norm[place].mul_add(-row.error, own));
+        (out[place], least) = (own, least.min(ordered(own.to_bits() as i32)));
     }
-    reduce(std::hint::black_box(least), lesser)
+    f32::from_bits(ordered(least) as u32)
 }
 
 #[inline(always)]

@@ -41,8 +41,7 @@ pub(super) fn coding(isa: Isa) -> (i8, u8) {
 }
 
 #[inline(always)]
-pub(super) fn multiply(isa: Isa, rows: [&[i8]; ROWS], steps: &[Step], out: &mut Products) {
-    let rows = rows.map(|row| &row.as_chunks::<4>().0[..steps.len()]);
+pub(super) fn multiply(isa: Isa, rows: [&[[i8; 4]]; ROWS], steps: &[Step], out: &mut Products) {
     match isa {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa` exists only where it was detected.

@@ -7,7 +7,7 @@ use super::{Products, ROWS, Step};
 #[inline(never)]
 #[target_feature(enable = "neon,dotprod")]
 pub(super) fn multiply(rows: [&[[i8; 4]]; ROWS], steps: &[Step], out: &mut Products) {
-    let rows = rows.map(|row| &row[..steps.len()]);
+    assert!(rows.iter().all(|row| row.len() == steps.len()));
     for quarter in 0..4 {
         let mut sums = [[vdupq_n_s32(0); 4]; ROWS];
         for (number, step) in steps.iter().enumerate() {
