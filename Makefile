@@ -1,19 +1,43 @@
 PYTHON ?= python3
 VENV ?= .venv
 CORPORA ?= target/corpora
+PREFIX ?= /usr/local
 BIN := $(VENV)/bin
+BUILD := target/release
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST := stook-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
+TOOLKIT := $(abspath $(VENV))/cuda
 LOOPBACK_ONLY := $(BIN)/python tools/loopback_only.py
+STRICT := -Wall -Wextra -Werror
+EMULATOR := $(CXX) -std=c++17 $(STRICT) -Wno-unknown-pragmas -O2 -march=native -fno-strict-aliasing -shared -fPIC \
+	-Wl,-soname,libcuda.so.1
 
-.PHONY: build test test-storage lint generate format bench
+# The Python package runs from the checkout with these.
+export STOOK_LIBRARY_DIR := $(abspath $(BUILD))
+export PYTHONPATH := $(abspath bindings/python):$(abspath tools)
+
+.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check
 
 build:
 	cargo build --release --locked
-	ln -sf libstook.so target/release/libstook.so.1
+	ln -sf libstook.so $(BUILD)/libstook.so.1
 
-test: lint build
+install: build
+	tools/install $(BUILD) $(VERSION) '$(DESTDIR)$(PREFIX)'
+
+dist: build
+	rm -rf target/dist/$(DIST)
+	tools/install $(BUILD) $(VERSION) target/dist/$(DIST)
+	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)
+
+test: lint $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
 	cargo test --release --locked
 	$(BIN)/pytest -q
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/remote
+
+# Installs stook in each way outside the checkout. It builds the crate twice more, so `test` leaves it out.
+test-dist: dist $(VENV)/tests.installed
+	$(BIN)/pytest -q tests/python/dist
 
 # Writes and reads below a folder of your own: make test-storage URL=hdfs://namenode:8020/tmp
 test-storage: build $(VENV)/tests.installed
@@ -26,23 +50,41 @@ lint: $(VENV)/tests.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(MAKE) -s -C cuda check TOOLKIT=$(TOOLKIT)
 
-generate:
+generate: $(VENV)/tests.installed
 	STOOK_GENERATE=1 cargo test --release --test generated
+	$(MAKE) -s -C cuda TOOLKIT=$(TOOLKIT)
 
 format: $(VENV)/tests.installed
 	cargo fmt
 	$(BIN)/ruff format
 
 # BENCH names some of the benchmarks: make bench BENCH=pack
-bench: build $(VENV)/benches.installed $(CORPORA)/built
-	PYTHONPATH=tools $(LOOPBACK_ONLY) $(BIN)/python benches/run.py $(CORPORA) $(BENCH)
+bench: $(BUILD)/libstook_glue.so $(VENV)/benches.installed $(CORPORA)/built
+	$(LOOPBACK_ONLY) $(BIN)/python benches/run.py $(CORPORA) $(BENCH)
+
+# For a machine with a card: unpack it there, and run `python gpu-check/check.py`.
+gpu-check: $(BUILD)/libstook_glue.so
+	rm -rf target/gpu-check
+	mkdir target/gpu-check
+	cp -r bindings/python/stook tools/gpu_check/*.py target/gpu-check
+	cp $(BUILD)/libstook_glue.so $(BUILD)/libstook.so.1 target/gpu-check/stook
+	strip target/gpu-check/stook/libstook.so.1
+	tar -czf target/gpu-check.tar.gz --exclude=__pycache__ -C target gpu-check
+
+$(BUILD)/libstook_glue.so: build
+	$(CC) -std=c11 $(STRICT) -O2 -shared -fPIC -Iinclude bindings/python/stook/_glue.c -L$(BUILD) -lstook -o $@
+
+target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1: $(wildcard tests/emulator/* cuda/*.cu*)
+	mkdir -p $(@D)
+	$(EMULATOR) $(if $(findstring sanitized,$@),-fsanitize=address) tests/emulator/driver.cpp -o $@
 
 $(VENV)/tests.installed: tests/requirements.txt
 	PYTHON=$(PYTHON) tools/make-venv $(VENV)
 	$(BIN)/pip install -q -r tests/requirements.txt
 	$(BIN)/pip install -q --no-deps mistral-common==1.13.1
-	$(BIN)/python tools/install_seaweedfs.py $(abspath $(VENV))/seaweedfs
+	tools/install-test-programs $(abspath $(VENV))
 	touch $@
 
 $(VENV)/benches.installed: benches/requirements.txt $(VENV)/tests.installed

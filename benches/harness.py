@@ -59,7 +59,7 @@ def peer(script: str, *arguments: object) -> Command:
 
 def compiled(source: str, work: Path) -> Path:
     flags = ["-O2", "-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
-    link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lstook"]
+    link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lstook", "-pthread"]
     subprocess.run(["c++", ROOT / "benches" / source, *flags, *link, "-o", work / "program"], check=True)
     return work / "program"
 

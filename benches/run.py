@@ -10,6 +10,7 @@ import load
 import pack
 import sample
 import scan
+import vector
 
 BENCHMARKS = {
     "pack": pack.speed,
@@ -19,6 +20,8 @@ BENCHMARKS = {
     "sample": sample.speed,
     "load": load.speed,
     "load-scaling": load.scaling,
+    "kmeans": vector.kmeans,
+    "ivfpq": vector.index,
 }
 
 

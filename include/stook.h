@@ -209,7 +209,8 @@ stook_status stook_dataset_from_batches(struct ArrowArrayStream *stream,
                                         struct stook_dataset **out,
                                         struct stook_error **error);
 
-// Takes a tensor on the CPU as a dataset, without a copy. Its first axis is the rows, and its column is
+// Takes a tensor on the CPU, or a matrix on a CUDA card, as a dataset without a copy.
+// Its first axis is the rows, and its column is
 // "value" if that is the only axis, else "vector". The library calls its `deleter`, even on failure.
 stook_status stook_dataset_from_dlpack(struct DLManagedTensorVersioned *tensor,
                                        const struct stook_options *options,
@@ -380,6 +381,9 @@ struct stook_cancel *stook_cancel_new(void);
 
 // Asks the work to stop with STOOK_CANCELLED. Safe on any thread and in a signal handler.
 void stook_cancel_trigger(const struct stook_cancel *cancel);
+
+// Lets later calls run again.
+void stook_cancel_reset(const struct stook_cancel *cancel);
 
 void stook_cancel_free(struct stook_cancel *cancel);
 

@@ -138,6 +138,16 @@ inline std::string to_string(Packing value) {
   return std::to_string(static_cast<int>(value));
 }
 
+enum class Precision { Auto, F32 };
+
+inline std::string to_string(Precision value) {
+  switch (value) {
+    case Precision::Auto: return "auto";
+    case Precision::F32: return "f32";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
 enum class Residuals { None, Whole, Split };
 
 inline std::string to_string(Residuals value) {
@@ -862,6 +872,10 @@ struct ClusterOptions {
   std::optional<std::string> init{};
   /// Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip
   std::optional<Invalid> invalid{};
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
+  std::optional<std::string> device{};
+  /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
+  std::optional<Precision> precision{};
   /// The folder to save the model in
   std::optional<std::string> output{};
   /// Worker threads. Default: the CPUs that the process may use
@@ -891,6 +905,8 @@ struct ClusterOptions {
     detail::put(options, "tolerance", tolerance);
     detail::put(options, "init", init);
     detail::put(options, "invalid", invalid);
+    detail::put(options, "device", device);
+    detail::put(options, "precision", precision);
     detail::put(options, "output", output);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
@@ -923,6 +939,10 @@ struct AssignOptions {
   std::optional<std::uint64_t> samples{};
   /// Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip
   std::optional<Invalid> invalid{};
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
+  std::optional<std::string> device{};
+  /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
+  std::optional<Precision> precision{};
   /// A file with a format's extension, or a folder. Default: a stream; on the command line, standard output
   std::optional<std::string> output{};
   /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
@@ -970,6 +990,8 @@ struct AssignOptions {
     detail::put(options, "naming", naming);
     detail::put(options, "samples", samples);
     detail::put(options, "invalid", invalid);
+    detail::put(options, "device", device);
+    detail::put(options, "precision", precision);
     detail::put(options, "output", output);
     detail::put(options, "output_format", output_format);
     detail::put(options, "partition_by", partition_by);

@@ -24,6 +24,8 @@ class Cancel {
 
   /// Safe on any thread and in a signal handler.
   void trigger() const noexcept { stook_cancel_trigger(get()); }
+  /// Lets later calls run again.
+  void reset() const noexcept { stook_cancel_reset(get()); }
   const stook_cancel* get() const noexcept { return handle_.get(); }
 
  private:

@@ -62,7 +62,7 @@ impl Dataset {
     }
 
     pub(crate) fn without_transforms(&self) -> Self {
-        Self { opened: self.opened.clone(), transforms: Vec::new() }
+        Self { transforms: Vec::new(), ..self.clone() }
     }
 
     /// Applies the transforms, which must keep the number of rows.

@@ -31,6 +31,7 @@ mod text_column;
 mod transform;
 pub(crate) mod write;
 
+use std::any::Any;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -59,6 +60,8 @@ use crate::storage::{File, Identity, Location};
 pub struct Dataset {
     opened: Arc<Opened>,
     transforms: Vec<Arc<transform::Transform>>,
+    /// What its rows are copied from, for a job that can do without the copy.
+    origin: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Dataset {
@@ -115,7 +118,7 @@ impl Dataset {
         if opened.query.needs_schema() {
             opened.bound()?;
         }
-        Ok(Self { opened: Arc::new(opened), transforms: Vec::new() })
+        Ok(Self { opened: Arc::new(opened), transforms: Vec::new(), origin: None })
     }
 
     /// The columns that a job gets.
@@ -223,6 +226,15 @@ impl Dataset {
             format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
         );
         format!("{:032x}", hasher.digest128())
+    }
+
+    #[cfg(all(feature = "cuda", target_os = "linux"))]
+    pub(crate) fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
+        self.origin.as_ref().filter(|_| !self.is_reshaped())
     }
 
     /// For outputs to record. It leaves transforms out, since nothing tells them apart.

@@ -76,8 +76,8 @@ impl Reader for Plugged {
         let (all, rows) = (self.rows[part], visit.sieve.rows.as_deref());
         if names.is_empty() {
             let batches = (0..all)
-                .step_by(1 << 16)
-                .map(move |start| Ok(rows_alone((all - start).min(1 << 16) as usize)));
+                .step_by(1 << 18)
+                .map(move |start| Ok(rows_alone((all - start).min(1 << 18) as usize)));
             return Ok(slices::chunks(batches, &visit.request, 0.0));
         }
         let taken = rows.map(|rows| self.source.take(part, rows, &names)).transpose()?.flatten();

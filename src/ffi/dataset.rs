@@ -70,7 +70,8 @@ pub extern "C" fn stook_dataset_from_batches(
     })
 }
 
-/// Takes a tensor on the CPU as a dataset, without a copy. Its first axis is the rows, and its column is
+/// Takes a tensor on the CPU, or a matrix on a CUDA card, as a dataset without a copy.
+/// Its first axis is the rows, and its column is
 /// "value" if that is the only axis, else "vector". The library calls its `deleter`, even on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stook_dataset_from_dlpack(
@@ -82,9 +83,7 @@ pub unsafe extern "C" fn stook_dataset_from_dlpack(
     // SAFETY: the caller gives the tensor up.
     let tensor = unsafe { Imported::new(tensor) };
     create(out, error, || {
-        let (values, shape) = required(tensor, "tensor")?.into_values()?;
-        let batch = crate::dataset::matrix::batch(values, &shape[1..])?;
-        Dataset::from_batches(batch.schema(), vec![batch], &options_of(options)).map(stook_dataset)
+        required(tensor, "tensor")?.into_dataset(&options_of(options)).map(stook_dataset)
     })
 }
 

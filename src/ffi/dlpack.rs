@@ -4,16 +4,18 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, make_array};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 
 use super::boundary::{free, required, slice};
-use crate::Tensor;
 use crate::error::{Error, Result};
+use crate::{Dataset, Options, Tensor};
 
 const CPU: i32 = 1;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+const CUDA: i32 = 2;
 const PINNED: i32 = 3;
 const READ_ONLY: u64 = 1;
 /// Each type with its DLPack code and bits.
@@ -140,21 +142,51 @@ impl Drop for Imported {
     }
 }
 
+struct Described {
+    device: [i32; 2],
+    start: NonNull<u8>,
+    len: usize,
+    item: DataType,
+    shape: Vec<u64>,
+}
+
+fn refused(problem: &str) -> Error {
+    Error::argument(format!("the tensor {problem}"))
+}
+
 impl Imported {
     /// `managed` must be NULL, or a tensor that the caller gives up.
     pub unsafe fn new(managed: *mut DLManagedTensorVersioned) -> Option<Self> {
         NonNull::new(managed).map(Self)
     }
 
-    /// The numbers without a copy, and the shape.
-    pub fn into_values(self) -> Result<(ArrayRef, Vec<u64>)> {
-        let refused = |problem: &str| Error::argument(format!("the tensor {problem}"));
+    pub fn into_dataset(self, options: &Options) -> Result<Dataset> {
+        #[cfg(all(feature = "cuda", target_os = "linux"))]
+        if let Described { device: [CUDA, ordinal], start, item, shape, .. } = self.describe()? {
+            let address = start.as_ptr() as u64;
+            // SAFETY: the caller vouches for the numbers, which stay until `self` is dropped.
+            return unsafe {
+                crate::vector::cuda::CardMatrix::dataset(
+                    ordinal as u32,
+                    address,
+                    &item,
+                    &shape,
+                    Arc::new(self),
+                    options,
+                )
+            };
+        }
+        let batch = self.into_batch()?;
+        Dataset::from_batches(batch.schema(), vec![batch], options)
+    }
+
+    fn describe(&self) -> Result<Described> {
         // SAFETY: it lives until `self` is dropped.
         let own = Some(unsafe { self.0.as_ref() })
             .filter(|own| own.version[0] == 1)
             .ok_or_else(|| refused("is not of DLPack 1"))?;
-        if ![CPU, PINNED].contains(&own.device[0]) || !(1..=32).contains(&own.ndim) {
-            return Err(refused("must be on the CPU, with rows as its first axis"));
+        if !(1..=32).contains(&own.ndim) {
+            return Err(refused("must have rows as its first axis"));
         }
         let item = TYPES
             .into_iter()
@@ -188,6 +220,15 @@ impl Imported {
             .map(|start| start.as_ptr().wrapping_add(own.byte_offset as usize))
             .and_then(NonNull::new);
         let start = required(start.or((len == 0).then_some(NonNull::dangling())), "tensor->data")?;
+        Ok(Described { device: own.device, start, len, item, shape })
+    }
+
+    /// Without a copy.
+    pub fn into_batch(self) -> Result<RecordBatch> {
+        let Described { device, start, len, item, shape } = self.describe()?;
+        if ![CPU, PINNED].contains(&device[0]) {
+            return Err(refused("is on a device that this call cannot read (move it to the CPU)"));
+        }
         // SAFETY: the caller vouches for `len` bytes there, which stay until `self` is dropped.
         let buffer = unsafe {
             Buffer::from_custom_allocation(start, len, Arc::new(std::panic::AssertUnwindSafe(self)))
@@ -198,12 +239,12 @@ impl Imported {
             }
             _ => make_array(
                 ArrayData::builder(item)
-                    .len(count)
+                    .len(shape.iter().product::<u64>() as usize)
                     .add_buffer(buffer)
                     .align_buffers(true)
                     .build()?,
             ),
         };
-        Ok((values, shape))
+        crate::dataset::matrix::batch(values, &shape[1..])
     }
 }

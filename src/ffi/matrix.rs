@@ -54,8 +54,7 @@ pub unsafe extern "C" fn stook_matrix_to_arrow(
     );
     guard(error, || {
         let (out, out_schema) = (required(out, "out")?, required(out_schema, "out_schema")?);
-        let (values, shape) = required(tensor, "tensor")?.into_values()?;
-        let mut batch = matrix::batch(values, &shape[1..])?;
+        let mut batch = required(tensor, "tensor")?.into_batch()?;
         if !ids.is_null() {
             // SAFETY: the caller passes an id for each row.
             batch =

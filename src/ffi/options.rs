@@ -175,6 +175,14 @@ pub extern "C" fn stook_cancel_trigger(cancel: Option<&stook_cancel>) {
     }
 }
 
+/// Lets later calls run again.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_cancel_reset(cancel: Option<&stook_cancel>) {
+    if let Some(cancel) = cancel {
+        cancel.0.reset();
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_cancel_free(cancel: Option<Box<stook_cancel>>) {
     free(cancel);

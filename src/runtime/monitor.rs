@@ -40,6 +40,11 @@ impl Cancel {
         self.is_triggered.store(true, Ordering::Relaxed);
     }
 
+    /// Lets later calls run again.
+    pub fn reset(&self) {
+        self.is_triggered.store(false, Ordering::Relaxed);
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         self.parent.as_ref().map_or(Ok(()), |parent| parent.check())?;
         match self.is_triggered.load(Ordering::Relaxed) {

@@ -83,13 +83,14 @@ fn run<T>(
     let partition = is_stored.then(|| find_either(&schema, outputs::PARTITION)).transpose()?;
     let kept =
         settings.list("keep").iter().map(|name| field(name, "keep")).collect::<Result<Vec<_>>>()?;
-    let mut inputs = vec![column.field.clone()];
+    let origin = dataset.origin().filter(|origin| backend.reaches(&***origin)).cloned();
+    let mut inputs = Vec::from_iter(origin.is_none().then(|| column.field.clone()));
     for field in id.iter().chain(&partition).chain(&kept) {
         inputs.extend((!inputs.contains(field)).then(|| field.clone()));
     }
     let columns = dataset.columns(Arc::new(Schema::new(inputs)))?;
     let outputs = Outputs::new(&model, &kept, revision, settings)?;
-    let job = Arc::new(Job { coder, column, id, partition, kept, outputs });
+    let job = Arc::new(Job { coder, origin, column, id, partition, kept, outputs });
 
     let drawn = |count: u64| {
         let draw = Draw::new(&dataset, context)?;
@@ -168,6 +169,8 @@ fn for_residuals(model: &Model) -> Result<Model> {
 
 struct Job {
     coder: Box<dyn Coder>,
+    /// Set if the coder reads the vectors where they lie.
+    origin: Option<Arc<dyn std::any::Any + Send + Sync>>,
     column: VectorColumn,
     id: Option<FieldRef>,
     /// With `from_residuals`.
@@ -178,8 +181,15 @@ struct Job {
 
 impl Job {
     fn apply(&self, rows: &Rows, chosen: &[usize]) -> Result<RecordBatch> {
-        let mut coded =
-            self.coder.code(self.column.read(rows, chosen)?, self.outputs.residual_parts > 0)?;
+        let with_residuals = self.outputs.residual_parts > 0;
+        let mut coded = match &self.origin {
+            Some(origin) => self.coder.code_in_place(
+                &**origin,
+                &Vec::from_iter(chosen.iter().map(|&row| rows.row_id(row))),
+                with_residuals,
+            ),
+            None => self.coder.code(self.column.read(rows, chosen)?, with_residuals),
+        }?;
         let valid = self.column.valid_rows(rows, chosen, &coded.kept)?;
         let places = UInt64Array::from_iter_values(valid.iter().map(|&row| row as u64));
         let carried = |field: &FieldRef| -> Result<ArrayRef> {

@@ -1,5 +1,7 @@
 //! What the algorithm asks of a processor.
 
+use std::any::Any;
+
 use serde::{Deserialize, Serialize};
 
 use super::Model;
@@ -40,8 +42,15 @@ pub(crate) trait Backend: Send + Sync {
     /// For the report.
     fn name(&self) -> String;
 
-    /// How many rows its own memory holds. `None` if it works in the host's.
-    fn room(&self, dim: usize) -> Option<usize>;
+    /// How many rows its own memory holds beside so many numbers of centroids. `None` if it works in the host's.
+    fn room(&self, _dim: usize, _goal: Goal, _centroid_values: usize) -> Option<usize> {
+        None
+    }
+
+    /// Whether it can read the rows of a dataset of this origin where they lie.
+    fn reaches(&self, _origin: &dyn Any) -> bool {
+        false
+    }
 
     /// The bytes of vectors that are worth a call of [`Coder::code`].
     fn block_bytes(&self) -> usize;
@@ -55,17 +64,25 @@ pub(crate) trait Backend: Send + Sync {
 pub(crate) trait Held: Send {
     /// Adds each row to the tally of its nearest centroid.
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()>;
-
-    /// Each row's centroid in the last round, for [`Goal::Centroids`].
-    fn labels(&self) -> Result<Vec<u32>>;
 }
 
 pub(crate) trait Coder: Send + Sync {
     /// Takes rows as they were read.
     fn code(&self, rows: Vectors, with_residuals: bool) -> Result<Coded>;
+
+    /// Only for an origin that the back end [reaches](Backend::reaches).
+    fn code_in_place(
+        &self,
+        _origin: &dyn Any,
+        _row_ids: &[u64],
+        _with_residuals: bool,
+    ) -> Result<Coded> {
+        unreachable!("this back end reaches no origin")
+    }
 }
 
 /// The results for the valid rows.
+#[derive(Default)]
 pub(crate) struct Coded {
     /// Their numbers.
     pub kept: Vec<usize>,
@@ -81,8 +98,21 @@ pub(crate) struct Tally {
     /// For each centroid, the sum of its rows.
     pub sums: Vec<f64>,
     pub clusters: Vec<Cluster>,
+    /// For [`Goal::Centroids`]: each row's.
+    pub labels: Vec<u32>,
     /// The rows in the blocks before this one.
     pub first_row: u64,
+}
+
+impl Tally {
+    pub fn new(centroids: usize, width: usize, rows: usize) -> Self {
+        Self {
+            sums: vec![0.0; centroids * width],
+            clusters: vec![Cluster::default(); centroids],
+            labels: vec![0; rows],
+            first_row: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]

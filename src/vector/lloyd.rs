@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::runtime::{Cancel, Meter};
 
 /// Each centroid moves this far times the way to its mean. Below 2 the loss still falls, in about half the rounds.
-const OVERSHOOT: f64 = 1.7;
+const OVERSHOOT: f64 = 1.95;
 /// Each doubles the clusters that can give a row to an empty one.
 const MOST_REFILLING_ROUNDS: u64 = 32;
 
@@ -45,11 +45,7 @@ impl<'a> Lloyd<'a> {
         } else {
             centroids.len() / sample.dim
         };
-        let tally = Tally {
-            sums: vec![0.0; centroids.len()],
-            clusters: vec![Cluster::default(); count],
-            first_row: 0,
-        };
+        let tally = Tally::new(count, centroids.len() / count, sample.len);
         Self {
             backend,
             sample,
@@ -93,13 +89,12 @@ impl<'a> Lloyd<'a> {
         Ok(())
     }
 
-    /// Only for a sample that is held whole.
-    pub fn labels(&self) -> Result<Vec<u32>> {
-        Ok(self.held.iter().map(|held| held.labels()).collect::<Result<Vec<_>>>()?.concat())
+    pub fn into_tally(self) -> Tally {
+        self.tally
     }
 
-    fn measure(&mut self) -> Result<()> {
-        let room = self.backend.room(self.sample.dim);
+    pub fn measure(&mut self) -> Result<()> {
+        let room = self.backend.room(self.sample.dim, self.goal, self.centroids.len());
         let is_kept = room.map_or(!self.sample.is_spilled(), |room| self.sample.len <= room);
         self.tally.sums.fill(0.0);
         self.tally.clusters.fill(Cluster::default());

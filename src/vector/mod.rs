@@ -5,6 +5,8 @@ mod backend;
 mod cluster;
 mod column;
 mod cpu;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+pub(crate) mod cuda;
 mod device;
 mod draw;
 mod faiss;

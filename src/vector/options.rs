@@ -16,6 +16,19 @@ pub(crate) const INVALID: Spec = Spec::new(
 )
 .default("skip");
 
+pub(crate) const DEVICE: Spec = Spec::new(
+    "device",
+    Kind::Text,
+    "`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one",
+)
+.default("cpu");
+pub(crate) const PRECISION: Spec = Spec::new(
+    "precision",
+    Kind::Choice(&["auto", "f32"]),
+    "With `f32`, a card narrows the candidates without its tensor cores. The results are the same",
+)
+.default("auto");
+
 pub(crate) static MODEL: Table =
     Table { name: "model", summary: "Make, open or save a model", own: &[METRIC], common: COMMON };
 
@@ -50,6 +63,8 @@ pub(crate) static CLUSTER: Table = Table {
         .default("1e-4"),
         Spec::new("init", Kind::Text, "Start from the centroids in this model or `.npy` file"),
         INVALID,
+        DEVICE,
+        PRECISION,
         Spec { help: "The folder to save the model in", ..OUTPUT },
     ],
     common: COMMON,
@@ -87,6 +102,8 @@ pub(crate) static ASSIGN: Table = Table {
         .default("stook"),
         Spec::new("samples", Kind::Count, "Use a uniform sample of this many rows"),
         INVALID,
+        DEVICE,
+        PRECISION,
         ROWS_OUTPUT,
         OUTPUT_FORMAT,
         PARTITION_BY,

@@ -13,12 +13,15 @@ use crate::error::Result;
 use crate::runtime::random::hash;
 use crate::runtime::{Context, Isa};
 
-/// So many centroids are trained together.
-const LEAF: usize = 64;
-const ROWS_FOR_EACH: usize = 64;
+/// A group has about so many centroids, and up to the second number are trained together.
+const GROUP: usize = 64;
+const MOST_TOGETHER: usize = 128;
+const ROWS_FOR_EACH: usize = 256;
 /// It is not `memory`, which must not change the result.
-const MOST_BYTES: usize = 256 << 20;
-const STOP: Stop = Stop { max_iters: 6, tolerance: 1e-3 };
+const MOST_BYTES: usize = 384 << 20;
+/// For the groups, which need few rows, and for the centroids within one.
+const STOP: [Stop; 2] =
+    [Stop { max_iters: 10, tolerance: 1e-3 }, Stop { max_iters: 5, tolerance: 1e-3 }];
 const SEEDING_ROWS_FOR_EACH: usize = 12;
 const SEEDING_TRIES: u64 = 3;
 
@@ -31,71 +34,79 @@ pub(super) struct Start<'a> {
 
 impl Start<'_> {
     pub fn centroids(&self, sample: &Sample, count: usize) -> Result<Vec<f32>> {
-        let most = (MOST_BYTES / size_of::<f32>() / sample.dim)
-            .min(self.backend.room(sample.dim).unwrap_or(usize::MAX))
-            .max(4 * count);
+        let most = (MOST_BYTES / size_of::<f32>() / sample.dim).max(4 * count);
         let seed = hash(self.context.seed, 1);
         self.split(sample.some((ROWS_FOR_EACH * count).min(most), seed)?, count, seed)
     }
 
     fn split(&self, rows: Vectors, count: usize, seed: u64) -> Result<Vec<f32>> {
-        if count <= 2 * LEAF {
-            return self.flat(&rows, count, seed, |lloyd| Ok(lloyd.centroids));
+        let sample = Sample::of(rows.clone(), self.context);
+        if count <= MOST_TOGETHER {
+            return self.flat(&sample, count, STOP[1], seed);
         }
-        let (labels, clusters) =
-            self.flat(&rows, count.div_ceil(LEAF).min(LEAF), seed, |lloyd| {
-                Ok((lloyd.labels()?, lloyd.tally.clusters))
-            })?;
-        let shares = shares(&clusters, count);
+        let groups = count.div_ceil(GROUP).min(GROUP);
+        let centres = self.flat(
+            &Sample::of(sample.some(4 * ROWS_FOR_EACH * groups, seed)?, self.context),
+            groups,
+            STOP[0],
+            seed,
+        )?;
+        let mut grouping = Lloyd::new(
+            self.backend,
+            &sample,
+            Goal::Centroids(self.metric),
+            centres,
+            &self.context.monitor.cancel,
+        );
+        grouping.measure()?;
+        let tally = grouping.into_tally();
+        let shares = shares(&tally.clusters, count);
         // Rows that will not part, such as copies of one, would be split for ever.
-        if shares.iter().any(|share| *share > count - count / 16) || labels.len() < rows.len() {
-            return self.flat(&rows, count, seed, |lloyd| Ok(lloyd.centroids));
+        if shares.iter().any(|share| *share > count - count / 16) {
+            return self.flat(&sample, count, STOP[1], seed);
         }
         let of_group = |(group, &share): (usize, &usize)| {
-            let own = rows.pick((0..rows.len()).filter(|&row| labels[row] as usize == group));
+            let own = rows.pick((0..rows.len()).filter(|&row| tally.labels[row] as usize == group));
             if share == 0 {
                 Ok(Vec::new())
             } else {
                 self.split(own, share, hash(seed, group as u64))
             }
         };
-        Ok(shares
+        // Each would take all the room of a card for its own.
+        let in_turn = self
+            .backend
+            .room(rows.dim, Goal::Centroids(self.metric), 0)
+            .is_some_and(|room| room < rows.len());
+        let parts = shares
             .par_iter()
             .enumerate()
-            .with_max_len(1)
-            .map(of_group)
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+            .with_min_len(if in_turn { groups } else { 1 })
+            .with_max_len(1);
+        Ok(parts.map(of_group).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn flat<T>(
-        &self,
-        rows: &Vectors,
-        count: usize,
-        seed: u64,
-        result: impl FnOnce(Lloyd) -> Result<T>,
-    ) -> Result<T> {
-        let sample = Sample::of(rows.clone(), self.context);
-        let mut seeds = match count <= 2 * LEAF {
+    fn flat(&self, sample: &Sample, count: usize, stop: Stop, seed: u64) -> Result<Vec<f32>> {
+        let mut seeds = match count <= MOST_TOGETHER {
             true => self.spread_rows(
-                &sample.some(SEEDING_ROWS_FOR_EACH * count.max(16), seed)?,
+                &sample.some(SEEDING_ROWS_FOR_EACH * count.max(48), seed)?,
                 count,
                 seed,
             ),
             false => sample.some(count, seed)?.values().to_vec(),
         };
         if self.metric == Metric::Dot {
-            seeds.chunks_exact_mut(rows.dim).for_each(normalise);
+            seeds.chunks_exact_mut(sample.dim).for_each(normalise);
         }
         let mut lloyd = Lloyd::new(
             self.backend,
-            &sample,
+            sample,
             Goal::Centroids(self.metric),
             seeds,
             &self.context.monitor.cancel,
         );
-        lloyd.run(STOP, None)?;
-        result(lloyd)
+        lloyd.run(stop, None)?;
+        Ok(lloyd.centroids)
     }
 
     /// Greedy k-means++: of a few rows drawn by their squared distance, each time the one that helps most.

@@ -28,7 +28,7 @@ pub fn header() -> String {
     format!("{OPENING}{enums}{structs}\n}}  // namespace stook\n\n#endif\n")
 }
 
-fn camel(name: &str) -> String {
+pub fn camel(name: &str) -> String {
     name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod c_header;
 mod cpp_options;
+mod python_options;
 mod reference;
 
 use std::fs;
@@ -23,6 +24,11 @@ fn the_c_header_and_the_export_list_are_fresh() {
 #[test]
 fn the_cpp_options_are_fresh() {
     check("include/stook/job_options.hpp", &cpp_options::header());
+}
+
+#[test]
+fn the_python_options_are_fresh() {
+    check("bindings/python/stook/options.py", &python_options::module());
 }
 
 #[test]

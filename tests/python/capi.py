@@ -6,7 +6,7 @@ import json
 
 import numpy as np
 import pyarrow as pa
-from support import BUILD
+from support import BUILD, ON_DEVICE
 
 lib = c.CDLL(str(BUILD / "libstook.so"))
 lib.stook_options_new.restype = c.c_void_p
@@ -280,10 +280,10 @@ def vectors(source):
 
 def cluster(source, start=None, **values):
     model = Handle("model")
-    done = create("report", "cluster", vectors(source), start and start.handle, options(**values), c.byref(model))
+    done = create("report", "cluster", vectors(source), start and start.handle, options(**ON_DEVICE | values), c.byref(model))
     return Model(model), report(done)
 
 
 def assign(source, model, **values):
-    stream, done = reader("assign", vectors(source), model.handle, options(**values))
+    stream, done = reader("assign", vectors(source), model.handle, options(**ON_DEVICE | values))
     return stream.read_all(), report(done)

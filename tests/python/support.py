@@ -11,10 +11,12 @@ import pyarrow.parquet as pq
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STOOK_BUILD", ROOT / "target/release"))
 EOS = 256
+# The vector tests run on this back end.
+ON_DEVICE = {"device": os.environ.get("STOOK_TEST_DEVICE", "cpu")}
 
 
 def command(*words, **options):
-    flags = []
+    flags, options = [], (ON_DEVICE if words[:1] in [("cluster",), ("assign",)] else {}) | options
     for name, value in options.items():
         for item in value if isinstance(value, list) else [value]:
             flags.append(f"--{name}={str(item).lower() if isinstance(item, bool) else item}")

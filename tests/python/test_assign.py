@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from capi import Failure, Model, assign, open_dataset
-from lance.file import LanceFileWriter
 from support import command, fails, parse_lines, run, snapshot, stook, write_parquet
 from vectors import assert_exact, blobs, matrix_of, table_of
 
@@ -46,6 +45,7 @@ def test_small_cases():
     assert first([0], [[2]] * 99 + [[1], [-1]] * 99) == (99, 1)
 
 
+@pytest.mark.cpu_only
 def test_more_products_than_an_int_counts():
     rows = (np.arange(33_000, dtype="f4") * 1.9)[:, None]
     result = assign(rows, Model.new(np.arange(65_536)[:, None]))[0]
@@ -144,8 +144,7 @@ def test_lance_builds_its_index_from_ours(trained, tmp_path):
     folder, rows = trained
     dataset, model = lance.write_dataset(table_of(rows, id=np.arange(4000)), tmp_path / "data"), folder / "l2"
     stook("assign", folder / "in", model=model, naming="lance", output=tmp_path / "codes.arrow")
-    with LanceFileWriter(str(tmp_path / "buffers/0.lance")) as writer:
-        writer.write_batch(capi.read(open_dataset(tmp_path / "codes.arrow")))
+    buffers = lance.write_dataset(capi.read(open_dataset(tmp_path / "codes.arrow")), tmp_path / "buffers")
     dataset.create_index(
         "vector",
         "IVF_PQ",
@@ -153,8 +152,8 @@ def test_lance_builds_its_index_from_ours(trained, tmp_path):
         num_sub_vectors=4,
         ivf_centroids=np.load(model / "centroids.npy"),
         pq_codebook=np.load(model / "codebook.npy"),
-        precomputed_shuffle_buffers=["0.lance"],
-        precomputed_shuffle_buffers_path=str(tmp_path / "buffers"),
+        precomputed_shuffle_buffers=[file.path for fragment in buffers.get_fragments() for file in fragment.data_files()],
+        precomputed_shuffle_buffers_path=str(tmp_path / "buffers/data"),
     )
     found = [dataset.to_table(nearest={"column": "vector", "q": row, "k": 1})["id"][0].as_py() for row in rows[:50]]
     assert np.mean(np.array(found) == np.arange(50)) > 0.9

@@ -94,6 +94,7 @@ def test_as_good_as_faiss(metric):
     assert ours <= 1.01 * theirs and report["pq_error"] == pytest.approx(ours, rel=1e-4)
 
 
+@pytest.mark.cpu_only
 def test_the_same_bytes_whatever_runs_it(tmp_path, monkeypatch):
     source = write_parquet(tmp_path / "a.parquet", table_of(blobs(3000, 20)), row_group_size=700)
     ways = [{}, {"threads": 1}, {"threads": 5, "memory": "200kB"}, {"isa": "scalar"}, {"seed": 1}]

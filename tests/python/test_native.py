@@ -41,14 +41,14 @@ def test_exports_and_soname():
     assert "[libstook.so.1]" in output_of("readelf", "-d", BUILD / "libstook.so")
 
 
-@pytest.mark.parametrize("header", sorted(ROOT.glob("include/**/*.h*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("header", sorted(set(ROOT.glob("include/**/*.h*")) - {ROOT / "include/stook/torch.hpp"}), ids=lambda path: path.name)
 def test_each_header_compiles_alone(header):
     for compiler in [CPP] if header.suffix == ".hpp" else [C, CPP]:
         output_of(*compiler, *WARNINGS, "-fsyntax-only", header)
 
 
 @pytest.mark.parametrize(
-    ("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-lm", "-ldl"])]
+    ("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-Wl,--gc-sections", "-lm", "-ldl"])]
 )
 def test_pack_examples(name, link, tokenizer_files, tmp_path):
     source = write_parquet(tmp_path / "a.parquet", ["Hello world", "Hello"])

@@ -11,7 +11,7 @@ pub fn overview() -> String {
     let jobs: String =
         JOBS.iter().map(|job| format!("  {:<8}{}\n", job.table.name, job.table.summary)).collect();
     format!(
-        "Usage: stook JOB INPUT... [options]\n\nJobs:\n{jobs}\nRun `stook JOB --help` for a job's options.\n"
+        "Usage: stook JOB INPUT... [options]\n\nJobs:\n{jobs}\nRun `stook JOB --help` for a job's options, and `stook completions bash|zsh|fish` for your shell's.\n"
     )
 }
 

@@ -1,6 +1,7 @@
 //! The command line. It only translates: flags to options, and reports to text.
 
 mod arguments;
+mod completions;
 mod help;
 mod jobs;
 mod legacy;
@@ -40,6 +41,8 @@ fn run() -> Result<()> {
         [] => Err(wrong_call(format!("name a job\n\n{}", help::overview()))),
         ["help" | "--help" | "-h"] => print(&help::overview()),
         ["--version" | "-V"] => print(concat!("stook ", env!("CARGO_PKG_VERSION"), "\n")),
+        ["completions", shell] => print(&completions::script(shell)?),
+        ["completions", ..] => Err(wrong_call("name one shell: stook completions bash|zsh|fish")),
         ["help", name] => print(&help::of(Job::named(name)?)),
         [name, ref rest @ ..] if rest.iter().take_while(|word| **word != "--").any(is_help) => {
             print(&help::of(Job::named(name)?))

@@ -95,9 +95,11 @@ impl HeldRows {
                             .flat_map(|all| all.chunks_exact_mut(rows.len()))
                             .zip(&drifts)
                         {
-                            floors.iter_mut().for_each(|floor| {
-                                *floor = ((*floor - drift) * (1.0 - f32::EPSILON)).max(0.0)
-                            });
+                            for floor in floors {
+                                let distance =
+                                    (floor.max(0.0).sqrt() * (1.0 - slack) - drift).max(0.0);
+                                *floor = distance * distance * (1.0 - slack);
+                            }
                         }
                     },
                 );
@@ -150,10 +152,12 @@ impl HeldRows {
 
 impl Held for HeldRows {
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()> {
-        self.search(centroids).map(|()| self.add_to(tally))
-    }
-
-    fn labels(&self) -> Result<Vec<u32>> {
-        Ok(self.best.iter().map(|best| best.label).collect())
+        self.search(centroids)?;
+        tally.labels[tally.first_row as usize..]
+            .iter_mut()
+            .zip(&self.best)
+            .for_each(|(label, best)| *label = best.label);
+        self.add_to(tally);
+        Ok(())
     }
 }

@@ -10,6 +10,8 @@ mod tests;
 mod tile;
 
 pub(crate) use exact::{admit, normalise, squared_distances};
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+pub(crate) use rough::centre_of;
 use rough::{Frame, Panels, RoughRows};
 use search::{Best, Search};
 
@@ -42,10 +44,6 @@ impl Cpu {
 impl Backend for Cpu {
     fn name(&self) -> String {
         self.isa.name().into()
-    }
-
-    fn room(&self, _: usize) -> Option<usize> {
-        None
     }
 
     fn block_bytes(&self) -> usize {

@@ -17,6 +17,16 @@ type Axis = [f32; ROWS];
 /// The nearest word for each lane, and its squared distance.
 #[inline(always)]
 fn nearest(axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
+    // With a known width the rows stay in registers.
+    match axes.len() {
+        4 => sweep(&axes[..4], words),
+        8 => sweep(&axes[..8], words),
+        _ => sweep(axes, words),
+    }
+}
+
+#[inline(always)]
+fn sweep(axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
     let (width, mut labels, mut least) = (axes.len(), [0; ROWS], [f32::INFINITY; ROWS]);
     for (label, pair) in (0..).step_by(2).zip(words.chunks_exact(2 * width)) {
         let (mut first, mut second) = ([0.0; ROWS], [0.0; ROWS]);
@@ -165,9 +175,5 @@ impl Held for HeldResiduals {
             );
             self.cpu.cancel.check()
         })
-    }
-
-    fn labels(&self) -> Result<Vec<u32>> {
-        Ok(Vec::new())
     }
 }

@@ -70,8 +70,8 @@ impl<'a> Search<'a> {
 
     /// Improves on `best`, which holds exact costs or [`Best::NONE`].
     ///
-    /// `floors` has, for each panel and then each row, a distance that none of the panel's centroids is
-    /// within. A panel is passed over where that rules it out, and elsewhere its floor is renewed.
+    /// `floors` has, for each panel and then each row, a cost that none of the panel's centroids is
+    /// below. A panel is passed over where that rules it out, and elsewhere its floor is renewed.
     pub fn run(
         &mut self,
         rows: &[&[f32]],
@@ -112,21 +112,22 @@ impl<'a> Search<'a> {
                 count = 0;
                 for (row, (floor, limit)) in floors.iter().zip(&self.limits).enumerate() {
                     self.wanted[count] = row;
-                    count += usize::from(floor.max(0.0) * floor * (1.0 - slack) <= *limit);
+                    count += usize::from(*floor <= *limit);
                 }
             }
             for start in (0..count).step_by(ROWS) {
                 let (mut own, mut values) = ([0; ROWS], [&[][..]; ROWS]);
                 for place in 0..ROWS {
                     own[place] = self.wanted[(start + place).min(count - 1)];
-                    values[place] = rough.values[own[place] * rough.stride..][..rough.stride].as_chunks().0;
+                    values[place] =
+                        rough.values[own[place] * rough.stride..][..rough.stride].as_chunks().0;
                 }
                 tile::multiply(isa, values, &panel.steps, &mut products);
                 for (&row, products) in own.iter().zip(&products.0).take(count - start) {
                     let terms = rough.terms[row];
                     let least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
                     if let Some(floors) = &mut floors {
-                        floors[row] = least.max(0.0).sqrt();
+                        floors[row] = least;
                     }
                     // Written always and kept only sometimes, since a branch here is hard to foresee.
                     self.hits[hits] = Hit { row: row as u32, panel: number as u32, least };

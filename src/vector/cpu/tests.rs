@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::runtime::random::Random;
-use crate::vector::backend::{Cluster, Tally, WORDS};
+use crate::vector::backend::{Tally, WORDS};
 
 /// Of one of several awkward kinds.
 fn numbers(random: &mut Random, kind: u64, rows: usize, dim: usize) -> Vec<f32> {
@@ -79,14 +79,10 @@ fn floors_never_hide_a_nearer_centroid() {
             let mut held =
                 Cpu::new(isa, &context).hold(rows.clone(), Goal::Centroids(Metric::L2)).unwrap();
             for _ in 0..5 {
-                let mut tally = Tally {
-                    sums: vec![0.0; count * dim],
-                    clusters: vec![Cluster::default(); count],
-                    first_row: 0,
-                };
+                let mut tally = Tally::new(count, dim, rows.len());
                 held.round(&centroids, &mut tally).unwrap();
                 assert_eq!(
-                    held.labels().unwrap(),
+                    tally.labels,
                     Vec::from_iter(
                         rows.rows().map(|row| brute_force(false, row, &centroids).label)
                     )

@@ -8,7 +8,7 @@ use super::{Products, ROWS, Step};
 #[target_feature(enable = "avx2")]
 pub(super) fn multiply(rows: [&[[i8; 4]]; ROWS], steps: &[Step], out: &mut Products) {
     assert!(rows.iter().all(|row| row.len() == steps.len()));
- let ones = _mm256_set1_epi16(1);
+    let ones = _mm256_set1_epi16(1);
     for quarter in 0..4 {
         let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
         for (number, step) in steps.iter().enumerate() {

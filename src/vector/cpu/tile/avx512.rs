@@ -8,7 +8,7 @@ use super::{Products, ROWS, Step};
 #[target_feature(enable = "avx512f,avx512vnni")]
 pub(super) fn multiply(rows: [&[[i8; 4]]; ROWS], steps: &[Step], out: &mut Products) {
     assert!(rows.iter().all(|row| row.len() == steps.len()));
- let mut sums = [[_mm512_setzero_si512(); 4]; ROWS];
+    let mut sums = [[_mm512_setzero_si512(); 4]; ROWS];
     for (number, step) in steps.iter().enumerate() {
         let centroids: [__m512i; 4] = bytemuck::cast(step.0);
         for (row, sums) in rows.iter().zip(&mut sums) {

@@ -1,0 +1,136 @@
+"""Rows in and out by Arrow's PyCapsule interface, which pyarrow, Polars, DuckDB and pandas speak."""
+
+import ctypes as c
+import errno
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+from . import _errors as errors
+from ._library import ERRORS, Handle, failure, glue, kept, lib, takes_interrupts, working
+
+Report = dict[str, Any]
+# What a stream fails with, for each status.
+_ERRNOS = "EINVAL ENOENT EACCES EEXIST EBADMSG EIO ENETDOWN ENOSYS ECANCELED ECONNABORTED ENOTRECOVERABLE"
+_ERRORS = {getattr(errno, name): kind for name, kind in zip(_ERRNOS.split(), ERRORS, strict=True)}
+# The words of each struct, and which of them is `release`.
+_LAYOUTS = {"arrow_schema": (9, 7), "arrow_array": (10, 8), "arrow_array_stream": (5, 3)}
+_name_of = c.PYFUNCTYPE(c.c_char_p, c.py_object)(("PyCapsule_GetName", c.pythonapi))
+_pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
+_NEW = {kind: c.PYFUNCTYPE(c.py_object)((f"glue_new_{kind}", glue)) for kind in _LAYOUTS}
+
+
+class HasSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+class HasArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+
+class HasStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+class _Stream(c.Structure):
+    _fields_ = [
+        ("get_schema", c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p)),
+        ("get_next", c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p)),
+        ("get_last_error", c.CFUNCTYPE(c.c_char_p, c.c_void_p)),
+    ]
+
+
+def capsule_name(capsule: object) -> bytes:
+    return bytes(_name_of(capsule))
+
+
+def address_of(capsule: object) -> c.c_void_p:
+    return c.c_void_p(_pointer_of(capsule, _name_of(capsule)))
+
+
+def new_capsule(kind: str) -> object:
+    return _NEW[kind]()
+
+
+def _release_of(address: c.c_void_p, kind: str) -> c.c_void_p:
+    return c.c_void_p.from_address((address.value or 0) + 8 * _LAYOUTS[kind][1])
+
+
+def move(source: c.c_void_p, target: c.c_void_p, kind: str) -> None:
+    c.memmove(target, source, 8 * _LAYOUTS[kind][0])
+    _release_of(source, kind).value = None
+
+
+class Schema:
+    """For `pyarrow.schema(...)` and its like."""
+
+    def __init__(self, export: Callable[[c.c_void_p], object]) -> None:
+        self._export = export
+
+    def __arrow_c_schema__(self) -> object:
+        self._export(address_of(capsule := new_capsule("arrow_schema")))
+        return capsule
+
+
+class Array:
+    """For one call of `pyarrow.record_batch(...)`, `pyarrow.array(...)` or their like, which takes its memory over."""
+
+    def __init__(self, schema: object = None) -> None:
+        self._schema, self._array = schema or new_capsule("arrow_schema"), new_capsule("arrow_array")
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._schema, self._array
+
+    def __len__(self) -> int:
+        return c.c_int64.from_address(address_of(self._array).value or 0).value
+
+
+class Batches:
+    """A job's rows. Iterate over it, or hand it to `pyarrow.table`, `polars.DataFrame` or DuckDB."""
+
+    def __init__(self, capsule: object, report: Handle, cancel: Handle) -> None:
+        self._capsule, self._report = capsule, report
+        glue.glue_guard(address_of(capsule), cancel, kept(cancel)[0], takes_interrupts())
+        working.add(self)
+
+    @property
+    def report(self) -> Report:
+        """Empty until the rows have ended."""
+        return report_of(self._report)
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(lambda out: self._ask("get_schema", out))
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        self._live()
+        return self._capsule
+
+    def __iter__(self) -> Iterator[Array]:
+        while True:
+            batch = Array(self.__arrow_c_schema__())
+            self._ask("get_next", address := address_of(batch._array))
+            if not _release_of(address, "arrow_array").value:
+                return
+            yield batch
+
+    def close(self) -> None:
+        """Stops the work."""
+        self._capsule = new_capsule("arrow_array_stream")
+
+    def _live(self) -> c.c_void_p:
+        if not _release_of(address := address_of(self._capsule), "arrow_array_stream").value:
+            raise errors.InvalidArgumentError("these batches were closed or handed on (run the job again)")
+        return address
+
+    def _ask(self, name: str, out: c.c_void_p) -> None:
+        stream = _Stream.from_address((address := self._live()).value or 0)
+        if code := getattr(stream, name)(address, out):
+            raise failure(_ERRORS.get(code, errors.IoError), stream.get_last_error(address).decode())
+
+
+def report_of(handle: Handle) -> Report:
+    return dict(json.loads(lib.stook_report_json(handle) or "{}"))

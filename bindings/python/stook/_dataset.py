@@ -1,0 +1,74 @@
+"""Anything with rows."""
+
+import ctypes as c
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Unpack
+
+from ._keywords import Options, Text
+from ._library import Handle, call, callback, create, kept, text
+from ._arrow import Array, HasArray, HasSchema, HasStream, Schema, address_of, move
+from ._errors import InvalidArgumentError
+from .options import DatasetOptions, TokenizerOptions
+from ._tensor import HasTensor, take_tensor
+
+# The options that only opening takes. The others are common to all calls.
+OPENING = DatasetOptions.__annotations__.keys() - TokenizerOptions.__annotations__.keys() | {"revision"}
+
+
+class Dataset:
+    """Files, folders, globs, URLs or a plan; a table or a stream of Arrow; or a tensor. Nothing is copied."""
+
+    def __init__(self, data: "Text | Sequence[Text] | HasStream | HasTensor", **options: Unpack[DatasetOptions]) -> None:
+        own = Options(options)
+        arguments: tuple[object, ...]
+        if isinstance(data, str | os.PathLike | list | tuple):
+            uris = [text(uri) for uri in (data if isinstance(data, list | tuple) else [data])]
+            name, arguments = "open", ((c.c_char_p * len(uris))(*uris), c.c_size_t(len(uris)))
+        elif hasattr(data, "__arrow_c_stream__"):
+            # What has a length is in memory, and so can be read many times.
+            name, capsule = "from_batches" if hasattr(data, "__len__") else "from_arrow", data.__arrow_c_stream__()
+            arguments = (address_of(capsule),)
+        elif hasattr(data, "__dlpack__"):
+            name, arguments = "from_dlpack", (take_tensor(data),)
+        else:
+            raise InvalidArgumentError(f"a {type(data).__name__} is no dataset (give paths, Arrow data or a tensor)")
+        self._handle = create("dataset", f"dataset_{name}", *arguments, own, cancel=own.cancel)
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(lambda out: call("dataset_schema", self._handle, out))
+
+    def transform(self, function: Callable[[Any], HasArray], schema: HasSchema | None = None) -> "Dataset":
+        """This dataset with `function` applied to each batch, a `pyarrow.RecordBatch`, on the worker threads.
+
+        Without `schema`, it is called here on an empty batch to find its columns.
+        """
+        result, capsule = Dataset.__new__(Dataset), None if schema is None else schema.__arrow_c_schema__()
+        given = None if capsule is None else address_of(capsule)
+        result._handle = create("dataset", "dataset_transform", self._handle, _apply, *kept((function, self)), given)
+        return result
+
+
+@callback(c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p)
+def _apply(own: tuple[Callable[[Any], HasArray], Dataset], rows: int, _: int, out: int, out_schema: int) -> None:
+    import pyarrow
+
+    batch = Array(own[1].schema.__arrow_c_schema__())
+    move(c.c_void_p(rows), address_of(batch._array), "arrow_array")
+    schema, array = own[0](pyarrow.record_batch(batch)).__arrow_c_array__()
+    move(address_of(array), c.c_void_p(out), "arrow_array")
+    move(address_of(schema), c.c_void_p(out_schema), "arrow_schema")
+
+
+Data = Dataset | Text | Sequence[Text] | HasStream | HasTensor
+
+
+def opened(data: Data, keywords: Mapping[str, Any]) -> tuple[Handle, Options]:
+    """A job's dataset, and its own options."""
+    own = Options({key: value for key, value in keywords.items() if key not in OPENING})
+    if not isinstance(data, Dataset):
+        data = Dataset(data, **{key: keywords[key] for key in keywords.keys() & DatasetOptions.__annotations__.keys()})
+    elif late := [key for key in OPENING if keywords.get(key) is not None]:
+        raise InvalidArgumentError(f"option {late[0]} goes to Dataset(...), and this one is open already")
+    return data._handle, own

@@ -1,0 +1,74 @@
+"""Tensors in and out by DLPack, which numpy and PyTorch speak."""
+
+import ctypes as c
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from . import _errors as errors
+from ._library import Handle, call, glue, text
+from ._arrow import Array, address_of, capsule_name
+
+_to_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_int)(("glue_tensor_capsule", glue))
+_to_versioned = c.PYFUNCTYPE(c.c_void_p, c.c_void_p)(("glue_versioned", glue))
+_rename = c.PYFUNCTYPE(c.c_int, c.py_object, c.c_char_p)(("PyCapsule_SetName", c.pythonapi))
+# A capsule keeps a pointer to its name, so these have to stay.
+_USED = {b"dltensor": b"used_dltensor", b"dltensor_versioned": b"used_dltensor_versioned"}
+_CPU = (1, 0)
+
+
+class HasTensor(Protocol):
+    def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class Tensor:
+    """For `numpy.from_dlpack`, `torch.from_dlpack` and their like. Its memory may be shared, so do not write to it."""
+
+    def __init__(self, function: str, owner: Handle, name: str) -> None:
+        self._source = function, owner, text(name)
+
+    def __dlpack__(self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **_: object) -> object:
+        if copy:
+            raise BufferError("stook hands out its own memory (copy it afterwards)")
+        call(*self._source, c.byref(tensor := c.c_void_p()))
+        return _to_capsule(tensor, max_version is not None and max_version[0] >= 1)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CPU
+
+
+def take_tensor(source: HasTensor) -> c.c_void_p:
+    """A `DLManagedTensorVersioned`, which the C API then owns."""
+    try:
+        capsule = source.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        capsule = source.__dlpack__()
+    address, name = address_of(capsule), capsule_name(capsule)
+    _rename(capsule, _USED[name])
+    return c.c_void_p(_to_versioned(address)) if name == b"dltensor" else address
+
+
+def vec_to_table(
+    data: Mapping[Any, Any] | Sequence[Any] | HasTensor,
+    names: str | Sequence[str] | None = None,
+    ndim: int | None = None,
+    check_ndim: bool = True,
+) -> Any:
+    """A pyarrow table of f32 vectors. A dict's keys become a first column, `id`."""
+    import numpy
+    import pyarrow
+
+    if not isinstance(data, Mapping | Sequence | numpy.ndarray):
+        raise errors.UnsupportedError(f"the data must be a dict, a list or an array, not {type(data).__name__}")
+    ids, rows = ([pyarrow.array(list(data))], list(data.values())) if isinstance(data, Mapping) else ([], data)
+    names = [names] if isinstance(names, str) else names or ["id", "vector"][1 - len(ids) :]
+    if len(names) != len(ids) + 1:
+        raise errors.InvalidArgumentError(f"names must hold {len(ids) + 1}, not {len(names)}")
+    if ndim is None and len(rows) == 0:
+        raise errors.InvalidArgumentError("there are no vectors (give ndim)")
+    ndim = ndim or len(rows[0])
+    for number, row in enumerate((rows[:1] if getattr(rows, "ndim", 0) == 2 else rows) if check_ndim else []):
+        if len(row) != ndim:
+            raise errors.InvalidArgumentError(f"vector {number} has {len(row)} dimensions, not {ndim}")
+    matrix, batch = numpy.ascontiguousarray(rows, numpy.float32).reshape(-1, ndim), Array()
+    call("matrix_to_arrow", take_tensor(matrix), None, address_of(batch._array), address_of(batch._schema))
+    return pyarrow.table([*ids, pyarrow.record_batch(batch)[0]], names=list(names))

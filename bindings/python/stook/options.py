@@ -1,0 +1,414 @@
+"""The keywords of each call. Generated from the option tables by `make generate`; do not edit."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from ._keywords import Hooks, Spelled, Text
+
+if TYPE_CHECKING:
+    from ._model import Model
+    from ._tokenizer import Tokenizer
+
+
+class DatasetOptions(Hooks, total=False):
+    """Open files, folders, globs and URLs as rows."""
+
+    format: Literal["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens"] | None
+    """The files' format. Default: by their extensions"""
+    columns: Spelled | None
+    """Names, nested fields, `name=expression` or `*`. Default: all"""
+    filter: Text | None
+    """Keep the rows for which this SQL condition is true"""
+    schema: Spelled | None
+    """The stored columns, each as `name type`. Default: those of all files, joined by name"""
+    limit: int | str | None
+    """Keep only this many rows, after the filter"""
+    with_row_id: bool | None
+    """Add `_rowid`, each row's position before the filter. Default: false"""
+    include: Spelled | None
+    """Keep only files whose path holds one of these texts"""
+    file_fraction: float | None
+    """Then keep only the first files, this share of them. Default: 1"""
+    subset: Text | None
+    """A hub dataset's subset. Default: its default one"""
+    split: Text | None
+    """A hub dataset's split. Default: train"""
+    revision: Text | None
+    """A hub dataset's branch, tag or commit. Default: `main`"""
+    infer_bytes: int | str | None
+    """How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each"""
+    delimiter: Text | None
+    """What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell"""
+    header: bool | None
+    """Whether a CSV file's first row names the columns. Default: true"""
+    quoted: bool | None
+    """Whether a CSV field that starts with a double quote ends at the next lone one. Default: true"""
+    skip_lines: int | str | None
+    """Lines to pass over at the top of a CSV file. Default: a title, if there is one"""
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class TokenizerOptions(Hooks, total=False):
+    """Open a tokenizer."""
+
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class EncodeOptions(Hooks, total=False):
+    """Turn strings into lists of ids."""
+
+    bos: bool | int | str | None
+    """Start each list with this token. Default: `false`"""
+    eos: bool | int | str | None
+    """End each list with this token. Default: `false`"""
+    special_tokens: Spelled | None
+    """Special tokens that become their id where a document spells them, or `all`. Others are plain text"""
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class InfoOptions(DatasetOptions, total=False):
+    """Tell a dataset's columns and size, and save its plan."""
+
+    estimate: bool | None
+    """Read a sample to estimate the size in memory. Default: true"""
+    output: Text | None
+    """The `.json` file to save the plan in"""
+    task: tuple[int, int] | str | None
+    """Tell only of part `i/n` of the input, counted from 0"""
+
+
+class TasksOptions(DatasetOptions, total=False):
+    """Tell each task's share of a dataset."""
+
+
+class ScanOptions(DatasetOptions, total=False):
+    """Read rows as a stream, or write them to files."""
+
+    output: Text | None
+    """A file with a format's extension, or a folder. Default: a stream; on the command line, standard output"""
+    output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
+    """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
+    partition_by: Spelled | None
+    """Columns whose values become `key=value` folders"""
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    file_size: int | str | None
+    """Start a new file in the folder before one grows past this. Default: 512MiB"""
+    batch_size: int | str | None
+    """Rows in each batch but the last"""
+    batch_bytes: int | str | None
+    """The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set"""
+    task: tuple[int, int] | str | None
+    """Do only part `i/n` of the input, counted from 0"""
+
+
+class TakeOptions(DatasetOptions, total=False):
+    """Read rows by their ids."""
+
+
+class SampleOptions(DatasetOptions, total=False):
+    """Cut nested subsets of a dataset."""
+
+    ratios: Sequence[float] | None
+    """Each subset's share of the whole, above 0 and up to 1"""
+    sizes: Spelled | None
+    """Or each subset's size outright, such as `10GB` of bytes or `1B` of tokens"""
+    names: Spelled | None
+    """A name for each subset. Default: `{ratio}_subsample`"""
+    column: Text | None
+    """The text column. Default: `text`, else `content`"""
+    by: Literal["bytes", "rows", "tokens"] | None
+    """What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes"""
+    tokenizer: "Text | Tokenizer | None"
+    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    bos: bool | int | str | None
+    """Count this token before each document. Default: `false`"""
+    eos: bool | int | str | None
+    """Count this token after each document. Default: `true`"""
+    special_tokens: Spelled | None
+    """Special tokens that become their id where a document spells them, or `all`. Others are plain text"""
+    shuffle: bool | None
+    """Take the rows in one uniform, seeded order. Default: false"""
+    holdout: float | None
+    """The share of rows to set apart first, as the subset `val`. Default: 0"""
+    output: Text | None
+    """The folder to write to. Default: ."""
+    output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
+    """The subsets' format. Default: jsonl"""
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    """How to compress the subsets. Default: `snappy` for Parquet, else `none`"""
+
+
+class PackOptions(DatasetOptions, total=False):
+    """Tokenize documents into shards."""
+
+    tokenizer: "Text | Tokenizer | None"
+    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    column: Text | None
+    """The text column. Default: `text`, else `content`"""
+    output: Text | None
+    """The folder to write to"""
+    layout: Literal["megatron", "litgpt", "llmc", "raw"] | None
+    """The shards' file format. Default: megatron"""
+    prefix: Text | None
+    """Starts each file's name. Packs with different prefixes can share a folder. Default: tokens"""
+    shard_tokens: int | str | None
+    """Tokens in a shard. Default: 1024 rows of `seq_len` or 2049 for `litgpt`, 100M for `llmc`, else 2^28"""
+    dtype: Literal["auto", "u16", "u32", "i32"] | None
+    """The width of an id. `u32` and `i32` both mean the layout's 32-bit type. Default: auto"""
+    bos: bool | int | str | None
+    """Start each document with this token. Default: `false`, but the end-of-text token for `llmc`"""
+    eos: bool | int | str | None
+    """End each document with this token. Default: `true`, but `false` for `llmc`"""
+    special_tokens: Spelled | None
+    """Special tokens that become their id where a document spells them, or `all`. Others are plain text"""
+    tail: Literal["drop", "pad"] | None
+    """What `litgpt` does with a last chunk that is not full. Default: drop"""
+    seq_len: int | str | None
+    """Tokens in a training row"""
+    packing: Literal["concat", "best_fit"] | None
+    """`best_fit` fills rows of `seq_len` without cutting documents that fit in one. Default: concat"""
+    holdout: float | None
+    """The share of documents to set apart for validation. Default: 0"""
+    resume: bool | None
+    """Go on from the last finished shard. Default: false"""
+    task: tuple[int, int] | str | None
+    """Do only part `i/n` of the input, counted from 0"""
+
+
+class VerifyOptions(Hooks, total=False):
+    """Check a pack against its manifest."""
+
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class ShowOptions(Hooks, total=False):
+    """Decode some of a pack back to text."""
+
+    tokenizer: "Text | Tokenizer | None"
+    """The pack's tokenizer. Default: the one that its manifest names"""
+    start: int | str | None
+    """The first document to show, counted from 0. For `best_fit`, the first row. Default: 0"""
+    count: int | str | None
+    """How many to show. Default: 5"""
+    max_tokens: int | str | None
+    """Show at most this many tokens of each. Default: 2048"""
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class LoadOptions(DatasetOptions, total=False):
+    """Give one rank's batches of an epoch."""
+
+    batch_size: int | str | None
+    """Rows in each of this rank's batches but the last. Default: 1"""
+    seq_len: int | str | None
+    """Ids in a row of token shards, such as 2049 for a context of 2048. Default: that of a `best_fit` pack"""
+    stride: int | str | None
+    """Ids from the start of one row to the start of the next. Default: `seq_len`"""
+    rank: int | str | None
+    """This process, counted from 0. Default: from torchrun's, Open MPI's or Slurm's variables, else 0"""
+    world_size: int | str | None
+    """The number of ranks. Default: likewise, else 1"""
+    shuffle: bool | None
+    """Give each epoch its own seeded order. Default: false"""
+    epoch: int | str | None
+    """The first epoch. Default: 0"""
+    lanes: int | str | None
+    """The runs into which block data is cut. Default: the first run's `world_size`"""
+    window: int | str | None
+    """Rows of a lane that are shuffled together. Default: 16384"""
+    shard_by: Literal["balanced", "fragment", "batch"] | None
+    """Ranks share each step's rows, or take whole files, or whole batches in turn. Default: balanced"""
+    tail: Literal["pad", "drop", "exact"] | None
+    """A last step that is not full repeats a few rows, is dropped, or is uneven. Default: pad"""
+    samples: int | str | None
+    """Use a uniform sample of this many rows. With `weights`, the rows in an epoch"""
+    weights: Sequence[float] | None
+    """Each input's share of the rows"""
+    cache: Text | None
+    """A local folder that keeps decoded blocks for later epochs"""
+    cache_size: int | str | None
+    """The most that the cache holds. Default: 64GiB"""
+    readahead: int | str | None
+    """Batches that are made ahead. Default: 32"""
+    token_type: Literal["int64", "int32"] | None
+    """The type of `tokens` and `position_ids`. Default: int64"""
+    boundaries: bool | None
+    """Give token batches `position_ids` and `cu_seqlens`. Default: false"""
+    bos: bool | int | str | None
+    """For shards with neither index nor manifest: the id that starts a document"""
+    eos: bool | int | str | None
+    """Or the id that ends one"""
+    keep_uint64: bool | None
+    """Give `uint64` columns as such in tensors, and not as `int64`. Default: false"""
+
+
+class ModelOptions(Hooks, total=False):
+    """Make, open or save a model."""
+
+    metric: Literal["l2", "cosine", "dot"] | None
+    """What nearness is. Default: l2"""
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
+class ClusterOptions(DatasetOptions, total=False):
+    """Train k-means centroids, and a PQ codebook."""
+
+    column: Text | None
+    """The vector column. Default: `vector`"""
+    clusters: int | str | None
+    """The number of centroids. 0 trains a codebook on the raw vectors. Default: that of `init`"""
+    subvectors: int | str | None
+    """Also train a codebook of 256 words for each of this many parts of a residual"""
+    metric: Literal["l2", "cosine", "dot"] | None
+    """What nearness is. Default: l2"""
+    sample_rate: int | str | None
+    """Rows to train on, for each centroid. Default: 256"""
+    max_iters: int | str | None
+    """The most rounds of k-means. 0 keeps the centroids of `init`. Default: 50"""
+    tolerance: float | None
+    """Stop when a round lowers the error by less than this share. Default: 1e-4"""
+    init: "Text | Model | None"
+    """Start from the centroids in this model or `.npy` file"""
+    invalid: Literal["skip", "fail"] | None
+    """Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip"""
+    device: Text | None
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu"""
+    precision: Literal["auto", "f32"] | None
+    """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
+    output: Text | None
+    """The folder to save the model in"""
+
+
+class AssignOptions(DatasetOptions, total=False):
+    """Give each row its partition, distance and PQ code."""
+
+    model: "Text | Model | None"
+    """A folder that `cluster` wrote"""
+    column: Text | None
+    """The vector column. Default: `vector`"""
+    id_column: Text | None
+    """The integer column that becomes `row_id`. Default: the row's id"""
+    keep: Spelled | None
+    """Input columns to carry through"""
+    residuals: Literal["none", "whole", "split"] | None
+    """Also give the residuals, as one column or as one for each subvector. Default: none"""
+    from_residuals: bool | None
+    """The input is an earlier output with residuals, which are now encoded. Default: false"""
+    naming: Literal["stook", "lance"] | None
+    """Name the columns as Lance's shuffle buffers do, with `lance`. Default: stook"""
+    samples: int | str | None
+    """Use a uniform sample of this many rows"""
+    invalid: Literal["skip", "fail"] | None
+    """Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip"""
+    device: Text | None
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu"""
+    precision: Literal["auto", "f32"] | None
+    """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
+    output: Text | None
+    """A file with a format's extension, or a folder. Default: a stream; on the command line, standard output"""
+    output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
+    """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
+    partition_by: Spelled | None
+    """Columns whose values become `key=value` folders"""
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    file_size: int | str | None
+    """Start a new file in the folder before one grows past this. Default: 512MiB"""
+    batch_size: int | str | None
+    """Rows in each batch but the last"""
+    batch_bytes: int | str | None
+    """The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set"""
+    task: tuple[int, int] | str | None
+    """Do only part `i/n` of the input, counted from 0"""
+    resume: bool | None
+    """Go on from the last checkpoint in the output folder. Default: false"""
+    checkpoint_bytes: int | str | None
+    """Finish the folder's open files after each so many bytes of input. Default: 4GiB"""
+
+
+class IndexOptions(DatasetOptions, total=False):
+    """Join the codes that `assign` wrote into a faiss IndexIVFPQ."""
+
+    model: "Text | Model | None"
+    """A folder that `cluster` wrote"""
+    output: Text | None
+    """The file to write"""

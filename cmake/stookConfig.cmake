@@ -1,0 +1,6 @@
+get_filename_component(_stook_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+include("${CMAKE_CURRENT_LIST_DIR}/stookTargets.cmake")
+if(NOT TARGET stook::stook)
+  _stook_add_targets("${_stook_prefix}/lib" "${_stook_prefix}/include")
+endif()
+unset(_stook_prefix)

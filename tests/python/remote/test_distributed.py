@@ -1,0 +1,91 @@
+"""torchrun and Ray, on loopback."""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from layouts import sequences
+from support import as_ids, numbered, write, write_parquet
+from vectors import blobs, table_of
+
+import stook
+
+TRAINER = """
+import sys, torch, stook.torch
+torch.distributed.init_process_group("gloo")
+seen = torch.zeros(101)
+for ids in stook.torch.Dataset(sys.argv[1], 10, columns=["id"], shuffle=True, tail="pad"):
+    torch.distributed.all_reduce(step := ids.bincount(minlength=101).float())
+    seen += step
+assert seen.min() == 1 and seen.sum() == 102, seen
+torch.distributed.destroy_process_group()
+"""
+
+
+def test_torchrun(tmp_path):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
+    files = write(tmp_path / "train.py", TRAINER), write_parquet(tmp_path / "a.parquet", numbered(101))
+    subprocess.run([sys.executable, *launch, *files], check=True, timeout=180, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+
+
+@pytest.fixture(scope="module")
+def ray():
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    import ray
+    from ray.cluster_utils import Cluster
+
+    import stook.ray  # noqa: F401
+
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}
+    cluster = Cluster(initialize_head=True, head_node_args=node)
+    cluster.add_node(**node)
+    ray.init(cluster.address, _node_ip_address="127.0.0.1")
+    assert len(ray.nodes()) == 2
+    yield ray
+    ray.shutdown()
+    cluster.shutdown()
+
+
+def test_datasource_and_datasink(ray, tmp_path):
+    source = write_parquet(tmp_path / "a.parquet", numbered(1000), row_group_size=100)
+    tasks = stook.ray.Datasource(source, filter="id >= 150").get_read_tasks(5)
+    assert [task.metadata.num_rows for task in tasks] == [50, 200, 200, 200, 200] and tasks[0].metadata.size_bytes > 0
+    rows = stook.ray.read(source, filter="id >= 150")
+    rows.write_datasink(stook.ray.Datasink(tmp_path / "out"))
+    assert pa.table(stook.scan(tmp_path / "out")).sort_by("id") == numbered(850, 150)
+    with pytest.raises(FileExistsError):
+        rows.write_datasink(stook.ray.Datasink(tmp_path / "out"))
+
+
+def test_scan_and_assign(ray, tmp_path):
+    source, seen = write_parquet(tmp_path / "a.parquet", table_of(blobs(900, 4)), row_group_size=100), []
+    stook.cluster(source, clusters=4, output=(model := tmp_path / "model"))
+    assert len(stook.ray.scan(source, output=tmp_path / "rows", progress=seen.append)) == seen[-1].done == 2
+    stook.ray.assign(tmp_path / "rows", 5, model=model, output=tmp_path / "codes")
+    assert pa.table(stook.scan(tmp_path / "codes")).to_pylist() == pa.table(stook.assign(source, model=model)).to_pylist()
+
+
+def test_pack_outlives_a_killed_worker(ray, documents, tmp_path):
+    source, output = write_parquet(tmp_path / "a.parquet", documents, row_group_size=500), tmp_path / "shards"
+
+    def writers():
+        for descriptor in Path("/proc").glob("[0-9]*/fd/*"):
+            try:
+                if str(output) in os.readlink(descriptor):
+                    yield int(descriptor.parts[2])
+            except OSError:
+                continue
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(stook.ray.pack, source, 3, tokenizer="bytes", output=output, shard_tokens=200)
+        while not (victim := any(output.glob("*.bin")) and next(writers(), None)):
+            assert not job.done(), job.result()
+            time.sleep(0.002)
+        os.kill(victim, 9)
+        assert len(job.result()) == 3
+    assert sequences(output) == as_ids(documents) and stook.verify(output)
