@@ -7,6 +7,8 @@ BUILD := target/release
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := stook-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
 TOOLKIT := $(abspath $(VENV))/cuda
+CXX_VERSION := $(shell sed -n '/^name = "cxx"$$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
+CXXBRIDGE := target/cxxbridge-$(CXX_VERSION)/bin/cxxbridge
 LOOPBACK_ONLY := $(BIN)/python tools/loopback_only.py
 STRICT := -Wall -Wextra -Werror
 EMULATOR := $(CXX) -std=c++17 $(STRICT) -Wno-unknown-pragmas -O2 -march=native -fno-strict-aliasing -shared -fPIC \
@@ -16,11 +18,25 @@ EMULATOR := $(CXX) -std=c++17 $(STRICT) -Wno-unknown-pragmas -O2 -march=native -
 export STOOK_LIBRARY_DIR := $(abspath $(BUILD))
 export PYTHONPATH := $(abspath bindings/python):$(abspath tools)
 
-.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check
+.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check cxx lance test-lance
 
 build:
 	cargo build --release --locked
 	ln -sf libstook.so $(BUILD)/libstook.so.1
+
+# The cxx bridge: libstook_cxx.a, and the C++ half in target/cxxbridge.
+cxx: $(CXXBRIDGE)
+	cargo build --release --locked --workspace
+	mkdir -p target/cxxbridge/rust
+	$(CXXBRIDGE) --header -o target/cxxbridge/rust/cxx.h
+	$(CXXBRIDGE) bindings/cxx/src/lib.rs --header -o target/cxxbridge/stook_bridge.h
+	$(CXXBRIDGE) bindings/cxx/src/lib.rs -o target/cxxbridge/stook_bridge.cpp
+
+# The Lance plugin. It needs protoc.
+lance:
+	cargo build --release --locked --manifest-path bindings/lance/Cargo.toml --target-dir target/lance
+	mkdir -p $(BUILD)
+	install target/lance/release/libstook_lance.so $(BUILD)
 
 install: build
 	tools/install $(BUILD) $(VERSION) '$(DESTDIR)$(PREFIX)'
@@ -30,7 +46,7 @@ dist: build
 	tools/install $(BUILD) $(VERSION) target/dist/$(DIST)
 	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)
 
-test: lint $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
+test: lint cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
 	cargo test --release --locked
 	$(BIN)/pytest -q
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/remote
@@ -39,14 +55,20 @@ test: lint $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulato
 test-dist: dist $(VENV)/tests.installed
 	$(BIN)/pytest -q tests/python/dist
 
+# Building Lance takes too long for `test`.
+test-lance: lance $(BUILD)/libstook_glue.so $(VENV)/tests.installed
+	cargo clippy --release --locked --manifest-path bindings/lance/Cargo.toml --target-dir target/lance -- -D warnings
+	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/lance_plugin
+
 # Writes and reads below a folder of your own: make test-storage URL=hdfs://namenode:8020/tmp
 test-storage: build $(VENV)/tests.installed
 	$(if $(URL),,$(error name a folder with URL=))
 	PYTHONPATH=tests/python $(BIN)/python tests/python/remote/any_store.py '$(URL)'
 
 lint: $(VENV)/tests.installed
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo fmt --check --manifest-path bindings/lance/Cargo.toml
+	cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -57,11 +79,12 @@ generate: $(VENV)/tests.installed
 	$(MAKE) -s -C cuda TOOLKIT=$(TOOLKIT)
 
 format: $(VENV)/tests.installed
-	cargo fmt
+	cargo fmt --all
+	cargo fmt --manifest-path bindings/lance/Cargo.toml
 	$(BIN)/ruff format
 
 # BENCH names some of the benchmarks: make bench BENCH=pack
-bench: $(BUILD)/libstook_glue.so $(VENV)/benches.installed $(CORPORA)/built
+bench: lance $(BUILD)/libstook_glue.so $(VENV)/benches.installed $(CORPORA)/built
 	$(LOOPBACK_ONLY) $(BIN)/python benches/run.py $(CORPORA) $(BENCH)
 
 # For a machine with a card: unpack it there, and run `python gpu-check/check.py`.
@@ -79,6 +102,10 @@ $(BUILD)/libstook_glue.so: build
 target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1: $(wildcard tests/emulator/* cuda/*.cu*)
 	mkdir -p $(@D)
 	$(EMULATOR) $(if $(findstring sanitized,$@),-fsanitize=address) tests/emulator/driver.cpp -o $@
+
+# Its version must be that of the cxx crate.
+$(CXXBRIDGE):
+	cargo install --quiet --debug --locked cxxbridge-cmd@$(CXX_VERSION) --root target/cxxbridge-$(CXX_VERSION)
 
 $(VENV)/tests.installed: tests/requirements.txt
 	PYTHON=$(PYTHON) tools/make-venv $(VENV)

@@ -4,8 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import frameworks
 from harness import Table
 
+import dedup
 import load
 import pack
 import sample
@@ -22,6 +24,9 @@ BENCHMARKS = {
     "load-scaling": load.scaling,
     "kmeans": vector.kmeans,
     "ivfpq": vector.index,
+    "dedup": dedup.speed,
+    "torch": frameworks.torch,
+    "ray": frameworks.ray,
 }
 
 

@@ -90,7 +90,9 @@ def index(corpora: Path, work: Path, table: Table) -> None:
     table.add("its recall@10 at nprobe 16", *figures, recall >= peers - 0.005)
 
     shutil.rmtree(ours / "codes")
-    larger = run([STOOK, "assign", repeated(source, 10, work / "larger"), "--model", ours / "model", "--output", ours / "codes"])
+    larger = run(
+        [STOOK, "assign", repeated(source, 10, work / "larger"), "--model", ours / "model", "--output", ours / "codes"]
+    )
     figures = f"{larger.peak_mib:.0f} MiB", "", f"{larger.seconds:.1f} s", "< 400 MiB"
     table.add("peak memory, assign 10 × `embeddings`", *figures, larger.peak_mib < 400)
 

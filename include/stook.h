@@ -536,6 +536,15 @@ stook_status stook_index(const struct stook_dataset *codes,
                          struct stook_report **report,
                          struct stook_error **error);
 
+// The rows that are no duplicates, delivered as by stook_scan. If `model` is NULL, the option of that
+// name opens one, or else one is trained. A text column needs none.
+stook_status stook_dedup(const struct stook_dataset *dataset,
+                         const struct stook_model *model,
+                         const struct stook_options *options,
+                         struct ArrowArrayStream *out,
+                         struct stook_report **report,
+                         struct stook_error **error);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -19,11 +19,13 @@
 compile_error!("stook needs a 64-bit little-endian Unix");
 
 mod dataset;
+mod dedup;
 mod error;
 mod ffi;
 mod load;
 mod options;
 mod pack;
+mod page;
 mod runtime;
 mod sample;
 mod scan;
@@ -33,6 +35,7 @@ mod tokenize;
 mod vector;
 
 pub use dataset::{Dataset, Source};
+pub use dedup::{dedup, dedup_into};
 pub use error::{Error, ErrorKind, Result};
 pub use load::{Batch, Loader, Tensor};
 pub use options::Options;
@@ -62,11 +65,12 @@ pub mod tables {
     pub static CLUSTER: &Table = &crate::vector::CLUSTER;
     pub static ASSIGN: &Table = &crate::vector::ASSIGN;
     pub static INDEX: &Table = &crate::vector::INDEX;
+    pub static DEDUP: &Table = &crate::dedup::OPTIONS;
     pub static VERIFY: &Table = &crate::pack::VERIFY;
     pub static SHOW: &Table = &crate::pack::SHOW;
 
     pub static ALL: &[&Table] = &[
         DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, VERIFY, SHOW, LOAD,
-        MODEL, CLUSTER, ASSIGN, INDEX,
+        MODEL, CLUSTER, ASSIGN, INDEX, DEDUP,
     ];
 }

@@ -46,6 +46,21 @@ def faiss_index(rows: Any, clusters: int, path: str) -> Any:
     faiss.write_index(index, path)
 
 
+def faiss_dedup(rows: Any, clusters: int, _: str) -> Any:
+    import faiss
+
+    yield
+    faiss.normalize_L2(rows)
+    kmeans = faiss.Kmeans(rows.shape[1], clusters, niter=10)
+    kmeans.train(rows)
+    distances, labels = kmeans.assign(rows)
+    order, scores = np.lexsort((-distances, labels)), np.empty(len(rows), "f4")
+    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        own = rows[members]
+        scores[members] = np.tril(own @ own.T, -1).max(1)
+    yield np.stack([labels, scores])
+
+
 def main(work: str, matrix: str, clusters: str, output: str, option: str = "") -> None:
     steps = globals()[work](np.load(matrix), int(clusters), option)
     # What comes before the first yield and after the second is not timed.

@@ -1,5 +1,7 @@
-"""Prints the rows that a peer loads, and its seconds: load_batches.py PEER INPUT [SAMPLER]"""
+"""Prints the rows that a peer loads, and its seconds: load_batches.py PEER ARGUMENT..."""
 
+import contextlib
+import logging
 import os
 import sys
 import time
@@ -35,6 +37,31 @@ def with_numpy(path: str) -> Iterator[Any]:
     order = np.random.default_rng(0).permutation(len(rows))
     for start in range(0, len(rows), 32):
         yield rows[order[start : start + 32]].astype(np.int64)
+
+
+def with_torch(module: str, path: str) -> Iterator[Any]:
+    from lance.torch.data import LanceDataset
+    from stook.torch import Dataset
+
+    yield
+    for batch in (Dataset if module == "stook" else LanceDataset)(path, 256):
+        yield batch["vector"]
+
+
+def with_ray(reader: str, folder: str) -> Iterator[Any]:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    import ray
+    import stook.ray
+
+    ray.init(_node_ip_address="127.0.0.1", include_dashboard=False, logging_level="error", log_to_driver=False)
+    read: Any = stook.ray.read if reader == "stook" else ray.data.read_parquet
+    # Ray's own log goes to standard output. The first reading starts the workers.
+    with contextlib.redirect_stdout(sys.stderr):
+        ray.data.DataContext.get_current().enable_progress_bars = False
+        logging.disable()
+        read(folder).materialize()
+        yield
+        yield from read(folder).iter_batches(batch_size=None, batch_format="pyarrow")
 
 
 def main(peer: str, *arguments: str) -> None:

@@ -16,9 +16,13 @@ class Native(BuildHookInterface):  # type: ignore[misc]
         built = root / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
         glue = ["-O2", "-shared", "-fPIC", "-Iinclude", "bindings/python/stook/_glue.c", f"-L{built}", "-lstook"]
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=root, check=True)
-        subprocess.run([*shlex.split(os.environ.get("CC", "cc")), *glue, "-o", built / "libstook_glue.so"], cwd=root, check=True)
+        subprocess.run(
+            [*shlex.split(os.environ.get("CC", "cc")), *glue, "-o", built / "libstook_glue.so"], cwd=root, check=True
+        )
+        libraries = {"libstook.so": "libstook.so.1", "libstook_glue.so": "libstook_glue.so"}
+        libraries |= {name: name for name in ["libstook_lance.so"] if (built / name).exists()}
         # An editable install has the package in the checkout.
-        for name, own in [("libstook.so", "libstook.so.1"), ("libstook_glue.so", "libstook_glue.so")]:
+        for name, own in libraries.items():
             if version == "editable":
                 (link := root / "bindings/python/stook" / own).unlink(missing_ok=True)
                 link.symlink_to(built / name)

@@ -44,7 +44,7 @@ inline std::string to_string(Dtype value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text, Tokens };
+enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text, Tokens, Lance };
 
 inline std::string to_string(Format value) {
   switch (value) {
@@ -57,6 +57,7 @@ inline std::string to_string(Format value) {
     case Format::Json: return "json";
     case Format::Text: return "text";
     case Format::Tokens: return "tokens";
+    case Format::Lance: return "lance";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -203,7 +204,7 @@ struct DatasetOptions {
   std::vector<std::string> schema{};
   /// Keep only this many rows, after the filter
   std::optional<std::uint64_t> limit{};
-  /// Add `_rowid`, each row's position before the filter. Default: false
+  /// Add `_rowid`, each row's position before the filter; for Lance, its own id. Default: false
   std::optional<bool> with_row_id{};
   /// Keep only files whose path holds one of these texts
   std::vector<std::string> include{};
@@ -213,7 +214,7 @@ struct DatasetOptions {
   std::optional<std::string> subset{};
   /// A hub dataset's split. Default: train
   std::optional<std::string> split{};
-  /// A hub dataset's branch, tag or commit. Default: `main`
+  /// A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest
   std::optional<std::string> revision{};
   /// How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each
   std::optional<std::uint64_t> infer_bytes{};
@@ -414,7 +415,7 @@ struct TasksOptions {
 
 /// Read rows as a stream, or write them to files.
 struct ScanOptions {
-  /// A file with a format's extension, or a folder. Default: a stream; on the command line, standard output
+  /// A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output
   std::optional<std::string> output{};
   /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
   std::optional<OutputFormat> output_format{};
@@ -522,6 +523,8 @@ struct SampleOptions {
   std::optional<bool> shuffle{};
   /// The share of rows to set apart first, as the subset `val`. Default: 0
   std::optional<double> holdout{};
+  /// Draw evenly from the groups of this column, and take small ones whole
+  std::optional<std::string> balance_by{};
   /// The folder to write to. Default: .
   std::optional<std::string> output{};
   /// The subsets' format. Default: jsonl
@@ -557,6 +560,7 @@ struct SampleOptions {
     detail::put(options, "special_tokens", special_tokens);
     detail::put(options, "shuffle", shuffle);
     detail::put(options, "holdout", holdout);
+    detail::put(options, "balance_by", balance_by);
     detail::put(options, "output", output);
     detail::put(options, "output_format", output_format);
     detail::put(options, "compression", compression);
@@ -605,6 +609,8 @@ struct PackOptions {
   std::optional<bool> resume{};
   /// Do only part `i/n` of the input, counted from 0
   std::optional<Task> task{};
+  /// Also write the report, with charts, to this `.html` file
+  std::optional<std::string> report{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -639,6 +645,7 @@ struct PackOptions {
     detail::put(options, "holdout", holdout);
     detail::put(options, "resume", resume);
     detail::put(options, "task", task);
+    detail::put(options, "report", report);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
@@ -878,6 +885,8 @@ struct ClusterOptions {
   std::optional<Precision> precision{};
   /// The folder to save the model in
   std::optional<std::string> output{};
+  /// Also write the report, with charts, to this `.html` file
+  std::optional<std::string> report{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -908,6 +917,7 @@ struct ClusterOptions {
     detail::put(options, "device", device);
     detail::put(options, "precision", precision);
     detail::put(options, "output", output);
+    detail::put(options, "report", report);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
@@ -943,7 +953,7 @@ struct AssignOptions {
   std::optional<std::string> device{};
   /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
   std::optional<Precision> precision{};
-  /// A file with a format's extension, or a folder. Default: a stream; on the command line, standard output
+  /// A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output
   std::optional<std::string> output{};
   /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
   std::optional<OutputFormat> output_format{};
@@ -1039,6 +1049,85 @@ struct IndexOptions {
     Options options(hooks);
     detail::put(options, "model", model);
     detail::put(options, "output", output);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Remove rows whose vector is near an earlier one, or whose text came before.
+struct DedupOptions {
+  /// A vector or text column. Default: `vector`, else `text`, else `content`
+  std::optional<std::string> column{};
+  /// A folder that `cluster` wrote. Default: clusters are trained on the spot
+  std::optional<std::string> model{};
+  /// The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows
+  std::optional<std::uint64_t> clusters{};
+  /// Remove a row whose score, a cosine, is above this. Default: 0.95
+  std::optional<double> threshold{};
+  /// Give every row, with `_rowid`, `score` and `nearest_id`. Default: false
+  std::optional<bool> scores{};
+  /// Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip
+  std::optional<Invalid> invalid{};
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
+  std::optional<std::string> device{};
+  /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
+  std::optional<Precision> precision{};
+  /// A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output
+  std::optional<std::string> output{};
+  /// `arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output
+  std::optional<OutputFormat> output_format{};
+  /// Columns whose values become `key=value` folders
+  std::vector<std::string> partition_by{};
+  /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
+  std::optional<Compression> compression{};
+  /// Start a new file in the folder before one grows past this. Default: 512MiB
+  std::optional<std::uint64_t> file_size{};
+  /// Rows in each batch but the last
+  std::optional<std::uint64_t> batch_size{};
+  /// The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set
+  std::optional<std::uint64_t> batch_bytes{};
+  /// Also write the report, with charts, to this `.html` file
+  std::optional<std::string> report{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "column", column);
+    detail::put(options, "model", model);
+    detail::put(options, "clusters", clusters);
+    detail::put(options, "threshold", threshold);
+    detail::put(options, "scores", scores);
+    detail::put(options, "invalid", invalid);
+    detail::put(options, "device", device);
+    detail::put(options, "precision", precision);
+    detail::put(options, "output", output);
+    detail::put(options, "output_format", output_format);
+    detail::put(options, "partition_by", partition_by);
+    detail::put(options, "compression", compression);
+    detail::put(options, "file_size", file_size);
+    detail::put(options, "batch_size", batch_size);
+    detail::put(options, "batch_bytes", batch_bytes);
+    detail::put(options, "report", report);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);

@@ -1,4 +1,4 @@
-// cluster, assign and index.
+// cluster, assign, index and dedup.
 #ifndef STOOK_VECTOR_HPP
 #define STOOK_VECTOR_HPP
 
@@ -68,6 +68,15 @@ inline Report index(const Dataset& codes, const Model& model, const Options& opt
   return Report(detail::get<stook_report*>(stook_index, codes.get(), model.get(), options.get()));
 }
 inline Report index(const Dataset& codes, const Options& options) { return index(codes, Model(nullptr), options); }
+
+/// The rows that are no duplicates, delivered as by scan. Takes DedupOptions.
+inline Batches dedup(const Dataset& dataset, const Model& model, const Options& options = {}) {
+  return detail::batches(stook_dedup, dataset.get(), model.get(), options.get());
+}
+/// The same for a text column, or with the model that the options name, or with one trained on the spot.
+inline Batches dedup(const Dataset& dataset, const Options& options = {}) {
+  return dedup(dataset, Model(nullptr), options);
+}
 
 /// A struct array of "id" and "vector", without a copy. `ids` has one for each row, or is null for no such column.
 inline Column to_arrow(Tensor matrix, const std::uint64_t* ids = nullptr) {

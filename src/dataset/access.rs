@@ -126,7 +126,11 @@ impl Dataset {
     pub(crate) fn block_facts(&self, block: usize) -> BlockFacts {
         let own = &self.opened.blocks[block];
         // A source's parts are its files.
-        let file = if self.opened.parts[own.part].file.is_some() { own.part } else { block };
+        let file = match &self.opened.lance {
+            Some(lance) => lance.fragment_of(block),
+            None if self.opened.parts[own.part].file.is_some() => own.part,
+            None => block,
+        };
         BlockFacts {
             file,
             bytes: own.bytes,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::format::Format;
+use super::lance::{self, Lance};
 use super::{partition, write};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::options::Settings;
@@ -18,6 +19,7 @@ pub(super) struct Discovery {
     pub files: Vec<Listed>,
     pub ignored: u64,
     pub shards: Option<ShardSet>,
+    pub lance: Option<Lance>,
 }
 
 pub(super) struct Listed {
@@ -40,6 +42,7 @@ enum Content {
     /// Each with its path from the base.
     Folder(Vec<(String, File)>),
     Shards(ShardSet),
+    Lance(Box<Lance>),
 }
 
 pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) -> Result<Discovery> {
@@ -61,11 +64,28 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
                 });
                 (Format::Text, Vec::new())
             }
+            Content::Lance(lance) if uris.len() == 1 && !is_selected(settings) => {
+                all.lance = Some(*lance);
+                (Format::Text, Vec::new())
+            }
+            Content::Lance(_) => {
+                return Err(Error::argument(format!(
+                    "{location}: a Lance dataset goes without other inputs, include and file_fraction"
+                )));
+            }
             Content::File(file) => {
                 let format = given.map_or_else(|| Format::of_lone_file(&file), Ok)?;
                 (format, vec![format.prepare(file)?])
             }
             Content::Folder(listed) => {
+                if let Some((path, _)) = listed
+                    .iter()
+                    .find(|(path, _)| path.contains("_versions/") && path.ends_with(".manifest"))
+                {
+                    return Err(Error::argument(format!(
+                        "{location}: {path} belongs to a Lance dataset (name that dataset itself, with format=lance)"
+                    )));
+                }
                 write::check_finished(&location, &listed, context)?;
                 let (format, files, others) = choose(&location, listed, given)?;
                 if let Some(first) = others.first() {
@@ -97,11 +117,9 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
             .warn(&format!("{} is named more than once, and is read each time", pair[0].file));
     }
     match &all.shards {
+        None if all.lance.is_some() => {}
         None => select(&mut all.files, settings)?,
-        Some(_)
-            if all.files.is_empty()
-                && !settings.is_given("include")
-                && !settings.is_given("file_fraction") => {}
+        Some(_) if all.files.is_empty() && !is_selected(settings) => {}
         Some(_) => {
             return Err(Error::argument(
                 "token shards go without other inputs, include and file_fraction (name them by prefix or glob)",
@@ -111,14 +129,23 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
     Ok(all)
 }
 
+fn is_selected(settings: &Settings) -> bool {
+    settings.is_given("include") || settings.is_given("file_fraction")
+}
+
 fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
     let (location, repository) = match uri.strip_prefix("hf://") {
         Some(rest) => hub::locate(rest, settings.text("revision"), stores)
             .map(|(location, repository)| (location, Some(repository)))?,
         None => (stores.locate(uri)?, None),
     };
-    let applies = |option: &&str| {
-        repository.as_ref().is_some_and(|repository| repository.is_whole || *option == "revision")
+    let is_lance = repository.is_none()
+        && settings
+            .text("format")
+            .map_or_else(|| lance::is_at(&location), |own| own == lance::FORMAT);
+    let applies = |option: &&str| match &repository {
+        Some(repository) => repository.is_whole || *option == "revision",
+        None => is_lance && *option == "revision",
     };
     if let Some(option) = ["subset", "split", "revision"]
         .into_iter()
@@ -128,6 +155,11 @@ fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
             "option {option} applies to {}owner/name, not to {location}",
             hub::PREFIX
         )));
+    }
+    if is_lance {
+        let lance = Lance::open(&location, settings.text("revision"), stores.context)?;
+        let (stem, content) = (Format::stem(location.name()).into(), Content::Lance(lance.into()));
+        return Ok(Input { base: location.clone(), location, stem, content });
     }
     if let Some(repository) = repository.filter(|repository| repository.is_whole) {
         let subset = settings.text("subset");

@@ -11,6 +11,7 @@ mod discover;
 mod estimate;
 mod expr;
 mod format;
+pub(crate) mod lance;
 pub(crate) mod matrix;
 mod memory;
 mod opened;
@@ -21,6 +22,7 @@ mod pass;
 mod plan;
 mod query;
 mod read;
+mod row_ids;
 mod rows;
 mod schema;
 mod sieve;
@@ -46,6 +48,7 @@ pub(crate) use options::OPTIONS;
 use part::Part;
 pub(crate) use part::Position;
 pub(crate) use read::Reading;
+pub(crate) use row_ids::RowIds;
 pub(crate) use rows::Rows;
 pub(crate) use schema::{conform, find_column, spell_type};
 pub use source::Source;
@@ -137,6 +140,12 @@ impl Dataset {
             .format
             .map(format::Format::name)
             .or(self.shards().map(|_| "tokens"))
+            .or(self.opened.lance.as_ref().map(|_| lance::FORMAT))
+    }
+
+    /// Turns the positions that jobs go by into the ids that users see.
+    pub(crate) fn row_ids(&self) -> Arc<RowIds> {
+        self.opened.lance.as_ref().map(|lance| lance.row_ids.clone()).unwrap_or_default()
     }
 
     /// The input's name without its folder and extensions, for naming outputs.
@@ -166,7 +175,7 @@ impl Dataset {
 
     /// The stored size of these blocks, where it is known.
     pub(crate) fn bytes_of(&self, blocks: Range<usize>) -> Option<u64> {
-        if self.shards().is_some() {
+        if self.shards().is_some() || self.opened.lance.is_some() {
             return Some(self.opened.blocks[blocks].iter().map(|block| block.bytes).sum());
         }
         let size = |block: &part::Block| {
@@ -181,6 +190,9 @@ impl Dataset {
 
     /// The files that hold these blocks.
     pub(crate) fn files_of(&self, blocks: Range<usize>) -> Vec<Identity> {
+        if let Some(lance) = &self.opened.lance {
+            return vec![lance.identity()];
+        }
         if let Some(set) = self.shards() {
             let shards =
                 self.opened.blocks[blocks].iter().map(|block| &set.shards[block.start as usize]);
@@ -288,15 +300,19 @@ impl Dataset {
             .with("ignored_files", self.ignored_files())
     }
 
-    /// Where a job is to write. Without `storage` of its own, it uses the dataset's.
-    pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
+    /// Without `storage` of its own, a job writes with the dataset's.
+    pub(crate) fn for_writing(&self, context: &Context) -> Context {
         let storage = if context.storage.is_empty() {
             &self.opened.context.storage
         } else {
             &context.storage
         };
-        let output =
-            Location::parse(uri, &Context { storage: storage.clone(), ..context.clone() })?;
+        Context { storage: storage.clone(), ..context.clone() }
+    }
+
+    /// Where a job is to write.
+    pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
+        let output = Location::parse(uri, &self.for_writing(context))?;
         self.check_output(&output).map(|()| output)
     }
 

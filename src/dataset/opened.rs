@@ -8,6 +8,7 @@ use arrow_schema::{Fields, SchemaRef};
 use super::discover::Discovery;
 use super::format::tokens::Tokens;
 use super::format::{Config, Format};
+use super::lance::Lance;
 use super::options::FOR_FILES;
 use super::part::{Block, Part};
 use super::query::{Bound, Query};
@@ -34,6 +35,8 @@ pub(super) struct Opened {
     pub query: Query,
     /// If the input is token shards, which then are its one part.
     pub shards: Option<Arc<ShardSet>>,
+    /// Likewise.
+    pub lance: Option<Arc<Lance>>,
     /// The columns inside the files.
     pub stored_schema: OnceLock<SchemaRef>,
     /// Whether it came from a plan, and so need not look at any file to know its columns.
@@ -73,6 +76,8 @@ impl Opened {
         let shards = found.shards.map(Arc::new);
         parts
             .extend(shards.clone().map(|set| Part::new(found.stem.clone(), Box::new(Tokens(set)))));
+        let lance = found.lance.map(Arc::new);
+        parts.extend(lance.clone().map(|own| Part::new(own.location.to_string(), Box::new(own))));
         let given = query.given_schema()?;
         let partition_keys =
             partition::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
@@ -85,6 +90,7 @@ impl Opened {
             ignored_files: found.ignored,
             partition_keys,
             shards,
+            lance,
             query,
             stored_schema: OnceLock::new(),
             is_planned: false,

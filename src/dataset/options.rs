@@ -24,8 +24,12 @@ pub(crate) static OPTIONS: Table = Table {
             "The stored columns, each as `name type`. Default: those of all files, joined by name",
         ),
         Spec::new("limit", Kind::Count, "Keep only this many rows, after the filter"),
-        Spec::new("with_row_id", Kind::Bool, "Add `_rowid`, each row's position before the filter")
-            .default("false"),
+        Spec::new(
+            "with_row_id",
+            Kind::Bool,
+            "Add `_rowid`, each row's position before the filter; for Lance, its own id",
+        )
+        .default("false"),
         Spec::new("include", Kind::List, "Keep only files whose path holds one of these texts")
             .aliases(&["filenames_subset"]),
         Spec::new(
@@ -37,7 +41,11 @@ pub(crate) static OPTIONS: Table = Table {
         .aliases(&["percentage"]),
         Spec::new("subset", Kind::Text, "A hub dataset's subset. Default: its default one"),
         Spec::new("split", Kind::Text, "A hub dataset's split").default("train"),
-        Spec::new("revision", Kind::Text, "A hub dataset's branch, tag or commit. Default: `main`"),
+        Spec::new(
+            "revision",
+            Kind::Text,
+            "A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest",
+        ),
         Spec::new(
             "infer_bytes",
             Kind::Bytes,

@@ -73,7 +73,10 @@ impl Pass {
             filter: self.columns.filter.clone(),
             rows,
             constants: part.constants.project(&self.columns.keys)?,
-            first_row_id: self.columns.needs_row_id.then(|| self.row_ids[block]),
+            first_row_id: self
+                .columns
+                .needs_row_id
+                .then(|| (self.row_ids[block], self.dataset.row_ids())),
         };
         part.visit(stored, &self.request, sieve)
     }

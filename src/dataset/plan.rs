@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::discover::{Discovery, Listed};
 use super::format::Format;
+use super::lance::{self, Lance};
 use super::opened::Opened;
 use super::options::FOR_DISCOVERY;
 use super::part::{Block, Part};
@@ -12,7 +13,7 @@ use super::{Dataset, partition, schema};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip};
-use crate::storage::{File, Location, Stored, Stores};
+use crate::storage::{File, Identity, Location, Stored, Stores};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Plan {
@@ -62,6 +63,19 @@ impl Dataset {
             ));
         }
         let file = |part: &Part| {
+            if let Some(lance) = &opened.lance {
+                let Identity { path, size, version } = lance.identity();
+                let (path, format) =
+                    (lance.location.absolute().unwrap_or(path), lance::FORMAT.into());
+                return Ok(PlannedFile {
+                    path,
+                    size,
+                    version,
+                    format,
+                    partition: Vec::new(),
+                    blocks: Vec::new(),
+                });
+            }
             let file = part.file.as_ref().filter(|file| file.is_at_location());
             let (file, format) = file.zip(part.format).ok_or_else(|| {
                 Error::argument(format!(
@@ -161,12 +175,20 @@ impl Plan {
                 File::known(stores.locate(&planned.path)?, planned.size, planned.version.clone());
             Ok(Listed { file, format, partition: planned.partition.clone() })
         };
+        let (lance, files) = match &self.files[..] {
+            [only] if only.format == lance::FORMAT => (
+                Some(Lance::reopen(&stores.locate(&only.path)?, &only.version, &context)?),
+                &[][..],
+            ),
+            files => (None, files),
+        };
         let found = Discovery {
             stem: self.name.replace('/', "_"),
             roots: self.inputs.iter().map(|uri| stores.locate(uri)).collect::<Result<_>>()?,
-            files: self.files.iter().map(listed).collect::<Result<_>>()?,
+            files: files.iter().map(listed).collect::<Result<_>>()?,
             ignored: self.ignored_files,
             shards: None,
+            lance,
         };
         let mut opened = Opened::uninspected(found, query, context)?;
         (opened.skipped, opened.is_planned) = (self.skipped, true);

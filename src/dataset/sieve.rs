@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{Field, Fields, Schema};
 
+use super::RowIds;
 use super::expr::{Bounds, Expr, repeat, rows_alone};
 use super::query::ROW_ID;
 use crate::error::{At, Result};
@@ -16,8 +17,8 @@ pub(super) struct Sieve {
     pub rows: Option<Vec<u64>>,
     /// One row, with the needed columns that come from the path.
     pub constants: RecordBatch,
-    /// The id of the block's first row, if `_rowid` is needed.
-    pub first_row_id: Option<u64>,
+    /// The position of the block's first row, if `_rowid` is needed.
+    pub first_row_id: Option<(u64, Arc<RowIds>)>,
 }
 
 impl Sieve {
@@ -42,10 +43,11 @@ impl Sieve {
         for (name, value) in named(&self.constants) {
             columns.push((name, repeat(&value, count)?));
         }
-        columns.extend(self.first_row_id.map(|first| {
+        columns.extend(self.first_row_id.as_ref().map(|(first, ids)| {
             (
                 ROW_ID,
-                Arc::new(UInt64Array::from_iter_values(numbers.map(|row| first + row))) as ArrayRef,
+                Arc::new(UInt64Array::from_iter_values(numbers.map(|row| ids.id(first + row))))
+                    as ArrayRef,
             )
         }));
         let fields: Fields = columns

@@ -7,7 +7,7 @@ use arrow_select::interleave::interleave_record_batch;
 
 use super::format::slices;
 use super::pass::Pass;
-use super::{Dataset, Reading, Rows};
+use super::{Dataset, Reading, RowIds, Rows};
 use crate::error::{Error, Result};
 use crate::runtime::{Context, Faults};
 
@@ -21,6 +21,9 @@ impl Dataset {
         row_ids: &[u64],
         context: &Context,
     ) -> Result<(Vec<RecordBatch>, Faults)> {
+        let ids = self.row_ids();
+        let positions = row_ids.iter().map(|&id| ids.position(id).ok_or_else(|| missing(id)));
+        let row_ids = &positions.collect::<Result<Vec<_>>>()?;
         let (context, blocks) = (&self.opened.for_reading(context), 0..self.opened.blocks.len());
         let reading = Reading {
             blocks: blocks.clone(),
@@ -62,7 +65,7 @@ impl Dataset {
         let (read, mut faults): (Vec<Rows>, _) =
             (read.into_iter().flatten().collect(), Faults::default());
         read.iter().for_each(|rows| faults.add(rows.faults(), &context.monitor));
-        Ok((gather(&read, row_ids, self.last_row_id_within_limit(context)?)?, faults))
+        Ok((gather(&read, row_ids, &ids, self.last_row_id_within_limit(context)?)?, faults))
     }
 
     fn last_row_id_within_limit(&self, context: &Context) -> Result<Option<u64>> {
@@ -87,7 +90,12 @@ fn missing(id: u64) -> Error {
     ))
 }
 
-fn gather(read: &[Rows], row_ids: &[u64], last_id: Option<u64>) -> Result<Vec<RecordBatch>> {
+fn gather(
+    read: &[Rows],
+    row_ids: &[u64],
+    ids: &RowIds,
+    last_id: Option<u64>,
+) -> Result<Vec<RecordBatch>> {
     let places = read.iter().enumerate().flat_map(|(batch, rows)| {
         (0..rows.batch.num_rows()).map(move |row| (rows.row_id(row), (batch, row)))
     });
@@ -96,8 +104,9 @@ fn gather(read: &[Rows], row_ids: &[u64], last_id: Option<u64>) -> Result<Vec<Re
     let sources: Vec<&RecordBatch> = read.iter().map(|rows| &rows.batch).collect();
     let (mut batches, mut pending, mut bytes) = (Vec::new(), Vec::new(), 0);
     for (number, &id) in row_ids.iter().enumerate() {
-        let (batch, row) =
-            places[places.binary_search_by_key(&id, |place| place.0).map_err(|_| missing(id))?].1;
+        let (batch, row) = places
+            [places.binary_search_by_key(&id, |place| place.0).map_err(|_| missing(ids.id(id)))?]
+        .1;
         bytes += sources[batch]
             .columns()
             .iter()

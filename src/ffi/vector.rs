@@ -1,4 +1,4 @@
-//! `cluster`, `assign` and `index`.
+//! `cluster`, `assign`, `index` and `dedup`.
 
 use std::mem::MaybeUninit;
 
@@ -64,5 +64,21 @@ pub extern "C" fn stook_index(
             model.map(|model| &model.0),
             &options_of(options),
         )
+    })
+}
+
+/// The rows that are no duplicates, delivered as by stook_scan. If `model` is NULL, the option of that
+/// name opens one, or else one is trained. A text column needs none.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dedup(
+    dataset: Option<&stook_dataset>,
+    model: Option<&stook_model>,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<ArrowArrayStream>>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    deliver(options, out, report, error, |options| {
+        crate::dedup(&required(dataset, "dataset")?.0, model.map(|model| &model.0), options)
     })
 }

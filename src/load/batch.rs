@@ -82,7 +82,7 @@ impl Batch {
         let column = self.form.schema.index_of(name).ok();
         if let (Piece::Tokens(rows), Some((len, width))) =
             (&self.rows, column.and_then(|column| self.list_of(column)))
-            && out.as_ptr().addr() % width == 0
+            && out.as_ptr().addr().is_multiple_of(width)
         {
             let bytes = rows.len() * len * width;
             self.write(name, rows, width, out.get_mut(..bytes).ok_or_else(|| too_small(bytes))?);

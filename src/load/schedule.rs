@@ -148,7 +148,7 @@ impl Schedule {
             step if step < self.lanes => self.lanes,
             step if self.mixture.is_empty()
                 && step % self.lanes == 0
-                && (self.lanes % ranks == 0 || ranks % self.lanes == 0) =>
+                && (self.lanes.is_multiple_of(ranks) || ranks.is_multiple_of(self.lanes)) =>
             {
                 self.lanes.div_ceil(ranks)
             }

@@ -119,7 +119,7 @@ pub(super) fn too_few() -> Error {
 /// Keeps the sorted `rows` of the batches, and reads no further than the last.
 fn select(mut batches: Batches, rows: Vec<u64>) -> Batches {
     let (mut done, mut seen) = (0, 0);
-    let mut next = move || {
+    let next = move || {
         let batch = batches.next().filter(|_| done < rows.len());
         batch.map(|batch| {
             let (batch, first) = (batch?, seen);
@@ -138,7 +138,7 @@ fn select(mut batches: Batches, rows: Vec<u64>) -> Batches {
             })
         })
     };
-    Box::new(std::iter::from_fn(move || next()))
+    Box::new(std::iter::from_fn(next))
 }
 
 impl Data for Table {

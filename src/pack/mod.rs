@@ -26,6 +26,7 @@ pub use verify::verify;
 use crate::dataset::{Columns, Dataset, Reading};
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
+use crate::page::{Page, Section};
 use crate::runtime::{Context, Report, Skip};
 use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split, Style};
 use crate::storage::Location;
@@ -40,7 +41,7 @@ pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options)
     let context = Context::new(&settings)?;
     let _watch = context.watch();
     let folder = dataset.output(settings.required("output")?, &context)?;
-    let names = options::names(&settings)?;
+    let (names, page) = (options::names(&settings)?, Page::claim(dataset, &settings, &context)?);
     if settings.flag("resume") {
         dataset.need_parts("resume")?;
     }
@@ -68,7 +69,32 @@ pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options)
             (manifests, shards)
         }
     };
-    Ok(job.report(&manifests).with("resumed_shards", kept_shards).timed(&job.context))
+    let report = job.report(&manifests).with("resumed_shards", kept_shards).timed(&job.context);
+    page.map(|page| page.write(&report, &sections(&report, &manifests[0]))).transpose()?;
+    Ok(report)
+}
+
+fn sections(report: &Report, manifest: &Manifest) -> Vec<Section> {
+    const MOST_BARS: usize = 100;
+    let (shards, room) = (&manifest.shards, manifest.options.shard_tokens as f64);
+    let step = shards.len().div_ceil(MOST_BARS).max(1);
+    let fill = (0..).step_by(step).zip(shards.chunks(step)).map(|(first, own)| {
+        let tokens: u64 = own.iter().map(|shard| shard.tokens - shard.padding_tokens).sum();
+        let label = if step == 1 {
+            first.to_string()
+        } else {
+            format!("{first}–{}", first + own.len() - 1)
+        };
+        (label, 100.0 * tokens as f64 / room / own.len() as f64)
+    });
+    vec![
+        Section::histogram(
+            "Document lengths",
+            ["Tokens", "Documents"],
+            report.numbers("length_histogram"),
+        ),
+        Section::bars("Shard fill, without padding", ["Shard", "% of shard_tokens"], fill),
+    ]
 }
 
 struct Job<'a> {

@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::options::{
     COLUMN, COMMON, HOLDOUT, Kind, OUTPUT, Settings, Spec, TASK, TOKENIZER, Table,
 };
+use crate::page::REPORT;
 use crate::shards::{Dtype, Layout, Names, Packing, Split, Style, Tail};
 use crate::tokenize::{Role, SPECIAL_TOKENS, Tokenizer};
 
@@ -30,6 +31,7 @@ pub(crate) static OPTIONS: Table = Table {
         HOLDOUT,
         Spec::new("resume", Kind::Bool, "Go on from the last finished shard").default("false"),
         TASK,
+        REPORT,
     ],
     common: COMMON,
 };

@@ -25,6 +25,11 @@ impl Report {
         serde_json::to_string(&self.0).expect("JSON values always serialise")
     }
 
+    pub(crate) fn numbers(&self, key: &str) -> Vec<f64> {
+        let list = self.0.get(key).and_then(Value::as_array);
+        list.into_iter().flatten().filter_map(Value::as_f64).collect()
+    }
+
     pub(crate) fn new(job: &str) -> Self {
         Self::default().with("job", job)
     }

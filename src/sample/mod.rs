@@ -1,13 +1,14 @@
 //! `sample`: nested subsets, each the longest prefix of one order that is within its limit.
 
+mod balance;
 mod options;
 mod passes;
 mod records;
-mod sorter;
 mod subset;
 
 use std::sync::Arc;
 
+use arrow_schema::{FieldRef, Schema};
 pub(crate) use options::OPTIONS;
 use options::{Limit, VAL, Wanted};
 use passes::Passes;
@@ -16,7 +17,7 @@ use subset::Subset;
 
 use crate::dataset::write::{Claim, Encoder, Format, Style};
 use crate::dataset::{Columns, Dataset, find_column};
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::random::Holdout;
 use crate::runtime::{Context, Report};
@@ -31,6 +32,8 @@ struct Job<'a> {
     measure: Measure,
     /// The column that is measured.
     text: Option<Columns>,
+    /// The column of `balance_by`.
+    group: Option<FieldRef>,
     shuffles: bool,
     holdout: Holdout,
     encoder: Arc<Encoder>,
@@ -78,7 +81,11 @@ pub fn sample(
     let mut subsets = subsets.collect::<Result<Vec<_>>>()?;
     let held_out = subsets.split_off(job.wanted.len()).pop();
     let mut passes = Passes::new(&job, subsets, held_out);
-    if job.shuffles { passes.shuffled() } else { passes.in_order() }?;
+    match job.group {
+        Some(_) => passes.balanced(),
+        None if job.shuffles => passes.shuffled(),
+        None => passes.in_order(),
+    }?;
     let summaries = passes
         .subsets
         .into_iter()
@@ -106,6 +113,7 @@ pub fn sample(
         .with("total", passes.total)
         .with("rows", summaries[..job.wanted.len()].iter().map(|summary| summary.rows).max())
         .with("subsets", summaries)
+        .with("groups", passes.groups)
         .with("passes", passes.count)
         .with("spilled_bytes", passes.spilled_bytes)
         .with(
@@ -151,11 +159,15 @@ impl<'a> Job<'a> {
             )
         };
         let text = (!matches!(measure, Measure::Rows)).then(find_text).transpose()?;
+        let find_group = |name| {
+            let schema = dataset.schema()?;
+            find_column(&schema, name).map(|place| schema.fields()[place].clone())
+        };
+        let group =
+            settings.text("balance_by").map(find_group).transpose().at("option balance_by")?;
         let (coding, schema) = match style.format {
             // Copying needs no columns, and so works on lines that have no common schema.
-            Format::JsonLines if dataset.has_lines() => {
-                (Coding::Copied, Arc::new(arrow_schema::Schema::empty()))
-            }
+            Format::JsonLines if dataset.has_lines() => (Coding::Copied, Arc::new(Schema::empty())),
             format if format.is_text() => (Coding::Line, dataset.schema()?),
             _ => (Coding::by_row(dataset.schema()?)?, dataset.schema()?),
         };
@@ -165,6 +177,7 @@ impl<'a> Job<'a> {
             wanted,
             measure,
             text,
+            group,
             shuffles: settings.flag("shuffle"),
             holdout,
             encoder,
@@ -177,7 +190,15 @@ impl<'a> Job<'a> {
     fn columns(&self, is_measuring: bool) -> Result<(Columns, usize)> {
         let measured = || self.text.clone().map_or_else(|| self.dataset.rows_alone(), Ok);
         let all = match *self.coding {
-            _ if is_measuring => return Ok((measured()?, 0)),
+            _ if is_measuring => {
+                let Some(group) = &self.group else { return Ok((measured()?, 0)) };
+                let text = self.text.iter().map(|text| text.schema.fields()[0].clone());
+                let mut fields = Vec::from_iter(text);
+                fields.extend(
+                    fields.iter().all(|own| own.name() != group.name()).then(|| group.clone()),
+                );
+                return Ok((self.dataset.columns(Arc::new(Schema::new(fields)))?, 0));
+            }
             Coding::Copied => return Ok((measured()?.with_lines(), 0)),
             Coding::Line => self.dataset.all_columns()?.with_views(),
             Coding::Row(..) => self.dataset.all_columns()?,
@@ -194,6 +215,7 @@ impl<'a> Job<'a> {
         Recording {
             measure: self.measure.clone(),
             text_column: 0,
+            has_groups: false,
             shuffle_seed: self.shuffles.then_some(self.context.seed),
             holdout: self.holdout,
             buckets: 0..0,

@@ -34,6 +34,11 @@ pub(crate) static OPTIONS: Table = Table {
             .default("false")
             .aliases(&["pre_shuffle"]),
         Spec { help: "The share of rows to set apart first, as the subset `val`", ..HOLDOUT },
+        Spec::new(
+            "balance_by",
+            Kind::Text,
+            "Draw evenly from the groups of this column, and take small ones whole",
+        ),
         OUTPUT.default("."),
         Spec { help: "The subsets' format", ..OUTPUT_FORMAT }.default("jsonl"),
         Spec {

@@ -6,21 +6,22 @@ use std::sync::Arc;
 
 use super::options::Limit;
 use super::records::{BUCKETS, Measure, Record, Recording, Records, bucket};
-use super::sorter::Sorter;
 use super::subset::Subset;
 use super::{BATCH_BYTES, Job};
 use crate::dataset::Reading;
 use crate::error::Result;
 use crate::runtime::Faults;
+use crate::storage::Sorter;
 
 pub(super) struct Passes<'a> {
-    job: &'a Job<'a>,
+    pub job: &'a Job<'a>,
     pub subsets: Vec<Subset<'a>>,
     pub held_out: Option<Subset<'a>>,
     has_written_held_out: bool,
     /// The size of all rows that are not held out, if it was worked out.
     pub total: Option<u64>,
     pub faults: Faults,
+    pub groups: Option<usize>,
     pub count: u32,
     pub spilled_bytes: u64,
 }
@@ -39,17 +40,22 @@ impl<'a> Passes<'a> {
             has_written_held_out: false,
             total: None,
             faults: Faults::default(),
+            groups: None,
             count: 0,
             spilled_bytes: 0,
         }
     }
 
-    fn set_limits(&mut self, total: Option<u64>) {
+    pub fn set_limits(&mut self, total: Option<u64>) {
         self.total = total;
         self.subsets
             .iter_mut()
             .zip(&self.job.wanted)
             .for_each(|(subset, wanted)| subset.limit = wanted.limit.of(total.unwrap_or(0)));
+    }
+
+    pub fn largest_limit(&self) -> u64 {
+        self.subsets.iter().map(|subset| subset.limit).max().unwrap_or(0)
     }
 
     pub fn in_order(&mut self) -> Result<()> {
@@ -115,26 +121,31 @@ impl<'a> Passes<'a> {
             keep(record, row, progress)
         })?;
         self.set_limits(Some(sizes.iter().sum()));
-        let (largest, mut before) =
-            (self.subsets.iter().map(|subset| subset.limit).max().unwrap_or(0), 0);
+        let (largest, mut before) = (self.largest_limit(), 0);
         let needed = sizes.iter().take_while(|&size| (before <= largest, before += size).0).count();
         if needed > guessed {
             self.run(guessed..needed, |_, record, row, progress| keep(record, row, progress))?;
         }
+        self.write(sorter)
+    }
 
-        self.spilled_bytes = sorter.spilled_bytes();
-        let meter = job.context.monitor.meter("write", "rows", None);
-        sorter.drain(|size, row| {
+    /// Each row's value is its size.
+    pub fn write(&mut self, sorter: Sorter) -> Result<()> {
+        self.spilled_bytes += sorter.spilled_bytes();
+        let (meter, mut rows) =
+            (self.job.context.monitor.meter("write", "rows", None), sorter.sorted()?);
+        while let Some(row) = rows.next()?
+            && offer(&mut self.subsets, row.value, row.bytes)?
+        {
             meter.advance(1);
-            job.context.monitor.cancel.check().and_then(|()| offer(&mut self.subsets, size, row))
-        })?;
+        }
         meter.finish();
         Ok(())
     }
 
     /// Visits each row that is not held out, with its bytes if it is in `buckets` and the share of
     /// the input read so far, for as long as `visit` says to go on.
-    fn run(
+    pub fn run(
         &mut self,
         buckets: Range<usize>,
         mut visit: impl FnMut(&mut [Subset], &Record, Option<&[u8]>, Option<f64>) -> Result<bool>,
@@ -145,8 +156,13 @@ impl<'a> Passes<'a> {
         let keeps_held_out = !is_measuring
             && !std::mem::replace(&mut self.has_written_held_out, true)
             && self.held_out.is_some();
-        let recording =
-            Arc::new(Recording { text_column, buckets, keeps_held_out, ..self.job.recording() });
+        let recording = Arc::new(Recording {
+            text_column,
+            has_groups: is_measuring && self.job.group.is_some(),
+            buckets,
+            keeps_held_out,
+            ..self.job.recording()
+        });
         let (total, for_workers) = (dataset.bytes_of(blocks.clone()), recording.clone());
         let reading = Reading {
             blocks,

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::SchemaRef;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dataset::write::{Encoded, Encoder};
 use crate::dataset::{Rows, conform};
@@ -71,6 +72,8 @@ pub(super) struct Record {
     /// Its place in the shuffled order. No two rows share one.
     pub key: u64,
     pub size: u64,
+    /// A hash of its group's value, if that was read.
+    pub group: u64,
     pub is_held_out: bool,
     /// Its bytes, if this pass keeps it.
     pub span: Option<Range<usize>>,
@@ -87,6 +90,8 @@ pub(super) struct Records {
 pub(super) struct Recording {
     pub measure: Measure,
     pub text_column: usize,
+    /// Whether the last column is that of `balance_by`.
+    pub has_groups: bool,
     /// Without it, every key is 0.
     pub shuffle_seed: Option<u64>,
     pub holdout: Holdout,
@@ -138,7 +143,10 @@ impl Recording {
         mut size_of: impl FnMut(usize) -> Result<u64>,
     ) -> Result<Records> {
         let (mut records, mut kept) = (Vec::with_capacity(rows.batch.num_rows()), Vec::new());
+        let groups =
+            rows.batch.columns().last().filter(|_| self.has_groups).map(comparable).transpose()?;
         for row in 0..rows.batch.num_rows() {
+            let group = groups.as_ref().map_or(0, |groups| xxh3_64(groups.row(row).data()));
             let (key, is_held_out) = (
                 self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row))),
                 self.holdout.takes(rows.row_id(row)),
@@ -147,7 +155,7 @@ impl Recording {
                 if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
                     .then_some(row),
             );
-            records.push(Record { key, size: size_of(row)?, is_held_out, span: None });
+            records.push(Record { key, size: size_of(row)?, group, is_held_out, span: None });
         }
         let (mut bytes, mut ends) = (lock(&self.spare).pop().unwrap_or_default(), Vec::new());
         let mut add = |pieces: &[&[u8]]| {
@@ -175,6 +183,14 @@ impl Recording {
             .for_each(|(&row, (&start, &end))| records[row].span = Some(start..end));
         Ok(Records { records, bytes, stored: rows.stored, faults: rows.faults() })
     }
+}
+
+/// Bytes that are equal where the values are.
+fn comparable(column: &ArrayRef) -> Result<arrow_row::Rows> {
+    let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())]);
+    let converter =
+        converter.map_err(|error| Error::argument(format!("option balance_by: {error}")))?;
+    Ok(converter.convert_columns(std::slice::from_ref(column))?)
 }
 
 fn count_tokens(

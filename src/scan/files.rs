@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use super::Producer;
 use super::groups::{Group, Groups};
 use super::parts::{Parts, writer_of};
-use crate::dataset::find_column;
 use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile};
+use crate::dataset::{find_column, lance};
 use crate::error::{At, Error, Result};
 use crate::options::Task;
 use crate::runtime::{Lane, Ordered, Report};
@@ -29,6 +29,9 @@ type Started = (Ordered<(String, Encoded)>, Arc<OnceLock<Report>>);
 pub(super) fn write(job: &Producer, uri: &str) -> Result<Report> {
     let Producer { dataset, settings, context, .. } = *job;
     let output = dataset.output(uri, context)?;
+    if lance::is_named_so(&output) {
+        return Ok(to_lance(job, &output)?.with("output", output.as_str()).timed(context));
+    }
     let is_split = ["partition_by", "file_size", "task", "resume"]
         .into_iter()
         .any(|name| settings.takes(name) && settings.is_given(name));
@@ -47,6 +50,24 @@ pub(super) fn write(job: &Producer, uri: &str) -> Result<Report> {
         Writing::new(job, Style::new(settings, name, Format::Parquet)?)?.to_file(&output)?
     };
     Ok(report.with("output", output.as_str()).timed(context))
+}
+
+fn to_lance(job: &Producer, output: &Location) -> Result<Report> {
+    let Producer { dataset, settings, context, .. } = *job;
+    let refused = ["output_format", "compression", "partition_by", "task", "resume"];
+    if let Some(name) = refused.iter().find(|name| settings.takes(name) && settings.is_given(name))
+    {
+        return Err(Error::argument(format!("option {name} does not go with a Lance output")));
+    }
+    let (batches, file_bytes) =
+        (job.batches(job.blocks()?, false)?, settings.positive("file_size")?);
+    let (report, context) = (batches.report.clone(), &dataset.for_writing(context));
+    let written = lance::write(output, job.schema.clone(), batches, file_bytes, context)?;
+    Ok((report.get().cloned().unwrap_or_default())
+        .with("version", written.version)
+        .with("files", written.data_files.len())
+        .with("bytes", written.bytes)
+        .with("data_files", written.data_files))
 }
 
 pub(super) fn write_into(job: &Producer, sink: impl Write + Send) -> Result<Report> {

@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use crate::dataset::{Dataset, spell_type};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table, Task};
 use crate::runtime::{Context, Report};
+use crate::storage::NewFile;
 
 pub(crate) static INFO: Table = Table {
     name: "info",
@@ -50,12 +51,7 @@ pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
             return Err(Error::argument(format!("{output}: a plan's name ends in .json")));
         }
         output.parent().create_folder()?;
-        if !context.overwrite && output.file()?.is_some() {
-            return Err(Error::new(
-                ErrorKind::AlreadyExists,
-                format!("{output} exists (replace it with overwrite)"),
-            ));
-        }
+        NewFile::check_free(output, &context)?;
     }
     let (schema, blocks) = (dataset.schema()?, dataset.blocks_of(settings.task(), &context)?);
     dataset.keep_for_rereading(&context)?;
@@ -79,7 +75,7 @@ pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
         .with("bytes", bytes)
         .with("memory_bytes", memory_bytes);
     if let Some(output) = output {
-        output.write(&dataset.plan()?, &output.parent())?;
+        NewFile::write_alone(&output, &dataset.plan()?, &context)?;
         report = report.with("output", output.as_str());
     }
     Ok(dataset.report_faults(report, &faults).timed(&context))

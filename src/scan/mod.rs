@@ -22,7 +22,7 @@ use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table}
 use crate::runtime::{Context, Report};
 
 pub(crate) const ROWS_OUTPUT: Spec = Spec {
-    help: "A file with a format's extension, or a folder. Default: a stream; on the command line, standard output",
+    help: "A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output",
     ..OUTPUT
 };
 pub(crate) const PARTITION_BY: Spec =

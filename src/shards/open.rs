@@ -69,7 +69,7 @@ impl Entry {
         let index = marks.map(|marks| Index { marks, scale, tokens: self.tokens });
         let is_whole = |index: &Index| {
             let last = index.marks().last().map(|mark| index.place(mark));
-            index.marks.len() % 8 == 0
+            index.marks.len().is_multiple_of(8)
                 && if self.layout == Layout::Raw {
                     last.unwrap_or(0) == self.tokens
                 } else {

@@ -7,6 +7,7 @@ mod new_file;
 mod pipe;
 mod ranges;
 mod remote;
+mod sorter;
 mod staged;
 mod stored;
 mod walk;
@@ -16,6 +17,7 @@ pub(crate) use location::{Found, Location, Lock};
 pub(crate) use new_file::NewFile;
 pub(crate) use ranges::Ranges;
 pub(crate) use remote::Stores;
+pub(crate) use sorter::{Sorted, Sorter};
 pub(crate) use stored::Stored;
 
 /// A folder whose name starts with this marks an output that is not yet whole.

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use super::Location;
 use super::remote::Upload;
 use super::staged::Staged;
-use crate::error::{At, Result};
+use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Context};
 
 pub(crate) struct NewFile {
@@ -36,13 +36,27 @@ impl NewFile {
     /// A job's only output, in a folder that is made if need be. One that exists needs `overwrite`.
     pub fn alone(target: &Location, context: &Context) -> Result<Self> {
         target.parent().create_folder()?;
-        if !context.overwrite && target.file()?.is_some() {
-            return Err(crate::Error::new(
-                crate::ErrorKind::AlreadyExists,
-                format!("{target} exists (replace it with overwrite)"),
-            ));
+        let file = Self::create(target, &target.parent(), &Buffers::new(0))?;
+        // Only now, since another job may just have finished it.
+        Self::check_free(target, context).map(|()| file)
+    }
+
+    /// As [`Self::alone`], for bytes that are all there.
+    pub fn write_alone(target: &Location, bytes: &[u8], context: &Context) -> Result<()> {
+        let mut file = Self::alone(target, context)?;
+        file.write(bytes)?;
+        file.commit()?;
+        target.parent().sync_folder()
+    }
+
+    pub fn check_free(target: &Location, context: &Context) -> Result<()> {
+        if context.overwrite || target.file()?.is_none() {
+            return Ok(());
         }
-        Self::create(target, &target.parent(), &Buffers::new(0))
+        Err(Error::new(
+            ErrorKind::AlreadyExists,
+            format!("{target} exists (replace it with overwrite)"),
+        ))
     }
 
     /// Writes a head that [`Self::close`] will replace.

@@ -1,6 +1,6 @@
 //! A local file under a hidden temporary name, which is synced and then renamed.
 
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::{fs, io};
 
 use super::Location;
@@ -32,7 +32,11 @@ impl Staged {
         ));
         let file =
             fs::File::options().write(true).create(true).truncate(false).open(temporary.path())?;
-        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+        // The last holder may have renamed it between our open and our lock.
+        let held = file.metadata()?.ino();
+        if matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock))
+            || !fs::metadata(temporary.path()).is_ok_and(|now| now.ino() == held)
+        {
             return Err(Error::new(ErrorKind::AlreadyExists, "another job is writing it"));
         }
         // A killed job may have left some.

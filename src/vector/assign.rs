@@ -16,7 +16,7 @@ use super::draw::Draw;
 use super::outputs::{self, Outputs};
 use super::stored::{self, find_either};
 use super::{ASSIGN, Model, device};
-use crate::dataset::{Dataset, Reading, Rows, find_column};
+use crate::dataset::{Dataset, Reading, RowIds, Rows, find_column};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::{Context, Report};
@@ -90,7 +90,16 @@ fn run<T>(
     }
     let columns = dataset.columns(Arc::new(Schema::new(inputs)))?;
     let outputs = Outputs::new(&model, &kept, revision, settings)?;
-    let job = Arc::new(Job { coder, origin, column, id, partition, kept, outputs });
+    let job = Arc::new(Job {
+        coder,
+        origin,
+        column,
+        id,
+        row_ids: dataset.row_ids(),
+        partition,
+        kept,
+        outputs,
+    });
 
     let drawn = |count: u64| {
         let draw = Draw::new(&dataset, context)?;
@@ -173,6 +182,7 @@ struct Job {
     origin: Option<Arc<dyn std::any::Any + Send + Sync>>,
     column: VectorColumn,
     id: Option<FieldRef>,
+    row_ids: Arc<RowIds>,
     /// With `from_residuals`.
     partition: Option<FieldRef>,
     kept: Vec<FieldRef>,
@@ -213,7 +223,11 @@ impl Job {
         };
         let ids = match &self.id {
             Some(id) => unsigned(id, DataType::UInt64)?.as_primitive::<UInt64Type>().clone(),
-            None => valid.iter().map(|&row| rows.row_id(row)).collect::<Vec<_>>().into(),
+            None => valid
+                .iter()
+                .map(|&row| self.row_ids.id(rows.row_id(row)))
+                .collect::<Vec<_>>()
+                .into(),
         };
         if let Some(partition) = &self.partition {
             coded.partitions = unsigned(partition, DataType::UInt32)?

@@ -10,6 +10,7 @@ use super::{CLUSTER, Model, device};
 use crate::dataset::Dataset;
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
+use crate::page::{Page, Section};
 use crate::runtime::random::hash;
 use crate::runtime::{Buffers, Context, Isa, Report};
 
@@ -33,6 +34,7 @@ pub fn cluster(
     })?;
     let output = settings.text("output").map(|uri| dataset.output(uri, &context)).transpose()?;
     output.iter().try_for_each(|folder| Model::check_free(folder, &context))?;
+    let page = Page::claim(dataset, &settings, &context)?;
     let metric = init
         .as_ref()
         .filter(|_| !settings.is_given("metric"))
@@ -63,6 +65,7 @@ pub fn cluster(
     )?;
     let training = Training {
         count,
+        is_count_fixed: true,
         metric,
         init,
         subvectors: settings.positive("subvectors")?.map(|count| count as usize),
@@ -75,12 +78,31 @@ pub fn cluster(
     let (model, report) =
         training.run(dataset, &column, &*device::open(&settings, &context)?, &context)?;
     output.iter().try_for_each(|folder| model.write(folder, &context))?;
-    Ok((model, report.with("output", settings.text("output")).timed(&context)))
+    let report = report.with("output", settings.text("output")).timed(&context);
+    page.map(|page| page.write(&report, &sections(&report))).transpose()?;
+    Ok((model, report))
+}
+
+fn sections(report: &Report) -> Vec<Section> {
+    let errors = report.numbers("errors").into_iter().enumerate();
+    vec![
+        Section::curve(
+            "The error after each round",
+            ["Round", "Error"],
+            errors.map(|(round, error)| (round.to_string(), error)),
+        ),
+        Section::histogram(
+            "Cluster sizes, in the sample",
+            ["Rows", "Clusters"],
+            report.numbers("size_histogram"),
+        ),
+    ]
 }
 
 pub(crate) struct Training {
     /// 0 for one centroid of zeros.
     count: usize,
+    is_count_fixed: bool,
     metric: Metric,
     init: Option<Model>,
     subvectors: Option<usize>,
@@ -89,8 +111,22 @@ pub(crate) struct Training {
 }
 
 impl Training {
+    /// For a job that needs no more than rough clusters by cosine. It takes fewer if the rows are too few.
+    pub fn rough(most_clusters: usize) -> Self {
+        let stop = Stop { max_iters: 10, tolerance: 1e-3 };
+        Self {
+            count: most_clusters,
+            is_count_fixed: false,
+            metric: Metric::Cosine,
+            init: None,
+            subvectors: None,
+            sample_rate: 256,
+            stop,
+        }
+    }
+
     pub fn run(
-        &self,
+        mut self,
         dataset: &Dataset,
         column: &VectorColumn,
         backend: &dyn Backend,
@@ -113,6 +149,12 @@ impl Training {
         };
         let wanted = for_centroids.max(self.subvectors.map_or(0, |_| CODEBOOK_ROWS as u64));
         let (sample, left_out) = Sample::draw(dataset, column, self.metric, wanted, context)?;
+        if !self.is_count_fixed {
+            self.count = self.count.min(sample.distinct_rows(self.count)?);
+            if self.count == 0 {
+                return Ok((Model::of(self.metric, dim, vec![0.0; dim])?, Report::default()));
+            }
+        }
         self.check_rows(&sample, is_trained)
             .at(format_args!("column {:?}", column.field.name()))?;
 

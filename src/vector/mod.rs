@@ -21,8 +21,13 @@ mod stored;
 mod vectors;
 
 pub use assign::{assign, assign_into};
-pub(crate) use backend::WORDS;
+pub(crate) use backend::{Backend, Metric, WORDS};
+pub(crate) use cluster::Training;
 pub use cluster::cluster;
+pub(crate) use column::VectorColumn;
+pub(crate) use cpu::{Earlier, admit};
+pub(crate) use device::open as open_device;
 pub use index::index;
 pub use model::Model;
-pub(crate) use options::{ASSIGN, CLUSTER, INDEX, MODEL};
+pub(crate) use options::{ASSIGN, CLUSTER, DEVICE, INDEX, INVALID, MODEL, MODEL_FOLDER, PRECISION};
+pub(crate) use vectors::Vectors;

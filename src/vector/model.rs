@@ -10,7 +10,7 @@ use crate::dataset::npy;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::Context;
-use crate::storage::{Location, Stored};
+use crate::storage::{Location, NewFile, Stored};
 
 const DESCRIPTION: &str = "model.json";
 const CENTROIDS: &str = "centroids.npy";
@@ -49,7 +49,10 @@ impl Model {
 
     /// This model with a codebook of `subvectors` × 256 × (dimension / `subvectors`) numbers.
     pub fn with_codebook(&self, subvectors: usize, codebook: Vec<f32>) -> Result<Self> {
-        if subvectors == 0 || self.dim % subvectors != 0 || codebook.len() != WORDS * self.dim {
+        if subvectors == 0
+            || !self.dim.is_multiple_of(subvectors)
+            || codebook.len() != WORDS * self.dim
+        {
             return Err(Error::argument(format!(
                 "a codebook has the shape (m, {WORDS}, {}/m)",
                 self.dim
@@ -105,7 +108,7 @@ impl Model {
     pub(crate) fn of(metric: Metric, dim: usize, centroids: Vec<f32>) -> Result<Self> {
         if !(1..=MOST_DIMENSIONS).contains(&dim)
             || centroids.is_empty()
-            || centroids.len() % dim != 0
+            || !centroids.len().is_multiple_of(dim)
         {
             return Err(Error::argument(format!(
                 "centroids are one or more rows of 1 to {MOST_DIMENSIONS} numbers"
@@ -190,21 +193,16 @@ impl Model {
     }
 
     pub(super) fn check_free(folder: &Location, context: &Context) -> Result<()> {
-        for file in [DESCRIPTION, CENTROIDS, CODEBOOK].map(|name| folder.join(name)) {
-            if !context.overwrite && file.file()?.is_some() {
-                return Err(Error::new(
-                    ErrorKind::AlreadyExists,
-                    format!("{file} exists (replace it with overwrite)"),
-                ));
-            }
-        }
-        Ok(())
+        [DESCRIPTION, CENTROIDS, CODEBOOK]
+            .iter()
+            .try_for_each(|name| NewFile::check_free(&folder.join(name), context))
     }
 
     /// The description comes last, and its checksum refuses any mix of two models' files.
     pub(super) fn write(&self, folder: &Location, context: &Context) -> Result<()> {
+        // It keeps other jobs out until the end.
+        let mut last = NewFile::alone(&folder.join(DESCRIPTION), context)?;
         Self::check_free(folder, context)?;
-        folder.create_folder()?;
         let (clusters, dimension, subvectors) = (self.clusters(), self.dim, self.subvectors);
         folder
             .join(CENTROIDS)
@@ -222,7 +220,8 @@ impl Model {
             subvectors,
             checksum: self.checksum(),
         };
-        folder.join(DESCRIPTION).write(&description.to_bytes(), folder)?;
+        last.write(&description.to_bytes())?;
+        last.commit()?;
         folder.sync_folder()
     }
 }

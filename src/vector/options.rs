@@ -2,6 +2,7 @@
 
 use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
 use crate::options::{COLUMN, COMMON, Kind, OUTPUT, Spec, TASK, Table};
+use crate::page::REPORT;
 use crate::scan::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
 
 const VECTOR_COLUMN: Spec = Spec { help: "The vector column. Default: `vector`", ..COLUMN };
@@ -66,6 +67,7 @@ pub(crate) static CLUSTER: Table = Table {
         DEVICE,
         PRECISION,
         Spec { help: "The folder to save the model in", ..OUTPUT },
+        REPORT,
     ],
     common: COMMON,
 };

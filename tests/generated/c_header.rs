@@ -12,6 +12,7 @@ const OPENING: &str = "\
  *   Its `release` may be NULL, and runs once after its last use, even if setting the callback failed.
  */";
 
+#[expect(clippy::field_reassign_with_default, reason = "the struct has private fields")]
 pub fn header() -> String {
     let mut config = cbindgen::Config::default();
     config.language = cbindgen::Language::C;

@@ -1,4 +1,4 @@
-// The C++ API of cluster, assign and index. The argument is a folder.
+// The C++ API of cluster, assign, index and dedup. The argument is a folder.
 #include <unistd.h>
 
 #include <stook.hpp>
@@ -32,6 +32,13 @@ int main(int argc, char** argv) {
   stook::IndexOptions indexing;
   indexing.output = "index.faiss";
   CHECK(stook::index(stook::Dataset::from_arrow(stook::assign(dataset, model)), model, indexing).count("rows") == 400);
+
+  const float twice[] = {1, 0, 0, 1, 2, 0};
+  stook::DedupOptions strict;
+  strict.threshold = 0.99;
+  for (const stook::Array& kept : stook::dedup(stook::Dataset::from_dlpack(stook::Tensor::view(twice, {3, 2})), strict)) {
+    CHECK(kept->length == 2);
+  }
 
   const std::uint64_t ids[] = {7, 9};
   const stook::Column batch = stook::to_arrow(stook::Tensor::view(start, {2, 2}), ids);

@@ -4,6 +4,7 @@
 
 #include <stook/torch.hpp>
 
+#undef CHECK
 #include "../native/check.hpp"
 
 template <class T>

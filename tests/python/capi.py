@@ -280,7 +280,9 @@ def vectors(source):
 
 def cluster(source, start=None, **values):
     model = Handle("model")
-    done = create("report", "cluster", vectors(source), start and start.handle, options(**ON_DEVICE | values), c.byref(model))
+    done = create(
+        "report", "cluster", vectors(source), start and start.handle, options(**ON_DEVICE | values), c.byref(model)
+    )
     return Model(model), report(done)
 
 

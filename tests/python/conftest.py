@@ -1,12 +1,16 @@
 """Fixtures: the reference tokenizers' files, and a small corpus."""
 
 import random
+import signal
 from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
 from support import ROOT
+
+# A shell starts background jobs with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -28,5 +28,7 @@ def test_a_matrix_on_the_card(item):
     assert "emulator" in report["code_path"]
     assert (model.centroids == capi.cluster(rows, clusters=3, sample_rate=3, metric="cosine")[0].centroids).all()
     for options in [{}, {"samples": 5}, {"keep": "vector"}, {"device": "cpu"}]:
-        assert capi.assign(dataset, model, **options)[0].to_pylist() == capi.assign(rows, model, **options)[0].to_pylist()
+        assert (
+            capi.assign(dataset, model, **options)[0].to_pylist() == capi.assign(rows, model, **options)[0].to_pylist()
+        )
     np.testing.assert_array_equal(matrix_of(capi.read(dataset)["vector"]), rows)

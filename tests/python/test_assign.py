@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from capi import Failure, Model, assign, open_dataset
-from support import command, fails, parse_lines, run, snapshot, stook, write_parquet
+from support import ON_DEVICE, command, fails, parse_lines, run, snapshot, stook, write_parquet
 from vectors import assert_exact, blobs, matrix_of, table_of
 
 AWKWARD = {
@@ -28,6 +28,9 @@ AWKWARD = {
 @pytest.mark.parametrize("metric", ["l2", "cosine", "dot"])
 @pytest.mark.parametrize(("dim", "count", "parts"), [(1, 1, 1), (3, 65_536, 0), (33, 300, 3), (4096, 70, 2)])
 def test_exact(kind, metric, dim, count, parts):
+    if ON_DEVICE["device"] != "cpu" and (kind, metric) != ("near ties", "l2"):
+        # The emulator is slow.
+        dim, count = min(dim, 520), min(count, 3000)
     rng = np.random.default_rng(dim)
     rows, centroids, words = (AWKWARD[kind](rng, rng.normal(size=(n, dim))).astype("f4") for n in (37, count, 256))
     model = Model.new(centroids, np.split(words, parts, 1) if parts else None, metric=metric)
@@ -152,7 +155,9 @@ def test_lance_builds_its_index_from_ours(trained, tmp_path):
         num_sub_vectors=4,
         ivf_centroids=np.load(model / "centroids.npy"),
         pq_codebook=np.load(model / "codebook.npy"),
-        precomputed_shuffle_buffers=[file.path for fragment in buffers.get_fragments() for file in fragment.data_files()],
+        precomputed_shuffle_buffers=[
+            file.path for fragment in buffers.get_fragments() for file in fragment.data_files()
+        ],
         precomputed_shuffle_buffers_path=str(tmp_path / "buffers/data"),
     )
     found = [dataset.to_table(nearest={"column": "vector", "q": row, "k": 1})["id"][0].as_py() for row in rows[:50]]

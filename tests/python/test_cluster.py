@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from capi import Failure, Model, assign, cluster, open_dataset
-from support import fails, run, snapshot, stook, write_parquet
+from support import ON_DEVICE, fails, run, snapshot, stook, write_parquet
 from vectors import assert_exact, blobs, costs, matrix_of, table_of, unit
 
 
@@ -71,15 +71,17 @@ def test_the_sample_is_uniform_and_full(wanted, tmp_path):
 
 @pytest.mark.parametrize("metric", ["l2", "cosine", "dot"])
 def test_as_good_as_faiss(metric):
-    rows = blobs(6000, 16, 300, spread=0.5)
-    model, report = cluster(rows, clusters=200, subvectors=4, metric=metric)
+    # The emulator is slow.
+    count = 200 if ON_DEVICE["device"] == "cpu" else 40
+    rows = blobs(30 * count, 16, count * 3 // 2, spread=0.5)
+    model, report = cluster(rows, clusters=count, subvectors=4, metric=metric)
     seen = unit(rows) if metric == "cosine" else rows
-    peer = faiss.Kmeans(16, 200, spherical=metric == "dot", min_points_per_centroid=1)
+    peer = faiss.Kmeans(16, count, spherical=metric == "dot", min_points_per_centroid=1)
     peer.train(seen)
     ours, theirs = (costs(seen, own, metric).min(1).mean() for own in (model.centroids, peer.centroids))
     offset = np.linalg.norm(rows, axis=1).mean() if metric == "dot" else 0
     assert ours <= theirs and report["error"] == pytest.approx(ours + offset, rel=1e-4)
-    assert sum(report["size_histogram"]) == 200 and report["errors"] == sorted(report["errors"], reverse=True)
+    assert sum(report["size_histogram"]) == count and report["errors"] == sorted(report["errors"], reverse=True)
     assert metric != "dot" or np.linalg.norm(model.centroids, axis=1) == pytest.approx(1)
 
     result = assign(rows, model)[0]
@@ -89,7 +91,8 @@ def test_as_good_as_faiss(metric):
     quantizer.train(residuals)
     decoded = np.hstack([words[codes[:, space]] for space, words in enumerate(model.codebook)])
     ours, theirs = (
-        ((residuals - own) ** 2).sum(1).mean() for own in (decoded, quantizer.decode(quantizer.compute_codes(residuals)))
+        ((residuals - own) ** 2).sum(1).mean()
+        for own in (decoded, quantizer.decode(quantizer.compute_codes(residuals)))
     )
     assert ours <= 1.01 * theirs and report["pq_error"] == pytest.approx(ours, rel=1e-4)
 

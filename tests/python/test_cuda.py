@@ -38,7 +38,9 @@ def train(tmp_path):
 def test_the_vector_tests_pass_on_the_emulator():
     files = [ROOT / "tests/python" / name for name in ("test_cluster.py", "test_assign.py", "on_emulator.py")]
     env = emulated()["env"] | {"STOOK_TEST_DEVICE": "cuda"}
-    done = subprocess.run([sys.executable, "-m", "pytest", "-qx", "-m", "not cpu_only", *files], env=env, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-qx", "-m", "not cpu_only", *files], env=env, capture_output=True
+    )
     assert done.returncode == 0, done.stdout.decode()[-4000:]
 
 
@@ -72,7 +74,9 @@ def test_every_way_gives_the_same_bytes_under_the_sanitizer(train):
 )
 def test_errors(settings, device, message, tmp_path):
     np.save(source := tmp_path / "a.npy", blobs(9, 2))
-    assert message in fails("cluster", source, clusters=1, output=tmp_path / "m", device=device, process=emulated(**settings))
+    assert message in fails(
+        "cluster", source, clusters=1, output=tmp_path / "m", device=device, process=emulated(**settings)
+    )
 
 
 def test_without_a_driver(train, tmp_path):

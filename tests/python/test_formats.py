@@ -5,6 +5,7 @@ import datetime as dt
 import gzip
 import io
 import json
+import os
 import random
 
 import capi
@@ -231,3 +232,10 @@ def test_large_strings_come_in_bounded_batches(tmp_path):
         pq.write_table(pa.table({name: column}), tmp_path / "a.parquet", store_schema=False)
         sizes = [(batch.num_rows, batch.nbytes) for batch in capi.scan(tmp_path / "a.parquet")]
         assert sum(count for count, _ in sizes) == 2049 and max(size for _, size in sizes) < 8 << 20
+
+
+def test_lance_without_its_plugin(tmp_path):
+    (tmp_path / "data/_versions").mkdir(parents=True)
+    process = {"env": os.environ | {"STOOK_LANCE_PLUGIN": str(tmp_path / "missing.so")}}
+    assert "make lance" in fails("scan", tmp_path / "data", process=process)
+    assert "make lance" in fails("scan", write(tmp_path / "a.txt", "a"), output=tmp_path / "a.lance", process=process)

@@ -32,7 +32,10 @@ def test_cmake(way, prefix, tmp_path):
     places = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DSTOOK_SOURCE={ROOT}", f"-DSTOOK_TARGET_DIR={BUILD.parent}"]
     said(CMAKE, "-S", ROOT / "tests/outside", "-B", tmp_path, f"-DWAY={way}", *places)
     said(CMAKE, "--build", tmp_path, "-j2")
-    assert len(said(tmp_path / "shared", ROOT / "LICENSE-MIT", tmp_path / "a", 1, 0)) == 0 and (tmp_path / "a/shards").exists()
+    assert (
+        len(said(tmp_path / "shared", ROOT / "LICENSE-MIT", tmp_path / "a", 1, 0)) == 0
+        and (tmp_path / "a/shards").exists()
+    )
     assert said(tmp_path / "static", ROOT / "LICENSE-MIT", "bytes", tmp_path / "b").startswith("1 documents")
     assert "libstook" not in said("ldd", tmp_path / "static")
 
@@ -50,7 +53,19 @@ def test_libtorch(tmp_path):
     home = next(place for place in (home.parents[3], home) if (place / "include/ATen").exists())
     folders = [flag for folder in (home / "lib", BUILD) for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
     source, headers = ROOT / "tests/outside/libtorch.cpp", ["-isystem", home / "include", f"-I{ROOT}/include"]
-    said("c++", "-std=c++20", *STRICT, *headers, source, *folders, "-lstook", "-ltorch_cpu", "-lc10", "-o", tmp_path / "a")
+    said(
+        "c++",
+        "-std=c++20",
+        *STRICT,
+        *headers,
+        source,
+        *folders,
+        "-lstook",
+        "-ltorch_cpu",
+        "-lc10",
+        "-o",
+        tmp_path / "a",
+    )
     assert said(tmp_path / "a") == "ok\n"
 
 
@@ -64,15 +79,19 @@ def test_node(tmp_path):
 
 
 def test_cxx_bridge(tmp_path):
-    said("cargo", "build", "--release", "--locked", "--workspace", cwd=ROOT)
-    source, libraries = ROOT / "bindings/cxx/example.cpp", [BUILD / "libstook_cxx.a", "-Wl,--gc-sections", "-ldl", "-pthread"]
-    said("c++", "-std=c++17", *STRICT, "-isystem", BUILD.parent / "cxxbridge", source, *libraries, "-o", tmp_path / "a")
+    bridge, libraries = BUILD.parent / "cxxbridge", [BUILD / "libstook_cxx.a", "-Wl,--gc-sections", "-ldl", "-pthread"]
+    sources, headers = (
+        [ROOT / "bindings/cxx/example.cpp", bridge / "stook_bridge.cpp"],
+        [f"-I{bridge}", f"-I{ROOT}/include"],
+    )
+    said("c++", "-std=c++17", *STRICT, *headers, *sources, *libraries, "-o", tmp_path / "a")
     printed = said(tmp_path / "a", write_parquet(tmp_path / "a.parquet", numbered(2)), tmp_path / "out")
     assert printed == "2 rows\n16 tokens\nrow \n"
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"), [("pa", "pack"), ("pack in --seq", "--seq-len"), ("pack --layout l", "litgpt llmc"), ("scan x", "")]
+    ("words", "expected"),
+    [("pa", "pack"), ("pack in --seq", "--seq-len"), ("pack --layout l", "litgpt llmc"), ("scan x", "")],
 )
 def test_bash_completes(words, expected):
     typed = f"COMP_WORDS=(stook {words}); COMP_CWORD={len(words.split())}; _stook; echo ${{COMPREPLY[*]}}"

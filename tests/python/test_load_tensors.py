@@ -22,7 +22,7 @@ def packed(folder, texts, **options):
     return folder
 
 
-@pytest.mark.parametrize("kind", "i1 i2 i4 i8 u1 u2 u4 f2 f4 f8 ?".split())
+@pytest.mark.parametrize("kind", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "f2", "f4", "f8", "?"])
 @pytest.mark.parametrize("shape", [(), (3,), (2, 3)])
 def test_matrices_come_back(kind, shape):
     matrix, name = np.random.default_rng(0).integers(0, 3, (9, *shape)).astype(kind), "vector" if shape else "value"

@@ -18,11 +18,12 @@ def output_of(*words):
     return done.stdout
 
 
-def build(source, folder, link=None):
+def build(source, folder, link=None, first=()):
     link = link or [f"-L{BUILD}", "-lstook", f"-Wl,-rpath,{BUILD}"]
     compiler = C if source.suffix == ".c" else CPP
     output_of(
         *compiler,
+        *first,
         *WARNINGS,
         "-fsanitize=address,undefined",
         source,
@@ -41,14 +42,17 @@ def test_exports_and_soname():
     assert "[libstook.so.1]" in output_of("readelf", "-d", BUILD / "libstook.so")
 
 
-@pytest.mark.parametrize("header", sorted(set(ROOT.glob("include/**/*.h*")) - {ROOT / "include/stook/torch.hpp"}), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "header", sorted(set(ROOT.glob("include/**/*.h*")) - {ROOT / "include/stook/torch.hpp"}), ids=lambda path: path.name
+)
 def test_each_header_compiles_alone(header):
     for compiler in [CPP] if header.suffix == ".hpp" else [C, CPP]:
         output_of(*compiler, *WARNINGS, "-fsyntax-only", header)
 
 
 @pytest.mark.parametrize(
-    ("name", "link"), [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-Wl,--gc-sections", "-lm", "-ldl"])]
+    ("name", "link"),
+    [("pack.c", None), ("pack.cpp", None), ("pack.c", [BUILD / "libstook.a", "-Wl,--gc-sections", "-lm", "-ldl"])],
 )
 def test_pack_examples(name, link, tokenizer_files, tmp_path):
     source = write_parquet(tmp_path / "a.parquet", ["Hello world", "Hello"])

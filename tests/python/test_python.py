@@ -16,10 +16,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import stook
 from support import numbered, write_parquet
 from vectors import blobs
-
-import stook
 
 
 @pytest.fixture
@@ -29,11 +28,19 @@ def source(tmp_path):
 
 def test_arrow_goes_both_ways_without_a_copy(source):
     table = numbered(100)
-    for given in [source, [source], table, table.to_reader(), pl.from_arrow(table), table.to_pandas(), duckdb.from_arrow(table)]:
+    for given in [
+        source,
+        [source],
+        table,
+        table.to_reader(),
+        pl.from_arrow(table),
+        table.to_pandas(),
+        duckdb.from_arrow(table),
+    ]:
         rows = stook.scan(given, filter="id < 3", columns={"twice": "2 * id"})
         assert pa.table(rows).to_pydict() == {"twice": [0, 2, 4]} and rows.report["rows"] == 3
     batches = stook.scan(source)  # noqa: F841
-    assert duckdb.sql("SELECT sum(id) FROM batches").fetchone() == (4950,)
+    assert duckdb.sql("SELECT sum(id) FROM batches").fetchall() == [(4950,)]
     assert pl.DataFrame(stook.scan(source)).shape == pd.DataFrame.from_arrow(stook.scan(source)).shape == (100, 2)
     [batch] = map(pa.record_batch, stook.scan(table))
     assert batch["id"].buffers()[1].address == table["id"].chunk(0).buffers()[1].address
@@ -71,10 +78,15 @@ def test_every_job(source, tmp_path):
     other = stook.load([source, source], weights=[1, 1], samples=6, batch_size=4)
     other.restore(loader.state())
     assert other.steps() == 1 and [np.from_dlpack(batch["id"]).tolist() for batch in other] == [[1, 1, 2, 2]]
-    assert [pa.record_batch(batch)["id"][0].as_py() for batch in stook.load(source, lambda _: range(9, 7, -1))] == [9, 8]
+    assert [pa.record_batch(batch)["id"][0].as_py() for batch in stook.load(source, lambda _: range(9, 7, -1))] == [
+        9,
+        8,
+    ]
 
     model = stook.cluster(rows := blobs(400, 4), clusters=3, subvectors=2, metric="cosine")
-    stook.Model(np.from_dlpack(model.centroids), np.from_dlpack(model.codebook), metric=model.metric).save(tmp_path / "m")
+    stook.Model(np.from_dlpack(model.centroids), np.from_dlpack(model.codebook), metric=model.metric).save(
+        tmp_path / "m"
+    )
     codes = stook.assign(rows, model=stook.Model.open(tmp_path / "m"))
     assert stook.index(codes, model=model, output=tmp_path / "index")["rows"] == model.report["rows"] == 400
 
@@ -129,7 +141,9 @@ def test_ctrl_c(way, tmp_path):
 
 
 def test_exit_with_work_under_way(source):
-    program = f"import stook; d = stook.Dataset({str(source)!r}).transform(lambda b: b); a = stook.load(d); next(iter(a))"
+    program = (
+        f"import stook; d = stook.Dataset({str(source)!r}).transform(lambda b: b); a = stook.load(d); next(iter(a))"
+    )
     done = subprocess.run([sys.executable, "-c", program + "; b = stook.scan(d)"], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
 

@@ -252,3 +252,34 @@ def test_the_old_scripts_flags(tmp_path):
         )
         assert [subset["path"] for subset in report["subsets"]] == ["new/corpus_small.jsonl", "new/corpus_large.jsonl"]
         assert (tmp_path / "new/corpus_small.jsonl").read_bytes() == (tmp_path / "corpus_small.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_balance_by_takes_small_groups_whole(shuffle, tmp_path):
+    table = numbered(112).append_column("lang", [["en"] * 100 + ["de"] * 10 + [None] * 2])
+    source = write_lines(tmp_path / "a.jsonl", table)
+    small, large = sample(
+        source, tmp_path / "out", by="rows", sizes="18,50", balance_by="lang", shuffle=shuffle
+    ).values()
+    assert collections.Counter(row["lang"] for row in small) == {"en": 8, "de": 8, None: 2}
+    assert (
+        len(large) == 50
+        and large[:18] == small
+        and (max(row["id"] for row in small if row["lang"] == "en") > 7) == shuffle
+    )
+    assert "balance_by" in fails("sample", source, ratios=1, balance_by="language", output=tmp_path / "b", code=2)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"shuffle": True}, {"shuffle": True, "holdout": 0.1, "output_format": "parquet"}]
+)
+def test_balance_by_caps_each_groups_bytes(options, tmp_path):
+    table = numbered(9000).append_column("group", [[int(random.Random(n).paretovariate(1)) for n in range(9000)]])
+    source = write_parquet(tmp_path / "a.parquet", table, row_group_size=1000)
+    plain, sizes, levels = sample(source, tmp_path / "a", ratios=1, **options), collections.Counter(), {}
+    for row in plain["1.0_subsample"]:
+        sizes[row["group"]] += len(row["text"].encode())
+        levels[row["id"]] = sizes[row["group"]]
+    expected = prefix(sorted(plain.pop("1.0_subsample"), key=lambda row: levels[row["id"]]), 0.6)
+    balanced = sample(source, tmp_path / "b", ratios=0.6, balance_by="group", memory="256KiB", **options)
+    assert balanced == plain | {"0.6_subsample": expected}

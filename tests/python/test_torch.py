@@ -9,13 +9,12 @@ import lance.torch.data
 import numpy as np
 import pyarrow as pa
 import pytest
+import stook.torch
 import torch
 from PIL import Image
+from stook.torch import Dataset, TensorDataset
 from support import pack, write_parquet
 from vectors import blobs, table_of
-
-import stook.torch
-from stook.torch import Dataset, TensorDataset
 
 TABLE = table_of(blobs(100, 4), id=np.arange(100, dtype="u8"))
 
@@ -33,7 +32,7 @@ def source(tmp_path):
     [
         lambda _: {},
         lambda _: {"columns": ["vector"], "cache": True},
-        lambda _: {"columns": {"more": "id + 1", "v": "vector"}, "filter": "id >= 50"},
+        lambda _: {"columns": {"id": "id + 1", "vector": "vector"}, "filter": "id >= 50"},
         lambda _: {"rank": 1, "world_size": 2, "shard_granularity": "batch"},
         lambda module: {"sampler": module.ShardedFragmentSampler(1, 2)},
         lambda module: {"sampler": module.ShardedBatchSampler(2, 3)},
@@ -77,11 +76,17 @@ def test_tokens(tmp_path):
 def test_images_and_blobs(tmp_path):
     Image.new("L", (3, 2)).save(picture := io.BytesIO(), "png")
     table = pa.table({"image": [{"bytes": picture.getvalue(), "path": ""}] * 2, "n": [0, 1]})
-    table = table.append_column(pa.field("film", pa.large_binary(), metadata={"lance-encoding:blob": "true"}), [[b"ab", b"cde"]])
+    table = table.append_column(
+        pa.field("film", pa.large_binary(), metadata={"lance-encoding:blob": "true"}), pa.array([b"ab", b"cde"], pa.large_binary())
+    )
     features = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}}}})}
     dataset = Dataset(write_parquet(tmp_path / "a.parquet", table.replace_schema_metadata(features)), 2, filter="n = 1")
     [batch] = dataset
-    assert batch["image"][0].size == (3, 2) and batch["_rowid"].tolist() == [1] and dataset.schema.names == table.column_names
+    assert (
+        batch["image"][0].size == (3, 2)
+        and batch["_rowid"].tolist() == [1]
+        and dataset.schema.names == table.column_names
+    )
     assert (batch["film"][0].size(), batch["film"][0].seek(1), batch["film"][0].read()) == (3, 1, b"de")
 
 

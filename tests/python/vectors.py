@@ -6,9 +6,9 @@ import pyarrow as pa
 
 def blobs(rows, dim, count=20, seed=0, spread=0.3):
     rng = np.random.default_rng(seed)
-    return (rng.normal(size=(count, dim))[rng.integers(count, size=rows)] + spread * rng.normal(size=(rows, dim))).astype(
-        "f4"
-    )
+    return (
+        rng.normal(size=(count, dim))[rng.integers(count, size=rows)] + spread * rng.normal(size=(rows, dim))
+    ).astype("f4")
 
 
 def table_of(matrix, **columns):

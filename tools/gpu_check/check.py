@@ -20,7 +20,9 @@ def main(only_tests: bool) -> None:
         return
     for tool in ["memcheck", "racecheck"]:
         if sanitizer := shutil.which("compute-sanitizer"):
-            subprocess.run([sanitizer, f"--tool={tool}", "--error-exitcode=1", sys.executable, __file__, "tests"], check=True)
+            subprocess.run(
+                [sanitizer, f"--tool={tool}", "--error-exitcode=1", sys.executable, __file__, "tests"], check=True
+            )
         else:
             print(f"{tool} is left out, since there is no compute-sanitizer.")
     speed.run()

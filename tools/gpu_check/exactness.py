@@ -5,9 +5,8 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 import stook
+import torch
 
 AWKWARD: dict[str, Callable[[Any], Any]] = {
     "plain": lambda rows: rows,
@@ -28,7 +27,11 @@ def assigned(rows: Any, model: stook.Model, **options: Any) -> stook.Batch:
 
 def is_nearest(rows: Any, centroids: Any, chosen: Any, is_dot: bool = False) -> bool:
     rows, centroids = rows.double(), centroids.double()
-    costs = -rows @ centroids.T if is_dot else torch.cdist(rows, centroids, compute_mode="donot_use_mm_for_euclid_dist") ** 2
+    costs = (
+        -rows @ centroids.T
+        if is_dot
+        else torch.cdist(rows, centroids, compute_mode="donot_use_mm_for_euclid_dist") ** 2
+    )
     own, best = costs.gather(1, chosen.long()[:, None])[:, 0], costs.min(1).values
     return bool((own - best <= 2e-6 * ((rows.abs() @ centroids.abs().T).max(1).values if is_dot else best)).all())
 
@@ -39,7 +42,10 @@ def check_assign(kind: str, metric: Any, count: int, dim: int, clusters: int, pa
     seen = (rows.double() / rows.double().norm(dim=1, keepdim=True)).float() if metric == "cosine" else rows
     # The matrix is on the card too, if PyTorch has one.
     for precision, source in [("auto", rows), ("f32", rows.cuda() if torch.cuda.is_available() else rows)]:
-        batch, case = assigned(source, model, device="cuda", precision=precision), (kind, metric, dim, clusters, precision)
+        batch, case = (
+            assigned(source, model, device="cuda", precision=precision),
+            (kind, metric, dim, clusters, precision),
+        )
         partitions, codes = torch.from_dlpack(batch["partition"]).long(), torch.from_dlpack(batch["code"])
         require(len(batch) == count and is_nearest(seen, centroids, partitions, metric == "dot"), case)
         residuals = seen if metric == "dot" else seen - centroids[partitions]
@@ -61,7 +67,11 @@ def check_cluster(metric: Any, count: int, dim: int, clusters: int) -> None:
 
 def run(is_small: bool) -> None:
     torch.manual_seed(0)
-    shapes = [(130, 36, 300, 4)] if is_small else [(1, 1, 1, 1), (700, 3, 65_536, 3), (5000, 96, 1000, 8), (300, 4096, 70, 64)]
+    shapes = (
+        [(130, 36, 300, 4)]
+        if is_small
+        else [(1, 1, 1, 1), (700, 3, 65_536, 3), (5000, 96, 1000, 8), (300, 4096, 70, 64)]
+    )
     for kind, metric, shape in itertools.product(AWKWARD, ["l2", "cosine", "dot"], shapes):
         check_assign(kind, metric, *shape)
     for metric in ["l2", "cosine", "dot"]:

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 import stook
+import torch
 
 ROWS, DIM, CLUSTERS, PARTS, CHUNK = 1_000_000, 768, 4096, 96, 65_536
 
@@ -27,7 +26,10 @@ def torch_round(rows: Any, searched: Any, centroids: Any) -> Any:
     own = centroids.to(searched.dtype)
     norms = (own * own).sum(1)
     labels = torch.cat([torch.addmm(norms, chunk, own.T, alpha=-2).argmin(1) for chunk in searched.split(CHUNK)])
-    return torch.zeros_like(centroids).index_add_(0, labels, rows) / labels.bincount(minlength=CLUSTERS).clamp(min=1)[:, None]
+    return (
+        torch.zeros_like(centroids).index_add_(0, labels, rows)
+        / labels.bincount(minlength=CLUSTERS).clamp(min=1)[:, None]
+    )
 
 
 def torch_codes(rows: Any, codebook: Any) -> Any:

@@ -5,21 +5,25 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
-from ._keywords import Options, Text
-from ._library import Handle, call, callback, create, kept, text
 from ._arrow import Array, HasArray, HasSchema, HasStream, Schema, address_of, move
 from ._errors import InvalidArgumentError
-from .options import DatasetOptions, TokenizerOptions
+from ._keywords import Options, Text
+from ._library import Handle, call, callback, create, kept, text
 from ._tensor import HasTensor, take_tensor
+from .options import DatasetOptions, TokenizerOptions
 
 # The options that only opening takes. The others are common to all calls.
 OPENING = DatasetOptions.__annotations__.keys() - TokenizerOptions.__annotations__.keys() | {"revision"}
 
 
 class Dataset:
-    """Files, folders, globs, URLs or a plan; a table or a stream of Arrow; or a tensor. Nothing is copied."""
+    """Files, folders, globs, URLs or a plan; an open Lance dataset; Arrow data; or a tensor. Nothing is copied."""
 
-    def __init__(self, data: "Text | Sequence[Text] | HasStream | HasTensor", **options: Unpack[DatasetOptions]) -> None:
+    def __init__(
+        self, data: "Text | Sequence[Text] | HasStream | HasTensor", **options: Unpack[DatasetOptions]
+    ) -> None:
+        if type(data).__module__.startswith("lance.") and hasattr(data, "uri"):
+            data, options = _lance_place(data, options)
         own = Options(options)
         arguments: tuple[object, ...]
         if isinstance(data, str | os.PathLike | list | tuple):
@@ -48,6 +52,12 @@ class Dataset:
         given = None if capsule is None else address_of(capsule)
         result._handle = create("dataset", "dataset_transform", self._handle, _apply, *kept((function, self)), given)
         return result
+
+
+def _lance_place(dataset: Any, options: Any) -> tuple[str, Any]:
+    """An open Lance dataset is opened again, at its version."""
+    own = {"format": "lance", "revision": str(dataset.version), "storage": getattr(dataset, "_storage_options", None)}
+    return dataset.uri, own | {key: value for key, value in options.items() if value is not None}
 
 
 @callback(c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p)

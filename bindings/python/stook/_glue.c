@@ -88,20 +88,25 @@ static const stook_cancel *volatile watched;
 static volatile sig_atomic_t was_interrupted;
 static struct sigaction pythons;
 
-static void on_interrupt(int number) {
+/* Polars, for one, puts a handler of the longer kind before Python's. */
+static void on_interrupt(int number, siginfo_t *info, void *context) {
   was_interrupted = 1;
   stook_cancel_trigger(watched);
-  pythons.sa_handler(number);
+  if (pythons.sa_flags & SA_SIGINFO) {
+    pythons.sa_sigaction(number, info, context);
+  } else {
+    pythons.sa_handler(number);
+  }
 }
 
 /* Returns whether it began. It does not inside another call. */
 int glue_watch(const stook_cancel *cancel) {
-  if (watched || sigaction(SIGINT, NULL, &pythons) || pythons.sa_handler == SIG_DFL || pythons.sa_handler == SIG_IGN ||
-      (pythons.sa_flags & SA_SIGINFO)) {
+  if (watched || sigaction(SIGINT, NULL, &pythons) || pythons.sa_handler == SIG_DFL || pythons.sa_handler == SIG_IGN) {
     return 0;
   }
   struct sigaction ours = pythons;
-  ours.sa_handler = on_interrupt;
+  ours.sa_sigaction = on_interrupt;
+  ours.sa_flags |= SA_SIGINFO;
   watched = cancel;
   was_interrupted = 0;
   return sigaction(SIGINT, &ours, NULL) == 0;

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from . import options as keywords
-from ._keywords import Options, Text
-from ._library import Handle, call, create, text
 from ._arrow import Batches, Report, address_of, new_capsule, report_of
 from ._dataset import Data, opened
+from ._keywords import Options, Text
+from ._library import Handle, call, create, text
 from ._loader import Loader, Sampler
 from ._model import Model
 from ._tokenizer import Tokenizer
@@ -77,7 +77,9 @@ def show(uri: Text, **options: Unpack[keywords.ShowOptions]) -> Report:
     return report_of(create("report", "show", text(uri), own, cancel=own.cancel))
 
 
-def load(data: Data | Sequence[Data], sampler: Sampler | None = None, **options: Unpack[keywords.LoadOptions]) -> Loader:
+def load(
+    data: Data | Sequence[Data], sampler: Sampler | None = None, **options: Unpack[keywords.LoadOptions]
+) -> Loader:
     """One rank's batches."""
     return Loader(data, sampler, **options)
 
@@ -96,3 +98,8 @@ def assign(data: Data, **options: Unpack[keywords.AssignOptions]) -> Batches:
 def index(codes: Data, **options: Unpack[keywords.IndexOptions]) -> Report:
     """Writes what `assign` gave as a faiss `IndexIVFPQ`."""
     return _report("index", codes, *_split(options, "model"))
+
+
+def dedup(data: Data, **options: Unpack[keywords.DedupOptions]) -> Batches:
+    """The rows that are no duplicates, or with `scores` every row and its score, delivered as by `scan`."""
+    return _batches("dedup", data, *_split(options, "model"))

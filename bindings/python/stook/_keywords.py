@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from ._library import Handle, call, callback, is_terminal, kept, lib, text
 from ._arrow import HasSchema, address_of
+from ._library import Handle, call, callback, is_terminal, kept, lib, text
 
 Text = str | os.PathLike[str]
 Spelled = str | Sequence[Text | float] | Mapping[str, str] | HasSchema

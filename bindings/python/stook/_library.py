@@ -104,7 +104,7 @@ def create(kind: str, name: str, *arguments: object, cancel: Handle | None = Non
     return handle
 
 
-def kept(value: object) -> tuple[c.py_object, object]:  # type: ignore[type-arg]
+def kept(value: object) -> tuple[c.py_object, object]:
     """A callback's `user_data` and `release`."""
     c.pythonapi.Py_IncRef(own := c.py_object(value))
     return own, glue.glue_drop_object

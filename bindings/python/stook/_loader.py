@@ -5,11 +5,11 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Unpack
 
-from ._library import Handle, call, callback, create, kept, lib, text, working
 from ._arrow import Array, Report, Schema, address_of, report_of
 from ._dataset import Data, opened
-from .options import LoadOptions
+from ._library import Handle, call, callback, create, kept, lib, text, working
 from ._tensor import Tensor
+from .options import LoadOptions
 
 Sampler = Callable[[int], Iterable[int]]
 
@@ -52,12 +52,16 @@ def _sample(own: list[Any], epoch: int, row_ids: Any, count: Any) -> None:
 class Loader:
     """Iterating goes to the end of an epoch. It is for one thread at a time."""
 
-    def __init__(self, data: Data | Sequence[Data], sampler: Sampler | None = None, **options: Unpack[LoadOptions]) -> None:
+    def __init__(
+        self, data: Data | Sequence[Data], sampler: Sampler | None = None, **options: Unpack[LoadOptions]
+    ) -> None:
         """With `weights`, `data` is a list of datasets. `sampler` gives an epoch's row ids, for all ranks together."""
         sources: Any = data if options.get("weights") and isinstance(data, list | tuple) else [data]
         handles, all_options = zip(*(opened(source, options) for source in sources), strict=True)
         datasets, self._cancel = (c.c_void_p * len(handles))(*handles), all_options[0].cancel
-        self._handle = create("loader", "loader_open", datasets, c.c_size_t(len(handles)), all_options[0], cancel=self._cancel)
+        self._handle = create(
+            "loader", "loader_open", datasets, c.c_size_t(len(handles)), all_options[0], cancel=self._cancel
+        )
         working.add(self)
         if sampler is not None:
             call("loader_set_sampler", self._handle, _sample, *kept([sampler, None]))

@@ -3,12 +3,12 @@
 import ctypes as c
 from typing import Any, Unpack
 
-from ._keywords import Options, Text
-from ._library import Handle, call, create, lib, text
 from ._arrow import Report
 from ._errors import InvalidArgumentError
-from .options import ModelOptions
+from ._keywords import Options, Text
+from ._library import Handle, call, create, lib, text
 from ._tensor import Tensor
+from .options import ModelOptions
 
 
 class Model:
@@ -21,7 +21,9 @@ class Model:
 
         rows, words = (numpy.ascontiguousarray(own, "f4") for own in (centroids, [] if codebook is None else codebook))
         if rows.ndim != 2 or (len(words) and words.shape != (len(words), 256, rows.shape[1] / len(words))):
-            raise InvalidArgumentError(f"the shapes must be (k, d) and (m, 256, d/m), not {rows.shape} and {words.shape}")
+            raise InvalidArgumentError(
+                f"the shapes must be (k, d) and (m, 256, d/m), not {rows.shape} and {words.shape}"
+            )
         first, second = (c.c_void_p(own.ctypes.data) for own in (rows, words))
         arguments = first, *map(c.c_size_t, rows.shape), second, c.c_size_t(len(words))
         self._handle, self.report = create("model", "model_new", *arguments, Options(options)), {}

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from . import _errors as errors
-from ._library import Handle, call, glue, text
 from ._arrow import Array, address_of, capsule_name
+from ._library import Handle, call, glue, text
 
 _to_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_int)(("glue_tensor_capsule", glue))
 _to_versioned = c.PYFUNCTYPE(c.c_void_p, c.c_void_p)(("glue_versioned", glue))
@@ -26,7 +26,9 @@ class Tensor:
     def __init__(self, function: str, owner: Handle, name: str) -> None:
         self._source = function, owner, text(name)
 
-    def __dlpack__(self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **_: object) -> object:
+    def __dlpack__(
+        self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **_: object
+    ) -> object:
         if copy:
             raise BufferError("stook hands out its own memory (copy it afterwards)")
         call(*self._source, c.byref(tensor := c.c_void_p()))

@@ -3,9 +3,9 @@
 import ctypes as c
 from typing import Unpack
 
+from ._arrow import Array, HasArray, address_of
 from ._keywords import Options, Text
 from ._library import call, create, lib, text
-from ._arrow import Array, HasArray, address_of
 from .options import EncodeOptions, TokenizerOptions
 
 

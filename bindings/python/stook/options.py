@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class DatasetOptions(Hooks, total=False):
     """Open files, folders, globs and URLs as rows."""
 
-    format: Literal["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens"] | None
+    format: Literal["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens", "lance"] | None
     """The files' format. Default: by their extensions"""
     columns: Spelled | None
     """Names, nested fields, `name=expression` or `*`. Default: all"""
@@ -24,7 +24,7 @@ class DatasetOptions(Hooks, total=False):
     limit: int | str | None
     """Keep only this many rows, after the filter"""
     with_row_id: bool | None
-    """Add `_rowid`, each row's position before the filter. Default: false"""
+    """Add `_rowid`, each row's position before the filter; for Lance, its own id. Default: false"""
     include: Spelled | None
     """Keep only files whose path holds one of these texts"""
     file_fraction: float | None
@@ -34,7 +34,7 @@ class DatasetOptions(Hooks, total=False):
     split: Text | None
     """A hub dataset's split. Default: train"""
     revision: Text | None
-    """A hub dataset's branch, tag or commit. Default: `main`"""
+    """A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest"""
     infer_bytes: int | str | None
     """How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each"""
     delimiter: Text | None
@@ -124,7 +124,7 @@ class ScanOptions(DatasetOptions, total=False):
     """Read rows as a stream, or write them to files."""
 
     output: Text | None
-    """A file with a format's extension, or a folder. Default: a stream; on the command line, standard output"""
+    """A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output"""
     output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
     """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
     partition_by: Spelled | None
@@ -170,6 +170,8 @@ class SampleOptions(DatasetOptions, total=False):
     """Take the rows in one uniform, seeded order. Default: false"""
     holdout: float | None
     """The share of rows to set apart first, as the subset `val`. Default: 0"""
+    balance_by: Text | None
+    """Draw evenly from the groups of this column, and take small ones whole"""
     output: Text | None
     """The folder to write to. Default: ."""
     output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
@@ -213,6 +215,8 @@ class PackOptions(DatasetOptions, total=False):
     """Go on from the last finished shard. Default: false"""
     task: tuple[int, int] | str | None
     """Do only part `i/n` of the input, counted from 0"""
+    report: Text | None
+    """Also write the report, with charts, to this `.html` file"""
 
 
 class VerifyOptions(Hooks, total=False):
@@ -356,6 +360,8 @@ class ClusterOptions(DatasetOptions, total=False):
     """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
     output: Text | None
     """The folder to save the model in"""
+    report: Text | None
+    """Also write the report, with charts, to this `.html` file"""
 
 
 class AssignOptions(DatasetOptions, total=False):
@@ -384,7 +390,7 @@ class AssignOptions(DatasetOptions, total=False):
     precision: Literal["auto", "f32"] | None
     """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
     output: Text | None
-    """A file with a format's extension, or a folder. Default: a stream; on the command line, standard output"""
+    """A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output"""
     output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
     """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
     partition_by: Spelled | None
@@ -412,3 +418,40 @@ class IndexOptions(DatasetOptions, total=False):
     """A folder that `cluster` wrote"""
     output: Text | None
     """The file to write"""
+
+
+class DedupOptions(DatasetOptions, total=False):
+    """Remove rows whose vector is near an earlier one, or whose text came before."""
+
+    column: Text | None
+    """A vector or text column. Default: `vector`, else `text`, else `content`"""
+    model: "Text | Model | None"
+    """A folder that `cluster` wrote. Default: clusters are trained on the spot"""
+    clusters: int | str | None
+    """The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows"""
+    threshold: float | None
+    """Remove a row whose score, a cosine, is above this. Default: 0.95"""
+    scores: bool | None
+    """Give every row, with `_rowid`, `score` and `nearest_id`. Default: false"""
+    invalid: Literal["skip", "fail"] | None
+    """Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip"""
+    device: Text | None
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu"""
+    precision: Literal["auto", "f32"] | None
+    """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
+    output: Text | None
+    """A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output"""
+    output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
+    """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
+    partition_by: Spelled | None
+    """Columns whose values become `key=value` folders"""
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    file_size: int | str | None
+    """Start a new file in the folder before one grows past this. Default: 512MiB"""
+    batch_size: int | str | None
+    """Rows in each batch but the last"""
+    batch_bytes: int | str | None
+    """The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set"""
+    report: Text | None
+    """Also write the report, with charts, to this `.html` file"""

@@ -1,5 +1,6 @@
 """Work beyond one machine. The driver plans once, and each Ray task gets the plan and its part."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -27,7 +28,10 @@ class _Plan:
 
     def __init__(self, data: Inputs, options: Mapping[str, Any]) -> None:
         opening: Any = {key: own for key, own in options.items() if key in keywords.DatasetOptions.__annotations__}
-        self.options: Any = {key: own for key, own in opening.items() if key not in OPENING} | {"progress": False, "cancel": None}
+        self.options: Any = {key: own for key, own in opening.items() if key not in OPENING} | {
+            "progress": False,
+            "cancel": None,
+        }
         with tempfile.TemporaryDirectory() as folder:
             self.info = stook.info(data, **opening | {"output": f"{folder}/plan.json"})
             self.text = Path(folder, "plan.json").read_bytes()
@@ -36,6 +40,11 @@ class _Plan:
         with tempfile.NamedTemporaryFile(suffix=".json") as file:
             Path(file.name).write_bytes(self.text)
             return stook.Dataset(file.name, **self.options)
+
+
+def _absolute(place: Text) -> str:
+    """A worker has another working directory."""
+    return str(place) if "://" in str(place) else os.path.join(os.getcwd(), place)
 
 
 def _threads(options: Mapping[str, Any]) -> dict[str, int]:
@@ -61,12 +70,17 @@ class Datasource(ray.data.Datasource):  # type: ignore[misc]
 
     def get_read_tasks(self, parallelism: int, *_: object, **__: object) -> list[Any]:
         dataset, plan = self._plan.open(), ray.put(self._plan)
-        schema, row_bytes = pa.schema(dataset.schema), self.estimate_inmemory_data_size() / max(1, self._plan.info["rows"])
+        schema, row_bytes = (
+            pa.schema(dataset.schema),
+            self.estimate_inmemory_data_size() / max(1, self._plan.info["rows"]),
+        )
         tasks = []
         for number, own in enumerate(pa.table(stook.tasks(dataset, parallelism)).to_pylist()):
             if own["rows"]:
                 size = int(own["rows"] * row_bytes)
-                metadata = BlockMetadata(num_rows=own["rows"], size_bytes=size, input_files=own["files"], exec_stats=None)
+                metadata = BlockMetadata(
+                    num_rows=own["rows"], size_bytes=size, input_files=own["files"], exec_stats=None
+                )
                 tasks.append(ray.data.ReadTask(partial(_read, plan, (number, parallelism)), metadata, schema))
         return tasks
 
@@ -79,8 +93,8 @@ def read(data: Inputs, **options: Unpack[keywords.DatasetOptions]) -> Any:
 class Datasink(ray.data.Datasink):  # type: ignore[misc]
     """Writes a file for each of Ray's tasks to a folder that holds no data yet. Each appears whole."""
 
-    def __init__(self, output: Text, **options: Unpack[keywords.ScanOptions]) -> None:
-        self._output, self._options = str(output).rstrip("/"), options
+    def __init__(self, output: Text, /, **options: Unpack[keywords.ScanOptions]) -> None:
+        self._output, self._options = _absolute(output).rstrip("/"), options
         if split := sorted({"partition_by", "file_size", "task", "overwrite"} & options.keys()):
             raise stook.InvalidArgumentError(f"the datasink has no option {split[0]} (stook.ray.scan has)")
 
@@ -112,9 +126,13 @@ def _run(job: Callable[..., Any], data: Inputs, tasks: int | None, options: Mapp
     plan, tell = ray.put(_Plan(data, options)), progress_function(options.get("progress"))
     own = {key: value for key, value in options.items() if key not in OPENING} | _threads(options)
     own |= {"progress": False, "cancel": None}
+    places = [key for key in ("output", "model", "tokenizer") if isinstance(own.get(key), str | os.PathLike)]
+    own |= {key: _absolute(own[key]) for key in places if own[key] != "bytes"}
     count = tasks or max(1, int(ray.cluster_resources()["CPU"]) // own["threads"])
     gpus = int(str(options.get("device")).startswith("cuda"))
-    remote = ray.remote(num_cpus=own["threads"], num_gpus=gpus, max_retries=RETRIES, retry_exceptions=[stook.NetworkError])
+    remote = ray.remote(
+        num_cpus=own["threads"], num_gpus=gpus, max_retries=RETRIES, retry_exceptions=[stook.NetworkError]
+    )
     function = remote(_run_task)
     pending = results = [function.remote(job, plan, (number, count), own) for number in range(count)]
     try:

@@ -16,7 +16,14 @@ import stook
 from stook._dataset import OPENING
 from stook.options import DatasetOptions
 
-__all__ = ["Dataset", "FullScanSampler", "LanceDataset", "ShardedBatchSampler", "ShardedFragmentSampler", "TensorDataset"]
+__all__ = [
+    "Dataset",
+    "FullScanSampler",
+    "LanceDataset",
+    "ShardedBatchSampler",
+    "ShardedFragmentSampler",
+    "TensorDataset",
+]
 
 
 def _distributed() -> dict[str, int]:
@@ -98,7 +105,9 @@ class _HuggingFaceConverter:
             return None
         from PIL import Image
 
-        return [own and Image.open(io.BytesIO(own["bytes"]) if own["bytes"] else own["path"]) for own in values.to_pylist()]
+        return [
+            own and Image.open(io.BytesIO(own["bytes"]) if own["bytes"] else own["path"]) for own in values.to_pylist()
+        ]
 
 
 # Stands for the default conversion, which needs no Arrow.
@@ -131,7 +140,9 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         self._scratch = tempfile.TemporaryDirectory(prefix="stook-") if cache is True else None
         options |= {"batch_size": batch_size, "samples": samples or None, "readahead": batch_readahead, "tail": tail}
         options |= {"cache": self._scratch.name if self._scratch else cache or None, "columns": columns or None}
-        options |= {"progress": False, **(dataset_options or {})} | ({"shard_by": shard_granularity} if shard_granularity else {})
+        options |= {"progress": False, **(dataset_options or {})} | (
+            {"shard_by": shard_granularity} if shard_granularity else {}
+        )
         self.dataset, self.sampler, self._to_tensor_fn = dataset, sampler, to_tensor_fn
         self._options = {key: value for key, value in options.items() if value is not None}
         self._place: dict[str, int] = {} if auto_detect_rank else {"rank": 0, "world_size": 1}
@@ -145,7 +156,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         self._hf_converter = features and _HuggingFaceConverter(features)
 
     def _opened(self, columns: Any) -> stook.Dataset:
-        if isinstance(self.dataset, stook.Dataset) and not columns and not {"filter", "with_row_id"} & self._options.keys():
+        if isinstance(self.dataset, stook.Dataset) and not columns and not OPENING & self._options.keys():
             return self.dataset
         if (key := repr(columns)) not in self._datasets:
             own: Any = {key: value for key, value in self._options.items() if key in DatasetOptions.__annotations__}
@@ -162,7 +173,9 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         columns = self._options.get("columns")
         if self._blobs:
             light = [name for name in self.schema.names if name not in [*self._blobs, "_rowid"]]
-            columns = {name: columns[name] if isinstance(columns, Mapping) else f'"{name}"' for name in light} | {"_rowid": "_rowid"}
+            columns = {name: columns[name] if isinstance(columns, Mapping) else f'"{name}"' for name in light} | {
+                "_rowid": "_rowid"
+            }
         loader = self._open_loader(columns)
         if worker := torch.utils.data.get_worker_info():
             # Each worker is a rank of its own.
@@ -184,13 +197,18 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return (self._converted(batch, names) for batch in loader)
 
     def _converted(self, batch: stook.Batch, names: list[str]) -> Any:
-        blobs = {name: [_Blob(self, name, row) for row in pa.record_batch(batch)["_rowid"].to_pylist()] for name in self._blobs}
+        blobs = {
+            name: [_Blob(self, name, row) for row in pa.record_batch(batch)["_rowid"].to_pylist()]
+            for name in self._blobs
+        }
         if self._to_tensor_fn != _TO_TENSORS:
             rows = pa.record_batch(batch)
             rows = {name: rows[name] for name in names} | blobs if blobs else rows
             keywords = {"hf_converter": self._hf_converter, "use_blob_api": bool(blobs)}
             return self._to_tensor_fn(rows, **keywords) if self._to_tensor_fn else rows
-        columns = {name: self._column(batch, name) for name in names + ["cu_seqlens"] * bool(self._options.get("boundaries"))}
+        columns = {
+            name: self._column(batch, name) for name in names + ["cu_seqlens"] * bool(self._options.get("boundaries"))
+        }
         return columns | blobs if blobs or len(columns) != 1 else columns[names[0]]
 
     def _column(self, batch: stook.Batch, name: str) -> Any:
@@ -214,7 +232,12 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker is in no process group.
-        return self.__dict__ | {"_place": self._place or _distributed(), "_datasets": {}, "_loader": None, "_scratch": None}
+        return self.__dict__ | {
+            "_place": self._place or _distributed(),
+            "_datasets": {},
+            "_loader": None,
+            "_scratch": None,
+        }
 
 
 LanceDataset = Dataset

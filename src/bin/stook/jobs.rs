@@ -50,6 +50,7 @@ pub static JOBS: &[Job] = &[
         own_flags: &[],
         start: |session| stook::index(&session.dataset()?, None, &session.options()),
     },
+    Job { table: tables::DEDUP, takes_dataset: true, own_flags: &[], start: dedup },
     Job {
         table: tables::VERIFY,
         takes_dataset: false,
@@ -78,7 +79,7 @@ impl Job {
 
     pub fn run(&'static self, call: Call) -> Result<()> {
         // A bar would be drawn among the rows.
-        let prints_rows = ["scan", "load", "assign"].contains(&self.table.name)
+        let prints_rows = ["scan", "load", "assign", "dedup"].contains(&self.table.name)
             && call.value("output").is_none_or(|output| output == "-");
         let terminal =
             Terminal::new(prints_rows && std::io::IsTerminal::is_terminal(&std::io::stdout()));
@@ -165,6 +166,14 @@ fn assign(session: &mut Session) -> Result<Report> {
             session.stdout.clone(),
         ),
         false => stook::assign(&session.dataset()?, None, &session.options()).map(report_of),
+    }
+}
+
+fn dedup(session: &mut Session) -> Result<Report> {
+    let (dataset, options) = (session.dataset()?, session.options());
+    match session.prints_rows {
+        true => stook::dedup_into(&dataset, None, &options, session.stdout.clone()),
+        false => stook::dedup(&dataset, None, &options).map(report_of),
     }
 }
 

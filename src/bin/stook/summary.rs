@@ -12,6 +12,10 @@ pub fn of(report: &Value) -> String {
             format!("The plan is in {}\n", text(report, "output"))
         }
         "scan" | "assign" => scan(report),
+        "dedup" => {
+            let (found, all) = (count(report, "duplicates"), count(report, "input_rows"));
+            format!("{} among {}\n{}", plural(found, "duplicate"), plural(all, "row"), scan(report))
+        }
         "cluster" => cluster(report),
         "index" => format!(
             "{}: {}, {}\n",
@@ -37,6 +41,7 @@ pub fn of(report: &Value) -> String {
         ("null_documents", "null documents left out"),
         ("empty_documents", "empty documents left out"),
         ("invalid_rows", "rows left out: null, not finite, or zero under cosine"),
+        ("uncompared_rows", "rows stay without being compared: null, zero or not finite"),
         ("empty_clusters", "clusters are empty"),
         ("skipped_files", "files skipped, whole or in part"),
         ("skipped_rows", "rows skipped"),

@@ -76,9 +76,9 @@ impl Format {
         Self::Json,
         Self::Text,
     ];
-    /// Token shards are read as a set, and not file by file, so the last has no variant.
+    /// Token shards are read as a set, and not file by file, and so is Lance. They have no variant.
     pub const NAMES: &[&str] =
-        &["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens"];
+        &["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens", "lance"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]

@@ -1,5 +1,6 @@
 //! The CPU back end. Its results are the same on every instruction set and any number of threads.
 
+mod earlier;
 mod exact;
 mod held;
 mod pq;
@@ -9,6 +10,7 @@ mod search;
 mod tests;
 mod tile;
 
+pub(crate) use earlier::Earlier;
 pub(crate) use exact::{admit, normalise, squared_distances};
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 pub(crate) use rough::centre_of;

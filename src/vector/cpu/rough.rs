@@ -50,6 +50,15 @@ impl Frame {
         }
     }
 
+    /// For rows that lie close together, of which any few tell the centre.
+    pub fn near(isa: Isa, rows: &Vectors) -> Self {
+        let (mut centre, count) = (vec![0.0; rows.dim], rows.len().min(32));
+        for row in (0..count).map(|number| rows.row(number * rows.len() / count)) {
+            centre.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count as f32);
+        }
+        Self { centre, is_dot: false, ..Self::around(isa, rows, Metric::Dot) }
+    }
+
     /// Writes whole numbers from `-levels` to `levels`. `centred` is room to work in.
     #[inline(always)]
     fn round(&self, row: &[f32], levels: i8, centred: &mut [f32], out: &mut [i8]) -> Terms {
@@ -203,18 +212,24 @@ pub(super) struct Panel {
 
 impl Panels {
     pub fn new(frame: &Frame, centroids: &[f32]) -> Self {
+        let chunks = centroids.par_chunks(PANEL * frame.centre.len());
+        // Outside a pool of ours, rayon would start its global one.
+        match rayon::current_thread_index() {
+            Some(_) => {
+                Self(chunks.flat_map_iter(|own| Self::on_this_thread(frame, own).0).collect())
+            }
+            None => Self::on_this_thread(frame, centroids),
+        }
+    }
+
+    pub fn on_this_thread(frame: &Frame, centroids: &[f32]) -> Self {
         let panel = |centroids: &[f32]| {
             frame.isa.run(
                 #[inline(always)]
                 || Panel::new(frame, centroids),
             )
         };
-        let len = PANEL * frame.centre.len();
-        // Outside a pool of ours, rayon would start its global one.
-        Self(match rayon::current_thread_index() {
-            Some(_) => centroids.par_chunks(len).map(panel).collect(),
-            None => centroids.chunks(len).map(panel).collect(),
-        })
+        Self(centroids.chunks(PANEL * frame.centre.len()).map(panel).collect())
     }
 }
 

@@ -46,6 +46,8 @@ pub(super) struct Search<'a> {
     limits: Vec<f32>,
     lowest: Vec<u32>,
     wanted: Vec<usize>,
+    /// For rows that are the centroids themselves: the first one's label. Each then sees only those before it.
+    pub first_label: Option<usize>,
 }
 
 #[inline(always)]
@@ -65,6 +67,7 @@ impl<'a> Search<'a> {
             limits: Vec::new(),
             lowest: Vec::new(),
             wanted: Vec::new(),
+            first_label: None,
         }
     }
 
@@ -103,7 +106,10 @@ impl<'a> Search<'a> {
     ) {
         let (isa, slack, mut hits) = (self.frame.isa, self.frame.slack, 0);
         let (offset, mut products) = (i32::from(tile::coding(isa).1), tile::Products::default());
-        for (number, panel) in self.panels.iter().enumerate() {
+        let seen =
+            self.first_label.map_or(usize::MAX, |first| (first + rows.len()).div_ceil(PANEL));
+        for (number, panel) in self.panels.iter().enumerate().take(seen) {
+            let first_label = self.first_label.filter(|first| *first < (number + 1) * PANEL);
             let (mut floors, mut count) = (
                 floors.as_deref_mut().map(|all| &mut all[number * rows.len()..][..rows.len()]),
                 rows.len(),
@@ -125,7 +131,13 @@ impl<'a> Search<'a> {
                 tile::multiply(isa, values, &panel.steps, &mut products);
                 for (&row, products) in own.iter().zip(&products.0).take(count - start) {
                     let terms = rough.terms[row];
-                    let least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
+                    let mut least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
+                    if let Some(first) = first_label {
+                        least = keep_first(
+                            (first + row).saturating_sub(number * PANEL),
+                            &mut self.bounds[hits].0,
+                        );
+                    }
                     if let Some(floors) = &mut floors {
                         floors[row] = least;
                     }
@@ -217,6 +229,14 @@ fn bound(
         (out[place], least) = (own, least.min(ordered(own.to_bits() as i32)));
     }
     f32::from_bits(ordered(least) as u32)
+}
+
+/// Rules the others out, and returns the least that is left.
+#[inline(always)]
+fn keep_first(count: usize, bounds: &mut [f32; PANEL]) -> f32 {
+    let (kept, rest) = bounds.split_at_mut(count.min(PANEL));
+    rest.fill(f32::NAN);
+    kept.iter().copied().fold(f32::INFINITY, lesser)
 }
 
 #[inline(always)]

@@ -7,13 +7,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import manual
 import pyarrow as pa
 import pytest
+import stook
 from layouts import sequences
 from support import as_ids, numbered, write, write_parquet
 from vectors import blobs, table_of
-
-import stook
 
 TRAINER = """
 import sys, torch, stook.torch
@@ -30,16 +30,17 @@ torch.distributed.destroy_process_group()
 def test_torchrun(tmp_path):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--local-addr=127.0.0.1"]
     files = write(tmp_path / "train.py", TRAINER), write_parquet(tmp_path / "a.parquet", numbered(101))
-    subprocess.run([sys.executable, *launch, *files], check=True, timeout=180, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    subprocess.run(
+        [sys.executable, *launch, *files], check=True, timeout=180, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
 
 
 @pytest.fixture(scope="module")
 def ray():
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     import ray
-    from ray.cluster_utils import Cluster
-
     import stook.ray  # noqa: F401
+    from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}
     cluster = Cluster(initialize_head=True, head_node_args=node)
@@ -67,7 +68,9 @@ def test_scan_and_assign(ray, tmp_path):
     stook.cluster(source, clusters=4, output=(model := tmp_path / "model"))
     assert len(stook.ray.scan(source, output=tmp_path / "rows", progress=seen.append)) == seen[-1].done == 2
     stook.ray.assign(tmp_path / "rows", 5, model=model, output=tmp_path / "codes")
-    assert pa.table(stook.scan(tmp_path / "codes")).to_pylist() == pa.table(stook.assign(source, model=model)).to_pylist()
+    assert (
+        pa.table(stook.scan(tmp_path / "codes")).to_pylist() == pa.table(stook.assign(source, model=model)).to_pylist()
+    )
 
 
 def test_pack_outlives_a_killed_worker(ray, documents, tmp_path):
@@ -89,3 +92,11 @@ def test_pack_outlives_a_killed_worker(ray, documents, tmp_path):
         os.kill(victim, 9)
         assert len(job.result()) == 3
     assert sequences(output) == as_ids(documents) and stook.verify(output)
+
+
+def test_the_manuals_examples(ray, tmp_path):
+    manual.prepare(tmp_path, b"")
+    start = f"import ray; ray.init({ray.get_runtime_context().gcs_address!r}, _node_ip_address='127.0.0.1')\nimport stook.ray"
+    changes = [("hf://openai-community/gpt2", "bytes"), ("import stook.ray", start)]
+    manual.run_page(manual.ROOT / "docs/clusters.md", tmp_path, changes)
+    assert stook.verify(tmp_path / "packed")["documents"] == 3000 and stook.info(tmp_path / "english")["rows"] == 1500

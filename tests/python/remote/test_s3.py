@@ -9,6 +9,7 @@ import time
 
 import any_store
 import capi
+import manual
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -244,3 +245,17 @@ def test_google_storage_through_its_s3_like_interface(s3):
         {"k": 1, "id": n} for n in range(3)
     ]
     assert "no key" in fails("scan", "gs://bucket/a", storage=[*storage, "nope=1"], code=2)
+
+
+@pytest.mark.parametrize("page", ["scan.md", "storage.md"])
+def test_the_manuals_examples(page, s3, key, tmp_path):
+    manual.prepare(tmp_path, b"")
+    for name in ("corpus", "crawl"):
+        stook("scan", tmp_path / "corpus", output=f"s3://{key}/{name}")
+    # The test's server lets nobody in without keys.
+    places = [
+        ("s3://bucket", f"s3://{key}"),
+        ("http://minio:9000", os.environ["AWS_ENDPOINT_URL"]),
+        ("anonymous=true", "anonymous=false"),
+    ]
+    manual.run_page(manual.ROOT / "docs" / page, tmp_path, [*places, ("tokenizer.json", "bytes")])
