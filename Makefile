@@ -46,7 +46,10 @@ dist: build
 	tools/install $(BUILD) $(VERSION) target/dist/$(DIST)
 	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)
 
-test: lint cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
+# Installing the tools mostly waits for the network, so it runs beside the build.
+test:
+	$(MAKE) -j2 build $(VENV)/tests.installed
+	$(MAKE) lint cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
 	cargo test --release --locked
 	$(BIN)/pytest -q
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/remote
@@ -67,7 +70,7 @@ test-storage: build $(VENV)/tests.installed
 
 lint: $(VENV)/tests.installed
 	cargo fmt --all --check
-	cargo fmt --check --manifest-path bindings/lance/Cargo.toml
+	rustfmt --check --edition 2024 bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
 	cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -80,7 +83,7 @@ generate: $(VENV)/tests.installed
 
 format: $(VENV)/tests.installed
 	cargo fmt --all
-	cargo fmt --manifest-path bindings/lance/Cargo.toml
+	rustfmt --edition 2024 bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
 	$(BIN)/ruff format
 
 # BENCH names some of the benchmarks: make bench BENCH=pack

@@ -10,7 +10,14 @@ pub const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/baseli
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = std::env::temp_dir().join(format!("stook-fuzz-{}", std::process::id()));
-    assert!(std::process::Command::new("cp").args(["-r", BASELINE]).arg(&folder).status().unwrap().success());
+    assert!(
+        std::process::Command::new("cp")
+            .args(["-r", BASELINE])
+            .arg(&folder)
+            .status()
+            .unwrap()
+            .success()
+    );
     std::env::set_current_dir(&folder).unwrap();
     folder
 });
@@ -28,7 +35,10 @@ pub fn options() -> Options {
 /// Any error will do, but for a panic that was caught.
 pub fn check(work: impl FnOnce() -> Result<()>) {
     if let Err(error) = work() {
-        assert!(error.kind() != ErrorKind::Internal && !error.to_string().contains("malformed data"), "{error}");
+        assert!(
+            error.kind() != ErrorKind::Internal && !error.to_string().contains("malformed data"),
+            "{error}"
+        );
     }
 }
 
@@ -40,7 +50,9 @@ pub fn scan(uri: &str, opening: Options) -> Result<()> {
 pub fn load(uri: &str, loading: Options, state: Option<&str>) -> Result<()> {
     let mut loader = Loader::open(&[Dataset::open(&[uri], &options())?], &loading)?;
     state.map(|state| loader.restore(state)).transpose()?;
-    (0..3).try_for_each(|_| loader.next_batch()?.map(|batch| batch.to_arrow()).transpose().map(drop))?;
+    (0..3).try_for_each(|_| {
+        loader.next_batch()?.map(|batch| batch.to_arrow()).transpose().map(drop)
+    })?;
     loader.state().map(drop)
 }
 

@@ -1,7 +1,7 @@
 //! Lines of `name=value`, against every table.
 #![no_main]
 
-use stook_fuzz::{check};
+use stook_fuzz::check;
 
 libfuzzer_sys::fuzz_target!(|data: &str| {
     let pairs = data.lines().filter_map(|line| line.split_once('='));

@@ -7,7 +7,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     put("fuzzed.model", data);
     check(|| {
         let tokenizer = stook::Tokenizer::open("fuzzed.model", &options())?;
-        let texts = arrow_array::StringArray::from(vec!["the rows  of a é\u{301}ﬁ 日本\0 <s>", " "]);
+        let texts =
+            arrow_array::StringArray::from(vec!["the rows  of a é\u{301}ﬁ 日本\0 <s>", " "]);
         tokenizer.decode(&tokenizer.encode(&texts, &options())?).map(drop)
     });
 });

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-
 import stook
 import stook.torch
 

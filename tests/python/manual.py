@@ -39,11 +39,14 @@ def prepare(folder, tokenizer):
         (folder / name).symlink_to(ROOT / name)
 
 
-def run_page(page, folder, replacements=()):
+def run_page(page, folder, replacements=(), python=None):
     env = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}", "LD_LIBRARY_PATH": str(BUILD)}
     for language, code in examples(page):
         for old, new in replacements:
             code = code.replace(old, new)
+        if language == "python" and python:
+            python(code, {})
+            continue
         if language == "cpp":
             write(folder / "example.cpp", PROGRAM % code.replace("#include <stook.hpp>", ""))
             code = "c++ -std=c++17 -Iinclude example.cpp -Ltarget/release -lstook && ./a.out"

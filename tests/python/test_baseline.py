@@ -10,10 +10,9 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
+import stook
 from support import ROOT, snapshot
 from test_native import build, output_of
-
-import stook
 
 BASELINE = ROOT / "tests/baseline"
 GOLDEN = json.loads((BASELINE / "golden.json").read_text())
@@ -35,7 +34,9 @@ def loaded(loader, name):
 
 
 def sampled(**options):
-    report = stook.sample("rows.jsonl", by="rows", sizes=[12], shuffle=True, seed=3, output="out", overwrite=True, **options)
+    report = stook.sample(
+        "rows.jsonl", by="rows", sizes=[12], shuffle=True, seed=3, output="out", overwrite=True, **options
+    )
     return [column(stook.scan(subset["path"]), "id") for subset in report["subsets"]]
 
 

@@ -8,10 +8,9 @@ import time
 
 import numpy as np
 import pytest
+import stook
 from support import command, numbered, run, snapshot, write_parquet
 from vectors import blobs, table_of
-
-import stook
 
 ROWS = 30_000
 # Each job's input, output and options.

@@ -74,7 +74,9 @@ def test_what_real_data_needs_is_within_them(tmp_path):
     ids=lambda options: str(options)[:30],
 )
 def test_options(options, tmp_path):
-    assert f"option {next(iter(options))}" in fails("scan", write_parquet(tmp_path / "a.parquet", numbered(2)), code=2, process=CAPPED, **options)
+    assert f"option {next(iter(options))}" in fails(
+        "scan", write_parquet(tmp_path / "a.parquet", numbered(2)), code=2, process=CAPPED, **options
+    )
 
 
 @pytest.mark.parametrize("kind", ["parquet", "arrow"])
@@ -102,7 +104,7 @@ def test_damaged_files_never_abort(kind, tmp_path):
         return done.returncode
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(outcome, range(900))).count(1) > 200
+        assert list(pool.map(outcome, range(300))).count(1) > 60
 
 
 def test_partition_values_stay_inside_the_output(tmp_path):

@@ -77,7 +77,8 @@ def test_images_and_blobs(tmp_path):
     Image.new("L", (3, 2)).save(picture := io.BytesIO(), "png")
     table = pa.table({"image": [{"bytes": picture.getvalue(), "path": ""}] * 2, "n": [0, 1]})
     table = table.append_column(
-        pa.field("film", pa.large_binary(), metadata={"lance-encoding:blob": "true"}), pa.array([b"ab", b"cde"], pa.large_binary())
+        pa.field("film", pa.large_binary(), metadata={"lance-encoding:blob": "true"}),
+        pa.array([b"ab", b"cde"], pa.large_binary()),
     )
     features = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}}}})}
     dataset = Dataset(write_parquet(tmp_path / "a.parquet", table.replace_schema_metadata(features)), 2, filter="n = 1")

@@ -130,7 +130,8 @@ impl Opened {
         let (projection, batch_rows) = (self.dataset.schema().project(&quoted)?, wanted.batch_rows);
         let has_blobs = projection.fields_pre_order().any(|field| field.is_blob());
         let mut scanner = fragment.scan();
-        scanner.blob_handling(BlobHandling::AllBinary).project(&quoted)?;
+        let named = Vec::from_iter(wanted.columns.iter().zip(&quoted));
+        scanner.blob_handling(BlobHandling::AllBinary).project_with_transform(&named)?;
         scanner.batch_size(batch_rows).batch_readahead(2);
         let rows = wanted.rows.as_ref().map(|rows| rows.iter().map(|row| wanted.first + row));
         let batches: Batches = match rows.map(Vec::from_iter) {

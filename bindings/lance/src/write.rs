@@ -15,8 +15,6 @@ use crate::Place;
 pub struct Style {
     overwrite: bool,
     file_bytes: Option<usize>,
-    /// Lance's file format, such as `2.1`.
-    file_version: Option<String>,
 }
 
 pub fn write(place: Place, style: &Style, rows: ArrowArrayStreamReader) -> Result<Value> {
@@ -25,7 +23,6 @@ pub fn write(place: Place, style: &Style, rows: ArrowArrayStreamReader) -> Resul
     let params = WriteParams {
         mode: if style.overwrite { WriteMode::Overwrite } else { WriteMode::Create },
         max_bytes_per_file: style.file_bytes.unwrap_or(usual.max_bytes_per_file),
-        data_storage_version: style.file_version.as_deref().map(str::parse).transpose()?,
         store_params: Some(ObjectStoreParams {
             storage_options_accessor: Some(storage),
             ..Default::default()

@@ -73,6 +73,10 @@ def progress_function(given: Any) -> Callable[[Progress], object] | None:
     return given if callable(given) else draw if is_drawn else None
 
 
+def absolute(place: Text) -> str:
+    return str(place) if "://" in str(place) else os.path.join(os.getcwd(), place)
+
+
 def _spell(value: object) -> bytes:
     return text(value if isinstance(value, os.PathLike) else str(value))
 

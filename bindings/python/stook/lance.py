@@ -6,7 +6,7 @@ import numpy
 
 import stook
 from stook._dataset import OPENING, Data
-from stook._keywords import Text
+from stook._keywords import Text, absolute
 from stook.options import ClusterOptions, DatasetOptions
 
 __all__ = ["index_arguments"]
@@ -24,7 +24,7 @@ def index_arguments(data: Data, folder: Text, **options: Unpack[ClusterOptions])
     common = {key: given[key] for key in given.keys() & DatasetOptions.__annotations__.keys()}
     # Opened once, so that both steps see one version.
     dataset = data if isinstance(data, stook.Dataset) and not opening else stook.Dataset(data, **opening, **common)  # type: ignore[arg-type]
-    model, buffers = stook.cluster(dataset, **given), f"{str(folder).rstrip('/')}/shuffle_buffers.lance"
+    model, buffers = stook.cluster(dataset, **given), f"{absolute(folder).rstrip('/')}/shuffle_buffers.lance"
     shared = common | {key: given[key] for key in given.keys() & {"column", "invalid", "device", "precision"}}
     report = stook.assign(dataset, model=model, naming="lance", output=buffers, **shared).report
     centroids, codebook = (numpy.from_dlpack(own).copy() for own in (model.centroids, model.codebook))

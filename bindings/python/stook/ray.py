@@ -15,7 +15,7 @@ from ray.data.block import BlockAccessor, BlockMetadata
 import stook
 from stook import options as keywords
 from stook._dataset import OPENING
-from stook._keywords import Text, progress_function
+from stook._keywords import Text, absolute, progress_function
 
 __all__ = ["Datasink", "Datasource", "assign", "pack", "read", "scan"]
 
@@ -40,11 +40,6 @@ class _Plan:
         with tempfile.NamedTemporaryFile(suffix=".json") as file:
             Path(file.name).write_bytes(self.text)
             return stook.Dataset(file.name, **self.options)
-
-
-def _absolute(place: Text) -> str:
-    """A worker has another working directory."""
-    return str(place) if "://" in str(place) else os.path.join(os.getcwd(), place)
 
 
 def _threads(options: Mapping[str, Any]) -> dict[str, int]:
@@ -94,7 +89,7 @@ class Datasink(ray.data.Datasink):  # type: ignore[misc]
     """Writes a file for each of Ray's tasks to a folder that holds no data yet. Each appears whole."""
 
     def __init__(self, output: Text, /, **options: Unpack[keywords.ScanOptions]) -> None:
-        self._output, self._options = _absolute(output).rstrip("/"), options
+        self._output, self._options = absolute(output).rstrip("/"), options
         if split := sorted({"partition_by", "file_size", "task", "overwrite"} & options.keys()):
             raise stook.InvalidArgumentError(f"the datasink has no option {split[0]} (stook.ray.scan has)")
 
@@ -126,8 +121,9 @@ def _run(job: Callable[..., Any], data: Inputs, tasks: int | None, options: Mapp
     plan, tell = ray.put(_Plan(data, options)), progress_function(options.get("progress"))
     own = {key: value for key, value in options.items() if key not in OPENING} | _threads(options)
     own |= {"progress": False, "cancel": None}
+    # A worker has another working directory.
     places = [key for key in ("output", "model", "tokenizer") if isinstance(own.get(key), str | os.PathLike)]
-    own |= {key: _absolute(own[key]) for key in places if own[key] != "bytes"}
+    own |= {key: absolute(own[key]) for key in places if own[key] != "bytes"}
     count = tasks or max(1, int(ray.cluster_resources()["CPU"]) // own["threads"])
     gpus = int(str(options.get("device")).startswith("cuda"))
     remote = ray.remote(

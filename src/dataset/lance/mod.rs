@@ -6,7 +6,7 @@ mod write;
 
 use std::sync::{Arc, Mutex};
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{DataType, SchemaRef};
 use handle::Handle;
 use serde_json::{Value, json};
@@ -140,6 +140,14 @@ impl Lance {
             // Each of Lance's batches has a large fixed cost.
             "batch_rows": (bytes.max(4 << 20) / row_bytes).clamp(1, MOST_BATCH_ROWS),
         }))?;
+        if let Some(name) =
+            columns.iter().find(|name| batches.schema().fields().find(name).is_none())
+        {
+            return Err(Error::new(
+                ErrorKind::Internal,
+                format!("Lance did not give the column {name:?}"),
+            ));
+        }
         // It may be a network's fault, which must not be skipped.
         let failed = |error: arrow_schema::ArrowError| Error::new(ErrorKind::Io, error.to_string());
         Ok(Box::new(batches.map(move |batch| batch.map_err(failed))))

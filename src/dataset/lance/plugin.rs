@@ -88,7 +88,10 @@ impl Plugin {
 
 /// Where a dataset is, as requests tell it.
 pub(super) fn place_of(location: &Location, context: &Context) -> Value {
-    let storage = context.storage.iter().map(|(key, value)| (key.clone(), json!(value)));
+    let named = |key: &str| if key == "anonymous" { "skip_signature".into() } else { key.into() };
+    let given = context.storage.iter().map(|(key, value)| (named(key), json!(value)));
+    // It matters only for an endpoint that the user spelled with `http://`.
+    let storage = [("allow_http".into(), json!("true"))].into_iter().chain(given);
     json!({
         "uri": location.absolute().unwrap_or_else(|| location.to_string()),
         "storage": Map::from_iter(storage),

@@ -29,9 +29,7 @@ pub(crate) fn write(
     file_bytes: Option<u64>,
     context: &Context,
 ) -> Result<Written> {
-    // Lance reads shuffle buffers only in its first file format.
-    let file_version = schema.fields().find("__ivf_part_id").map(|_| "legacy");
-    let style = json!({ "overwrite": context.overwrite, "file_bytes": file_bytes, "file_version": file_version });
+    let style = json!({ "overwrite": context.overwrite, "file_bytes": file_bytes });
     let request = json!({ "write": { "place": place_of(output, context), "style": style } });
     let failure = Arc::new(OnceLock::new());
     let noted = failure.clone();

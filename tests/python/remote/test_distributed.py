@@ -94,9 +94,9 @@ def test_pack_outlives_a_killed_worker(ray, documents, tmp_path):
     assert sequences(output) == as_ids(documents) and stook.verify(output)
 
 
-def test_the_manuals_examples(ray, tmp_path):
+def test_the_manuals_examples(ray, tmp_path, monkeypatch):
     manual.prepare(tmp_path, b"")
-    start = f"import ray; ray.init({ray.get_runtime_context().gcs_address!r}, _node_ip_address='127.0.0.1')\nimport stook.ray"
-    changes = [("hf://openai-community/gpt2", "bytes"), ("import stook.ray", start)]
-    manual.run_page(manual.ROOT / "docs/clusters.md", tmp_path, changes)
+    monkeypatch.chdir(tmp_path)
+    # In this process, which has joined the cluster.
+    manual.run_page(manual.ROOT / "docs/clusters.md", tmp_path, [("hf://openai-community/gpt2", "bytes")], python=exec)
     assert stook.verify(tmp_path / "packed")["documents"] == 3000 and stook.info(tmp_path / "english")["rows"] == 1500

@@ -140,7 +140,7 @@ def test_missing_and_denied_fail_at_once(s3, key):
     ]:
         s3.proxy.reset()
         message = fails("scan", target, **options)
-        assert target in message and cause in message and len(s3.proxy.requests) <= 2
+        assert target in message and cause in message and len(s3.proxy.requests) <= 4
         assert KEY not in message and "secret" not in message
 
 

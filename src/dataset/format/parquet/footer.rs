@@ -7,13 +7,15 @@ use arrow_schema::SchemaRef;
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::file::metadata::ParquetMetaData;
 
-use super::quirks;
+use super::{quirks, thrift};
 use crate::error::{Error, ErrorKind, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::File;
 
 /// Most footers come with the first read.
 const FIRST_READ: u64 = 64 << 10;
+/// The decoder recurses.
+const DEEPEST: usize = 100;
 const MOST_CACHED_BYTES: usize = 32 << 20;
 
 pub(super) struct Footer {
@@ -88,6 +90,9 @@ impl Footer {
             Some(at) => tail.slice(at..at + len),
             None => open.read(start..size - 8, &buffers)?,
         };
+        if thrift::schema_depth(&bytes) > DEEPEST {
+            return Err(Error::data(format!("its columns nest more than {DEEPEST} deep")));
+        }
         let metadata = quirks::decode_metadata(&bytes, start).map_err(from_parquet)?;
         if metadata.row_groups().iter().any(|group| group.num_rows() < 0) {
             return Err(Error::data("its footer is damaged"));

@@ -1,19 +1,37 @@
-//! Just enough of Thrift's compact protocol to cut fields out of a footer.
+//! Just enough of Thrift's compact protocol to look into a footer, and cut fields out of it.
 
 const STRUCT: u8 = 12;
 const DEEPEST: usize = 16;
 /// From the file to its row groups, their columns, and each one's metadata.
 const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
+/// From the file to its schema's elements, and each one's number of children.
+const TO_CHILDREN: [i64; 2] = [2, 5];
 const FIRST_LATE_FIELD: i64 = 14;
 
 /// The footer without the column fields that came late to the format. They are all optional, and
 /// Dremio used their numbers for fields of its own.
 pub(super) fn without_late_fields(footer: &[u8]) -> Option<Vec<u8>> {
-    let mut walk = Walk { footer, at: 0, path: Vec::new(), kept: Vec::new(), copied: 0 };
+    let mut walk = Walk { footer, ..Walk::default() };
     walk.value(STRUCT, 0)?;
     Some([&walk.kept, &footer[walk.copied..]].concat())
 }
 
+/// How deep the schema nests, as far as it can be read.
+pub(super) fn schema_depth(footer: &[u8]) -> usize {
+    let mut walk = Walk { footer, children: Some(Vec::new()), ..Walk::default() };
+    walk.value(STRUCT, 0);
+    // For each open group, the children that are still to come.
+    let (mut open, mut deepest) = (Vec::<usize>::new(), 0);
+    for children in walk.children.into_iter().flatten() {
+        while open.pop_if(|left| *left == 0).is_some() {}
+        open.last_mut().into_iter().for_each(|left| *left -= 1);
+        deepest = deepest.max(open.len());
+        open.push(children);
+    }
+    deepest
+}
+
+#[derive(Default)]
 struct Walk<'a> {
     footer: &'a [u8],
     at: usize,
@@ -22,6 +40,8 @@ struct Walk<'a> {
     kept: Vec<u8>,
     /// `kept` stands for the footer up to here.
     copied: usize,
+    /// If set: the children of each of the schema's elements. The walk then ends with the schema.
+    children: Option<Vec<usize>>,
 }
 
 impl Walk<'_> {
@@ -40,7 +60,15 @@ impl Walk<'_> {
         match kind {
             _ if depth > DEEPEST => None,
             1..=3 => self.bytes(1).map(drop),
-            4..=6 => self.varint().map(drop),
+            4..=6 => {
+                let zigzag = self.varint()?;
+                let children = self.children.as_mut().filter(|_| self.path == TO_CHILDREN);
+                children
+                    .and_then(|all| all.last_mut())
+                    .into_iter()
+                    .for_each(|own| *own = zigzag / 2);
+                Some(())
+            }
             7 => self.bytes(8).map(drop),
             8 => self.varint().and_then(|len| self.bytes(len)).map(drop),
             9 | 10 => {
@@ -55,6 +83,10 @@ impl Walk<'_> {
 
     fn fields(&mut self, depth: usize) -> Option<()> {
         let (mut number, mut cut_from) = (0i64, None);
+        self.children
+            .iter_mut()
+            .filter(|_| self.path == TO_CHILDREN[..1])
+            .for_each(|all| all.push(0));
         while let (start, head @ 1..) = (self.at, self.bytes(1)?[0]) {
             number = if head >> 4 == 0 {
                 self.varint()? as u16 as i64 / 2
@@ -68,6 +100,9 @@ impl Walk<'_> {
             // A boolean field's value is in its head.
             if head & 15 > 2 {
                 self.value(head & 15, depth + 1)?;
+            }
+            if self.children.is_some() && self.path == TO_CHILDREN[..1] {
+                return Some(());
             }
             self.path.pop();
         }
