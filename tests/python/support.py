@@ -24,7 +24,9 @@ def command(*words, **options):
 
 
 def run(*words, process=None, **options):
-    return subprocess.run(command(*words, **options), capture_output=True, timeout=90, **(process or {}))
+    process = dict(process or {})
+    words = process.pop("launcher", []) + command(*words, **options)
+    return subprocess.run(words, capture_output=True, timeout=90, **process)
 
 
 def stook(*words, **options):

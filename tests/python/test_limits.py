@@ -2,7 +2,6 @@
 
 import io
 import random
-import resource
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +12,7 @@ import pytest
 import zstandard
 from support import fails, numbered, rows, run, stook, write, write_parquet
 
-CAPPED = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))}
+CAPPED = {"launcher": ["prlimit", f"--as={4 << 30}"]}
 DEEP = 100_000
 
 

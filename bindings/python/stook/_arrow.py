@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from . import _errors as errors
-from ._library import ERRORS, Handle, failure, glue, kept, lib, takes_interrupts, working
+from ._library import ERRORS, Handle, close_at_exit, failure, glue, kept, lib, pointer_of, takes_interrupts
 
 Report = dict[str, Any]
 # What a stream fails with, for each status.
@@ -16,7 +16,6 @@ _ERRORS = {getattr(errno, name): kind for name, kind in zip(_ERRNOS.split(), ERR
 # The words of each struct, and which of them is `release`.
 _LAYOUTS = {"arrow_schema": (9, 7), "arrow_array": (10, 8), "arrow_array_stream": (5, 3)}
 _name_of = c.PYFUNCTYPE(c.c_char_p, c.py_object)(("PyCapsule_GetName", c.pythonapi))
-_pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
 _NEW = {kind: c.PYFUNCTYPE(c.py_object)((f"glue_new_{kind}", glue)) for kind in _LAYOUTS}
 
 
@@ -45,7 +44,7 @@ def capsule_name(capsule: object) -> bytes:
 
 
 def address_of(capsule: object) -> c.c_void_p:
-    return c.c_void_p(_pointer_of(capsule, _name_of(capsule)))
+    return c.c_void_p(pointer_of(capsule, _name_of(capsule)))
 
 
 def new_capsule(kind: str) -> object:
@@ -91,7 +90,7 @@ class Batches:
     def __init__(self, capsule: object, report: Handle, cancel: Handle) -> None:
         self._capsule, self._report = capsule, report
         glue.glue_guard(address_of(capsule), cancel, kept(cancel)[0], takes_interrupts())
-        working.add(self)
+        close_at_exit(self)
 
     @property
     def report(self) -> Report:

@@ -138,6 +138,24 @@ typedef struct {
     PyGILState_Release(state);                                                                     \
   }
 
+/* A handle is freed from C, since a `__del__` in Python would swallow a pending Ctrl-C. */
+typedef struct {
+  void *handle;
+  void (*release)(void *);
+} Owned;
+
+static void free_owned(void *capsule) {
+  Owned *own = PyCapsule_GetPointer(capsule, "handle");
+  if (own->handle) WITHOUT_GIL(own->release(own->handle))
+  free(own);
+}
+
+void *glue_new_handle(void (*release)(void *)) {
+  Owned *own = malloc(sizeof *own);
+  if (own) *own = (Owned){NULL, release};
+  return PyCapsule_New(own, "handle", free_owned);
+}
+
 static struct ArrowArrayStream *inner(struct ArrowArrayStream *stream) { return stream->private_data; }
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
   return inner(stream)->get_schema(inner(stream), out);

@@ -41,20 +41,34 @@ ERRORS: list[type[errors.Error]] = [
 _CALLBACK = ERRORS.index(errors.CallbackError) + 1
 _last_failure: deque[BaseException] = deque(maxlen=1)
 # What has threads that may call into Python, which they must not do while it shuts down.
-working: weakref.WeakSet[Any] = weakref.WeakSet()
-atexit.register(lambda: [own.close() for own in list(working)])
+_working: set[weakref.ref[Any]] = set()
+atexit.register(lambda: [own.close() for link in list(_working) if (own := link())])
+_new_handle = c.PYFUNCTYPE(c.py_object, c.c_void_p)(("glue_new_handle", glue))
+pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
+
+
+def close_at_exit(own: Any) -> None:
+    _working.add(weakref.ref(own, _working.discard))
 
 
 class Handle(c.c_void_p):
+    """It lies in a capsule, which frees it."""
+
+    _capsule: object
+    _free: Any
+
+    def __new__(cls, kind: str, address: int | None = None) -> "Handle":
+        free = getattr(lib, f"stook_{kind}_free")
+        self = cls.from_address(pointer_of(capsule := _new_handle(free), b"handle"))
+        self._capsule, self._free = capsule, free
+        return self
+
     def __init__(self, kind: str, address: int | None = None) -> None:
         super().__init__(address)
-        self._free = getattr(lib, f"stook_{kind}_free")
 
-    def close(self, pointer: type[c.c_void_p] = c.c_void_p) -> None:
+    def close(self) -> None:
         address, self.value = self.value, None
-        self._free(pointer(address))
-
-    __del__ = close
+        self._free(c.c_void_p(address))
 
     def __reduce__(self) -> Any:
         raise TypeError("a stook handle cannot be pickled (open it in the other process)")

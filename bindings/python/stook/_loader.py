@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from ._arrow import Array, Report, Schema, address_of, report_of
 from ._dataset import Data, opened
-from ._library import Handle, call, callback, create, kept, lib, text, working
+from ._library import Handle, call, callback, close_at_exit, create, kept, lib, text
 from ._tensor import Tensor
 from .options import LoadOptions
 
@@ -62,7 +62,7 @@ class Loader:
         self._handle = create(
             "loader", "loader_open", datasets, c.c_size_t(len(handles)), all_options[0], cancel=self._cancel
         )
-        working.add(self)
+        close_at_exit(self)
         if sampler is not None:
             call("loader_set_sampler", self._handle, _sample, *kept([sampler, None]))
 

@@ -123,7 +123,7 @@ def _run(job: Callable[..., Any], data: Inputs, tasks: int | None, options: Mapp
     own |= {"progress": False, "cancel": None}
     # A worker has another working directory.
     places = [key for key in ("output", "model", "tokenizer") if isinstance(own.get(key), str | os.PathLike)]
-    own |= {key: absolute(own[key]) for key in places if own[key] != "bytes"}
+    own |= {key: absolute(str(own[key])) for key in places if own[key] != "bytes"}
     count = tasks or max(1, int(ray.cluster_resources()["CPU"]) // own["threads"])
     gpus = int(str(options.get("device")).startswith("cuda"))
     remote = ray.remote(
