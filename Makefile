@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CORPORA ?= target/corpora
+FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
 BIN := $(VENV)/bin
 BUILD := target/release
@@ -18,7 +19,7 @@ EMULATOR := $(CXX) -std=c++17 $(STRICT) -Wno-unknown-pragmas -O2 -march=native -
 export STOOK_LIBRARY_DIR := $(abspath $(BUILD))
 export PYTHONPATH := $(abspath bindings/python):$(abspath tools)
 
-.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check cxx lance test-lance
+.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check cxx lance test-lance test-arm fuzz
 
 build:
 	cargo build --release --locked
@@ -62,6 +63,18 @@ test-dist: dist $(VENV)/tests.installed
 test-lance: lance $(BUILD)/libstook_glue.so $(VENV)/tests.installed
 	cargo clippy --release --locked --manifest-path bindings/lance/Cargo.toml --target-dir target/lance -- -D warnings
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/lance_plugin
+
+# The unit tests, NEON's among them, under qemu. It needs Rust's aarch64 target, and Debian's qemu-user and
+# gcc-aarch64-linux-gnu.
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu
+test-arm:
+	cargo test --locked --lib --target aarch64-unknown-linux-gnu
+
+# FUZZ names some of the targets. It needs cargo-fuzz.
+fuzz: $(VENV)/tests.installed
+	cargo fetch --manifest-path fuzz/Cargo.toml
+	$(LOOPBACK_ONLY) $(BIN)/python tools/fuzz.py $(FUZZ_SECONDS) $(FUZZ)
 
 # Writes and reads below a folder of your own: make test-storage URL=hdfs://namenode:8020/tmp
 test-storage: build $(VENV)/tests.installed

@@ -4,7 +4,10 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libstook.so.1");
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,defs");
+        // A fuzzer's hooks are defined only in its own program.
+        if std::env::var_os("CARGO_CFG_FUZZING").is_none() {
+            println!("cargo::rustc-cdylib-link-arg=-Wl,-z,defs");
+        }
         println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
     }
 }

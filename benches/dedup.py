@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import STOOK, Table, race, run
+from harness import STOOK, Table, compiled, race, run
 
 from vector import at_its_best, matrix
 
@@ -17,14 +17,16 @@ def speed(corpora: Path, work: Path, table: Table) -> None:
     source, flags = corpora / "embeddings", ["--scores", "--output-format=arrow"]
     np.save(work / "rows.npy", rows := matrix(source))
     theirs = at_its_best("faiss_dedup", work / "rows.npy", 1000, work / "theirs.npy")
+    own = race({"stook": [compiled("vector.cpp", work), "dedup", work / "rows.npy", 1000]}, is_self_timed=True)
+    table.compare("dedup a million `embeddings` in memory, k = 1000", own | {"faiss and numpy": theirs}, 3)
     own = race({"stook": [STOOK, "dedup", source, "--clusters=1000", *flags, "--output", work / "stook"]}, work)
-    table.compare("dedup a million `embeddings`, k = 1000", own | {"faiss and numpy": theirs}, 3)
+    table.compare("the same, with stook reading Parquet and writing every row", own | {"faiss and numpy": theirs}, 3)
 
     np.save(work / "slice.npy", rows := rows[:SLICE_ROWS])
     clusters, (first, second) = int(SLICE_ROWS**0.5), true_pairs(rows)
     at_its_best("faiss_dedup", work / "slice.npy", clusters, work / "theirs.npy")
     # The clusters that `dedup` trains on the spot.
-    rough = ["--metric=cosine", "--max-iters=10", "--tolerance=1e-3", f"--clusters={clusters}"]
+    rough = ["--metric=cosine", "--sample-rate=128", "--max-iters=3", "--tolerance=1e-3", f"--clusters={clusters}"]
     run([STOOK, "cluster", work / "slice.npy", *rough, "--output", work / "model"])
     run([STOOK, "assign", work / "slice.npy", "--model", work / "model", "--output", work / "ours.parquet"])
     labels = pq.read_table(work / "ours.parquet")["partition"].to_numpy(), np.load(work / "theirs.npy")[0]

@@ -49,7 +49,7 @@ def kmeans(corpora: Path, work: Path, table: Table) -> None:
             theirs = at_its_best(function, source, clusters, work / "theirs.npy", option)
             goal = error_of(rows, work / "theirs.npy")
             # The fewest rounds that reach the peer's error.
-            for rounds in range(1, 51):
+            for rounds in range(51):
                 command: Command = [program, "cluster", source, work / "model", clusters, rounds]
                 if rounds not in errors:
                     run(command)
@@ -67,7 +67,7 @@ def kmeans(corpora: Path, work: Path, table: Table) -> None:
         table.compare(f"assign `{corpus}`", {"stook": own, "faiss": theirs}, 3)
         if peak := max(float(run([program, "peak"]).printed) for _ in range(3)):
             rate = 2 * rows.size * clusters / own.seconds / 1e9
-            figures = f"{rate:.0f} GOP/s", f"VNNI peak {peak:.0f} GOP/s"
+            figures = f"{rate:.0f} GOP/s", f"int8 peak {peak:.0f} GOP/s"
             table.add(f"share of the peak, assign `{corpus}`", *figures, f"{rate / peak:.0%}", "", True)
 
 

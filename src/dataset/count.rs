@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::opened::Opened;
-use super::part::{Block, Part};
+use super::part::Part;
 use super::pass::Pass;
+use super::reader::Block;
 use super::{Dataset, Reading, Rows};
 use crate::error::Result;
 use crate::options::Task;

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::format::slices;
-use super::part::{Block, Chunks, Reader, Visit};
+use super::reader::{Block, Chunks, Reader, Visit};
 use crate::error::Result;
 
 pub(super) struct Memory {

@@ -22,6 +22,7 @@ mod pass;
 mod plan;
 mod query;
 mod read;
+mod reader;
 mod row_ids;
 mod rows;
 mod schema;
@@ -178,7 +179,7 @@ impl Dataset {
         if self.shards().is_some() || self.opened.lance.is_some() {
             return Some(self.opened.blocks[blocks].iter().map(|block| block.bytes).sum());
         }
-        let size = |block: &part::Block| {
+        let size = |block: &reader::Block| {
             self.opened.parts[block.part]
                 .file
                 .as_ref()

@@ -10,8 +10,9 @@ use super::format::tokens::Tokens;
 use super::format::{Config, Format};
 use super::lance::Lance;
 use super::options::FOR_FILES;
-use super::part::{Block, Part};
+use super::part::Part;
 use super::query::{Bound, Query};
+use super::reader::Block;
 use super::{partition, schema};
 use crate::error::{Error, Result};
 use crate::options::Settings;
@@ -70,7 +71,8 @@ impl Opened {
 
     /// Knows the parts and which of them the filter rules out, but has read none.
     pub fn uninspected(found: Discovery, query: Query, context: Context) -> Result<Self> {
-        let config = Arc::new(Config::new(&query, &found.files, &context));
+        let sizes = Vec::from_iter(found.files.iter().map(|listed| listed.file.size));
+        let config = Arc::new(Config::new(&query, &sizes, &context));
         let mut parts: Vec<Part> =
             found.files.into_iter().map(|listed| Part::of_file(listed, &config)).collect();
         let shards = found.shards.map(Arc::new);

@@ -6,7 +6,7 @@ use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use arrow_select::filter::filter_record_batch;
 
-use super::part::{Chunk, Chunks, Decoded, Request, Visit};
+use super::reader::{Chunk, Chunks, Decoded, Request, Visit};
 use super::sieve::Sieve;
 use super::{Columns, Dataset, Position, Reading, Rows, schema};
 use crate::error::{At, Error, Result};

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::format::slices;
-use super::part::Visit;
 use super::pass::{Item, Pass};
+use super::reader::Visit;
 use super::{Columns, Dataset, Rows};
 use crate::error::Result;
 use crate::runtime::{Context, Lane, Ordered};

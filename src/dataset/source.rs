@@ -7,7 +7,7 @@ use arrow_schema::SchemaRef;
 
 use super::expr::rows_alone;
 use super::format::slices;
-use super::part::{Block, Chunks, Reader, Visit};
+use super::reader::{Block, Chunks, Reader, Visit};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Storage that stook does not know, as numbered parts of rows. Calls come from any thread, concurrently.

@@ -10,7 +10,7 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::SchemaRef;
 
 use super::format::slices;
-use super::part::{Block, Chunks, Reader, Visit};
+use super::reader::{Block, Chunks, Reader, Visit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Context, lock};
 use crate::storage::Ranges;

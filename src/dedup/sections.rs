@@ -49,10 +49,7 @@ pub(super) fn sections(
     let curve = compared.is_none().then(|| {
         Section::curve("The share kept at each threshold", ["Threshold", "% of rows"], shares)
     });
-    let pairs = Section::table(
-        "Example pairs",
-        ["Score", "Row", "Its nearest earlier row"],
-        pairs.collect(),
-    );
+    let pairs =
+        Section::table("Example pairs", ["Score", "Row", "Its nearest match"], pairs.collect());
     Ok(curve.into_iter().chain([pairs]).collect())
 }

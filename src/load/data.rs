@@ -3,8 +3,8 @@
 use arrow_schema::SchemaRef;
 
 use super::piece::Piece;
-use crate::error::Result;
-use crate::runtime::Buffers;
+use crate::error::{Error, Result};
+use crate::runtime::{Buffers, Report};
 
 /// A block, after the filter and the limit.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub(super) trait Data: Send + Sync {
     fn finish(&self, rows: Piece) -> Result<Piece>;
 
     /// Adds what planning found to a report.
-    fn report(&self, report: crate::Report) -> crate::Report;
+    fn report(&self, report: Report) -> Report;
 }
 
 /// Finds rows in units that follow one another.
@@ -70,10 +70,9 @@ impl Ends {
 
     pub fn locate_all(&self, rows: &[u64]) -> Result<Vec<(usize, u64)>> {
         match rows.iter().find(|row| **row >= self.total()) {
-            Some(row) => Err(crate::Error::argument(format!(
-                "there is no row {row}; there are {}",
-                self.total()
-            ))),
+            Some(row) => {
+                Err(Error::argument(format!("there is no row {row}; there are {}", self.total())))
+            }
             None => Ok(rows.iter().map(|&row| self.locate(row)).collect()),
         }
     }

@@ -10,7 +10,7 @@ use super::piece::{Picked, Piece};
 use super::schedule::{Pick, Schedule};
 use super::source::{Layout, Source};
 use super::state::{Cursor, Kind};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::{self, Buffers, Context, Ordered, Pool};
 
 /// So many small batches are handed over at once, since waking a thread costs as much as making one.
@@ -65,7 +65,7 @@ pub(super) fn start(
             context.threads
         };
         let windows = 2 * in_blocks * epoch.schedule.lanes_in_use() as usize;
-        Ok::<_, crate::Error>(Decoders {
+        Ok::<_, Error>(Decoders {
             pool: Pool::new(threads)?,
             cancel: context.monitor.cancel.child(),
             memory: context.memory,

@@ -113,14 +113,15 @@ pub(crate) struct Training {
 impl Training {
     /// For a job that needs no more than rough clusters by cosine. It takes fewer if the rows are too few.
     pub fn rough(most_clusters: usize) -> Self {
-        let stop = Stop { max_iters: 10, tolerance: 1e-3 };
+        // More rounds or rows would find no more duplicates.
+        let stop = Stop { max_iters: 3, tolerance: 1e-3 };
         Self {
             count: most_clusters,
             is_count_fixed: false,
             metric: Metric::Cosine,
             init: None,
             subvectors: None,
-            sample_rate: 256,
+            sample_rate: 128,
             stop,
         }
     }

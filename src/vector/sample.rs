@@ -15,7 +15,7 @@ use super::cpu::admit;
 use super::draw::{Draw, whole};
 use super::vectors::Vectors;
 use crate::dataset::{Dataset, Rows};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::random::Permutation;
 use crate::runtime::{Buffer, Buffers, Context, Faults, Isa};
 
@@ -76,7 +76,7 @@ impl Sample {
         let column = column.clone();
         let valid = move |rows: &Rows, chosen: &[usize]| {
             let (vectors, kept) = admit(isa, column.read(rows, chosen)?, metric, &buffers)?;
-            Ok::<_, crate::Error>((vectors, column.valid_rows(rows, chosen, &kept)?))
+            Ok::<_, Error>((vectors, column.valid_rows(rows, chosen, &kept)?))
         };
         let (meter, mut left_out) =
             (context.monitor.meter("sample", "rows", Some(wanted)), LeftOut::default());
@@ -97,7 +97,7 @@ impl Sample {
             // A second reading meets the same faults again.
             faults.skipped.retain(|skip| !left_out.faults.skipped.contains(skip));
             left_out.faults.add(faults, &context.monitor);
-            Ok::<_, crate::Error>(collector.len as u64)
+            Ok::<_, Error>(collector.len as u64)
         };
         let missing = wanted - fetch(0..wanted)?;
         if missing > 0 && wanted < draw.total {
@@ -193,7 +193,7 @@ impl Collector {
     fn new(dim: usize, wanted: usize, is_in_place: bool, context: &Context) -> Result<Self> {
         let spill = || {
             context.check_temporary_space((wanted * dim * size_of::<f32>()) as u64)?;
-            Ok::<_, crate::Error>(BufWriter::with_capacity(1 << 20, context.temporary_file()?))
+            Ok::<_, Error>(BufWriter::with_capacity(1 << 20, context.temporary_file()?))
         };
         let file = (wanted > rows_in_memory(dim, context)).then(spill).transpose()?;
         Ok(Self {

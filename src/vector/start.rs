@@ -16,7 +16,7 @@ use crate::runtime::{Context, Isa};
 /// A group has about so many centroids, and up to the second number are trained together.
 const GROUP: usize = 64;
 const MOST_TOGETHER: usize = 128;
-const ROWS_FOR_EACH: usize = 256;
+const ROWS_FOR_EACH: usize = 128;
 /// It is not `memory`, which must not change the result.
 const MOST_BYTES: usize = 384 << 20;
 /// For the groups, which need few rows, and for the centroids within one.
@@ -46,7 +46,7 @@ impl Start<'_> {
         }
         let groups = count.div_ceil(GROUP).min(GROUP);
         let centres = self.flat(
-            &Sample::of(sample.some(4 * ROWS_FOR_EACH * groups, seed)?, self.context),
+            &Sample::of(sample.some(8 * ROWS_FOR_EACH * groups, seed)?, self.context),
             groups,
             STOP[0],
             seed,

@@ -3,7 +3,6 @@
 use stook::tables::{Kind, Spec, Table};
 use stook::{Options, Result};
 
-use crate::jobs::Job;
 use crate::wrong_call;
 
 #[derive(Default)]
@@ -22,7 +21,11 @@ struct Flag {
 }
 
 impl Call {
-    pub fn parse(job: &Job, words: &[&str]) -> Result<Self> {
+    pub fn parse(
+        tables: &[&'static Table],
+        own_flags: &'static [Spec],
+        words: &[&str],
+    ) -> Result<Self> {
         let (mut call, mut words) = (Self::default(), words.iter().copied().peekable());
         while let Some(word) = words.next() {
             let flag = match word {
@@ -47,11 +50,10 @@ impl Call {
             let (spelling, attached) =
                 flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
             let spelling = spelling.replace('-', "_");
-            let spec = job
-                .own_flags
+            let spec = own_flags
                 .iter()
                 .find(|spec| spec.name == spelling)
-                .map_or_else(|| Table::resolve(&job.tables(), &spelling), Ok)?;
+                .map_or_else(|| Table::resolve(tables, &spelling), Ok)?;
             let is_value = |next: &&str| match spec.kind {
                 Kind::Bool => ["true", "false"].contains(&&*next.to_ascii_lowercase()),
                 _ => !next.starts_with("--") && *next != "-o",

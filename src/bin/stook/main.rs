@@ -49,7 +49,7 @@ fn run() -> Result<()> {
         }
         [name, ref rest @ ..] => {
             let job = Job::named(name)?;
-            job.run(Call::parse(job, rest)?)
+            job.run(Call::parse(&job.tables(), job.own_flags, rest)?)
         }
     }
 }

@@ -10,7 +10,7 @@ use arrow_schema::{Schema, SchemaRef};
 
 use super::{Config, sequential, slices};
 use crate::dataset::expr::rows_alone;
-use crate::dataset::part::{Block, Chunks, Reader, Visit};
+use crate::dataset::reader::{Block, Chunks, Reader, Visit};
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, lock};
 use crate::storage::{File, Ranges};

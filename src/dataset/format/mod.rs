@@ -16,9 +16,8 @@ use std::sync::Arc;
 
 pub(super) use json::holds_json;
 
-use super::discover::Listed;
-use super::part::Reader;
 use super::query::Query;
+use super::reader::Reader;
 use crate::error::{At, Error, Result};
 use crate::runtime::{Context, Monitor};
 use crate::storage::File;
@@ -51,9 +50,9 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn new(query: &Query, files: &[Listed], context: &Context) -> Self {
-        let total: u64 = files.iter().map(|listed| listed.file.size).sum();
-        let shared_out = ((16 << 20) / files.len().max(1) as u64).max(256 << 10);
+    pub fn new(query: &Query, sizes: &[u64], context: &Context) -> Self {
+        let total: u64 = sizes.iter().sum();
+        let shared_out = ((16 << 20) / sizes.len().max(1) as u64).max(256 << 10);
         Self {
             query: query.clone(),
             infer_bytes: query.infer_bytes.unwrap_or(shared_out),

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Schema, SchemaRef};
 use super::Config;
 use crate::dataset::expr::rows_alone;
 use crate::dataset::matrix;
-use crate::dataset::part::{Block, Chunk, Chunks, Reader, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Buffers;
 use crate::storage::File;

@@ -7,7 +7,7 @@ use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
 use arrow_schema::DataType;
 
 use crate::dataset::expr::rows_alone;
-use crate::dataset::part::{Chunk, Chunks, Decoded, Request};
+use crate::dataset::reader::{Chunk, Chunks, Decoded, Request};
 use crate::error::{Error, Result};
 
 /// The requested columns of decoded batches, as chunks. Each row counts as `stored_per_row` bytes read.

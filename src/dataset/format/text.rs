@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::lines::LONGEST_RECORD;
 use super::sequential;
-use crate::dataset::part::{Block, Chunk, Chunks, Reader, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, Result};
 use crate::storage::File;
 

@@ -7,7 +7,7 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use crate::dataset::expr::rows_alone;
-use crate::dataset::part::{Block, Chunk, Chunks, Reader, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{At, Result};
 use crate::shards::{ShardSet, widen};
 

@@ -14,7 +14,7 @@ pub(crate) use write::write;
 
 use super::expr::rows_alone;
 use super::format::slices;
-use super::part::{Block, Chunks, Reader, Visit};
+use super::reader::{Block, Chunks, Reader, Visit};
 use super::row_ids::RowIds;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, lock};

@@ -9,7 +9,7 @@ use arrow_schema::{ArrowError, DataType, FieldRef};
 
 use super::escape;
 use crate::dataset::format::holds_json;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::runtime::Isa;
 use crate::tokenize::Texts;
 
@@ -68,8 +68,7 @@ impl EncoderFactory for Own {
         array: &'a dyn Array,
         options: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
-        let (isa, external) =
-            (self.0, |error: crate::Error| ArrowError::ExternalError(error.into()));
+        let (isa, external) = (self.0, |error: Error| ArrowError::ExternalError(error.into()));
         let encoder: Box<dyn Encoder> = match array.data_type() {
             text if text.is_string() => {
                 let (texts, is_json) = (Texts::new(array).map_err(external)?, holds_json(field));

@@ -79,11 +79,15 @@ impl HeldRows {
                 self.cpu.isa.run(
                     #[inline(always)]
                     || {
-                        for (best, row) in best
+                        for (number, (best, row)) in best
                             .iter_mut()
                             .zip(&rows)
-                            .filter(|(best, _)| best.label != Best::NONE.label)
+                            .enumerate()
+                            .filter(|(_, (best, _))| best.label != Best::NONE.label)
                         {
+                            if let Some(later) = rows.get(number + 2) {
+                                prefetch(later);
+                            }
                             best.cost = exact::cost(
                                 self.frame.is_dot,
                                 row,

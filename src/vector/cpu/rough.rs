@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::exact::{self, LANES};
-use super::tile::{self, PANEL, Step};
+use super::tile::{self, Coding, PANEL, Packed, STRETCH, Step};
 use crate::error::Result;
 use crate::runtime::{Buffer, Buffers, Isa};
 use crate::vector::backend::Metric;
@@ -59,9 +59,9 @@ impl Frame {
         Self { centre, is_dot: false, ..Self::around(isa, rows, Metric::Dot) }
     }
 
-    /// Writes whole numbers from `-levels` to `levels`. `centred` is room to work in.
+    /// `centred` is room to work in.
     #[inline(always)]
-    fn round(&self, row: &[f32], levels: i8, centred: &mut [f32], out: &mut [i8]) -> Terms {
+    fn round(&self, row: &[f32], coding: Coding, centred: &mut [f32], out: &mut [i8]) -> Terms {
         /// Adding it leaves a small number, rounded, in the low bits.
         const SHIFT: f32 = 12_582_912.0;
         let mut largest = 0;
@@ -72,7 +72,11 @@ impl Frame {
         if f32::from_bits(largest) > WILD {
             return Terms { base: f32::NEG_INFINITY, ..Terms::default() };
         }
-        let scale = f32::from_bits(largest).max(FLOOR) / f32::from(levels);
+        let mut scale = f32::from_bits(largest).max(FLOOR) / f32::from(coding.levels);
+        if let Some(reach) = coding.reach {
+            // Rounding lengthens half a stretch by less than 3.
+            scale = scale.max(longest_half(centred) / (reach - 3.0));
+        }
         let (inverse, mut sum) = (scale.recip(), 0);
         let squares: f32 = exact::sum(
             centred,
@@ -83,8 +87,11 @@ impl Frame {
         for (out, value) in out.iter_mut().zip(centred.iter_mut()) {
             let shifted = value.mul_add(inverse, SHIFT);
             let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
-            (*out, sum, *value) =
-                (whole as i8, sum + whole, (SHIFT - shifted).mul_add(scale, *value));
+            (*out, sum, *value) = (
+                (whole + i32::from(coding.offset)) as i8,
+                sum + whole,
+                (SHIFT - shifted).mul_add(scale, *value),
+            );
         }
         let lost: f32 = exact::sum(
             centred,
@@ -96,6 +103,27 @@ impl Frame {
         let base = if self.is_dot { 0.0 } else { squares * (1.0 - self.slack) };
         Terms { base, scale, norm: squares.sqrt() + error, error, sum }
     }
+}
+
+/// The length that [`Coding::reach`] limits.
+#[inline(always)]
+fn longest_half(values: &[f32]) -> f32 {
+    let mut longest = 0.0_f32;
+    for stretch in values.chunks(4 * STRETCH) {
+        let (mut squares, (eights, rest)) = ([0.0; 8], stretch.as_chunks::<8>());
+        for eight in eights {
+            for lane in 0..8 {
+                squares[lane] = eight[lane].mul_add(eight[lane], squares[lane]);
+            }
+        }
+        // Without the barrier the compiler would not keep the sums in one register.
+        let mut squares = std::hint::black_box(squares);
+        squares.iter_mut().zip(rest).for_each(|(sum, value)| *sum += value * value);
+        let half =
+            |at: usize| (squares[at] + squares[at + 4]) + (squares[at + 1] + squares[at + 5]);
+        longest = longest.max(half(0).max(half(2)));
+    }
+    longest.sqrt()
 }
 
 /// The mean of some rows, without those far from their median.
@@ -184,7 +212,7 @@ fn set(frame: &Frame, rows: &[&[f32]], values: &mut [u8], terms: &mut [Terms]) {
                 rows.iter().zip(values.chunks_exact_mut(dim.next_multiple_of(4))).zip(terms)
             {
                 out[dim..].fill(0);
-                let own = frame.round(row, i8::MAX, &mut centred, out);
+                let own = frame.round(row, tile::codings(frame.isa)[0], &mut centred, out);
                 *terms = Terms {
                     scale: factor * own.scale,
                     norm: factor * own.norm,
@@ -207,7 +235,7 @@ pub(super) struct Panel {
     pub error: [f32; PANEL],
     pub largest_norm: f32,
     pub largest_error: f32,
-    pub steps: Vec<Step>,
+    pub packed: Packed,
 }
 
 impl Panels {
@@ -236,30 +264,27 @@ impl Panels {
 impl Panel {
     #[inline(always)]
     fn new(frame: &Frame, centroids: &[f32]) -> Self {
-        let (dim, (levels, offset)) = (frame.centre.len(), tile::coding(frame.isa));
-        let (zeros, steps) = ([0.0; PANEL], vec![Step([[offset; 4]; PANEL]); dim.div_ceil(4)]);
+        let (dim, [_, coding]) = (frame.centre.len(), tile::codings(frame.isa));
+        let mut steps = vec![Step([[coding.offset; 4]; PANEL]); dim.div_ceil(4)];
         // A place without a centroid costs more than any bound.
-        let mut panel = Self {
-            base: [1e38; PANEL],
-            scale: zeros,
-            norm: zeros,
-            error: zeros,
-            largest_norm: 0.0,
-            largest_error: 0.0,
-            steps,
-        };
-        let (mut centred, mut rounded) = (vec![0.0; dim], vec![0; dim.next_multiple_of(4)]);
+        let mut terms = [Terms { base: 1e38, ..Terms::default() }; PANEL];
+        let (mut centred, mut rounded) =
+            (vec![0.0; dim], vec![coding.offset as i8; dim.next_multiple_of(4)]);
         for (place, centroid) in centroids.chunks_exact(dim).enumerate() {
-            let Terms { base, scale, norm, error, .. } =
-                frame.round(centroid, levels, &mut centred, &mut rounded);
-            (panel.base[place], panel.scale[place], panel.norm[place], panel.error[place]) =
-                (base, scale, norm, error);
-            (panel.largest_norm, panel.largest_error) =
-                (panel.largest_norm.max(norm), panel.largest_error.max(error));
-            for (step, four) in panel.steps.iter_mut().zip(rounded.as_chunks::<4>().0) {
-                step.0[place] = four.map(|value| (value as u8).wrapping_add(offset));
+            terms[place] = frame.round(centroid, coding, &mut centred, &mut rounded);
+            for (step, four) in steps.iter_mut().zip(rounded.as_chunks::<4>().0) {
+                step.0[place] = bytemuck::cast(*four);
             }
         }
-        panel
+        let (norm, error) = (terms.map(|own| own.norm), terms.map(|own| own.error));
+        Self {
+            base: terms.map(|own| own.base),
+            scale: terms.map(|own| own.scale),
+            norm,
+            error,
+            largest_norm: norm.into_iter().fold(0.0, f32::max),
+            largest_error: error.into_iter().fold(0.0, f32::max),
+            packed: Packed::new(frame.isa, steps),
+        }
     }
 }

@@ -4,6 +4,7 @@
 use super::exact;
 use super::rough::{Frame, Panel, Panels, RoughView, Terms};
 use super::tile::{self, PANEL, ROWS};
+use crate::runtime::prefetch;
 
 /// So many are kept before they are scored.
 const MOST_HITS: usize = 1024;
@@ -105,7 +106,8 @@ impl<'a> Search<'a> {
         mut floors: Option<&mut [f32]>,
     ) {
         let (isa, slack, mut hits) = (self.frame.isa, self.frame.slack, 0);
-        let (offset, mut products) = (i32::from(tile::coding(isa).1), tile::Products::default());
+        let (offset, mut products) =
+            (i32::from(tile::codings(isa)[1].offset), tile::Products::default());
         let seen =
             self.first_label.map_or(usize::MAX, |first| (first + rows.len()).div_ceil(PANEL));
         for (number, panel) in self.panels.iter().enumerate().take(seen) {
@@ -128,7 +130,7 @@ impl<'a> Search<'a> {
                     values[place] =
                         rough.values[own[place] * rough.stride..][..rough.stride].as_chunks().0;
                 }
-                tile::multiply(isa, values, &panel.steps, &mut products);
+                tile::multiply(isa, values, &panel.packed, &mut products);
                 for (&row, products) in own.iter().zip(&products.0).take(count - start) {
                     let terms = rough.terms[row];
                     let mut least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
@@ -173,6 +175,9 @@ impl<'a> Search<'a> {
     fn score(&mut self, hits: usize, rows: &[&[f32]], best: &mut [Best]) {
         // The likeliest goes first, since its exact cost rules out more than its bounds do.
         for row in 0..rows.len() {
+            if let Some(later) = rows.get(row + 2) {
+                prefetch(later);
+            }
             let lowest = std::mem::replace(&mut self.lowest[row], u32::MAX) as usize;
             if let Some(&hit) = self.hits.get(lowest) {
                 let place = at_most(&self.bounds[lowest].0, hit.least).trailing_zeros() as usize;

@@ -64,6 +64,33 @@ fn codes_are_those_of_brute_force() {
     }
 }
 
+/// Rows of one magnitude that equal a centroid, or its opposite, give a kernel its largest sums.
+#[test]
+fn no_product_overflows() {
+    let (mut random, context) = (Random::new(3), Context::for_test(1));
+    for (dim, is_one_sign) in
+        [30, 64, 131, 1000].into_iter().flat_map(|dim| [(dim, false), (dim, true)])
+    {
+        let mut centroids = Vec::from_iter(
+            (0..40 * dim).map(|_| random.pick(&[1.0, if is_one_sign { 0.97 } else { -1.0 }])),
+        );
+        centroids.extend(centroids.clone().iter().map(|value| -value));
+        for (metric, isa) in [Metric::L2, Metric::Dot]
+            .into_iter()
+            .flat_map(|metric| Isa::available().into_iter().map(move |isa| (metric, isa)))
+        {
+            let coder = Cpu::new(isa, &context)
+                .coder(&Model::of(metric, dim, centroids.clone()).unwrap())
+                .unwrap();
+            let found = coder.code(Vectors::dense(centroids.clone().into(), dim), false).unwrap();
+            let expected = centroids
+                .chunks(dim)
+                .map(|row| brute_force(metric == Metric::Dot, row, &centroids).label);
+            assert_eq!(found.partitions, Vec::from_iter(expected), "{dim} {isa:?}");
+        }
+    }
+}
+
 #[test]
 fn floors_never_hide_a_nearer_centroid() {
     let (mut random, context) = (Random::new(2), Context::for_test(2));

@@ -21,7 +21,7 @@ use super::Model;
 use super::backend::{Backend, Coder, Goal, Held, Metric};
 use super::cpu::{Cpu, centre_of};
 use super::vectors::Vectors;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::{Cancel, Context, Isa, lock};
 
 #[derive(Clone)]
@@ -67,7 +67,7 @@ impl Cuda {
             return Ok(*verdict);
         }
         let check = || {
-            Ok::<_, crate::Error>(self_check::agree(
+            Ok::<_, Error>(self_check::agree(
                 &self_check::results(self)?,
                 &self_check::results(&Cpu::new(self.isa, context))?,
             ))

@@ -18,7 +18,7 @@ use dialect::Dialect;
 use super::Config;
 use super::lines::{Cutter, Record, Records};
 use super::sequential::{self, Consumed};
-use crate::dataset::part::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
 use crate::dataset::schema::{self, spelled};
 use crate::dataset::sieve::Sieve;
 use crate::error::{Error, Result};

@@ -19,7 +19,7 @@ pub(in crate::dataset) use infer::holds_json;
 use super::lines::{Cutter, Framing, Lines, Records};
 use super::sequential::{self, Consumed};
 use super::{Config, LINE};
-use crate::dataset::part::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
 use crate::dataset::sieve::Sieve;
 use crate::error::Result;
 use crate::runtime::{Buffers, lock};

@@ -12,9 +12,10 @@ use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::footer::Footer;
 use super::pages::{self, RowGroup};
+use super::quirks;
 use super::vectors::Vectors;
 use crate::dataset::expr::rows_alone;
-use crate::dataset::part::Request;
+use crate::dataset::reader::Request;
 use crate::dataset::schema::as_views;
 use crate::error::{At, Error, Result, from_parquet};
 
@@ -50,7 +51,7 @@ impl Leaves {
     }
 
     pub fn ranges(&self, footer: &Footer, group: usize) -> Vec<Range<u64>> {
-        self.chunks(footer, group).map(pages::span).collect()
+        self.chunks(footer, group).map(quirks::span).collect()
     }
 
     /// About their size in memory.

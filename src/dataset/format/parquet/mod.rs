@@ -21,7 +21,7 @@ pub(super) use footer::Footers;
 use pages::RowGroup;
 
 use super::{Config, slices};
-use crate::dataset::part::{Block, Chunks, Reader, Request, Visit};
+use crate::dataset::reader::{Block, Chunks, Reader, Request, Visit};
 use crate::dataset::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::storage::File;

@@ -12,7 +12,7 @@ use parquet::arrow::arrow_reader::{RowGroups, RowSelection};
 use parquet::basic::{Compression, Type};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::page_index::index_reader::decode_offset_index;
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
@@ -44,14 +44,6 @@ pub(super) fn restore_error(error: ArrowError) -> Error {
 
 pub(super) fn restore_parquet_error(error: ParquetError) -> Error {
     restore_error(error.into())
-}
-
-/// Where a column's pages are.
-pub(super) fn span(chunk: &ColumnChunkMetaData) -> Range<u64> {
-    let start =
-        chunk.dictionary_page_offset().filter(|at| *at > 0).unwrap_or(chunk.data_page_offset())
-            as u64;
-    start..start.saturating_add(chunk.compressed_size() as u64)
 }
 
 fn set_aside(error: Error) -> Error {
@@ -113,7 +105,7 @@ impl RowGroup {
         }
         let mut ranges = Vec::new();
         for &leaf in leaves {
-            let whole = span(self.metadata().column(leaf));
+            let whole = quirks::span(self.metadata().column(leaf));
             let selection = selection.filter(|_| whole.end - whole.start > WORTH_AN_INDEX);
             match selection.zip(selection.map(|_| self.page_locations(leaf)).transpose()?.flatten())
             {

@@ -1,19 +1,28 @@
 //! What some writers got wrong, or do in their own way.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::Page;
 use parquet::errors::Result as ParquetResult;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::{hybrid, pages, thrift};
+use super::{hybrid, thrift};
 use crate::error::{Error, Result};
 
 /// The Julian days that nanoseconds since 1970 cover in 64 bits.
-const NANOSECOND_DAYS: std::ops::Range<i32> = 2_440_588 - 106_751..2_440_588 + 106_751;
+const NANOSECOND_DAYS: Range<i32> = 2_440_588 - 106_751..2_440_588 + 106_751;
+
+/// Where a column's pages are. Some writers give 0 for a dictionary that is not there.
+pub(super) fn span(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let start =
+        chunk.dictionary_page_offset().filter(|at| *at > 0).unwrap_or(chunk.data_page_offset())
+            as u64;
+    start..start.saturating_add(chunk.compressed_size() as u64)
+}
 
 /// `end` is where the footer starts.
 pub(super) fn decode_metadata(bytes: &[u8], end: u64) -> ParquetResult<ParquetMetaData> {
@@ -43,14 +52,14 @@ fn with_whole_chunks(metadata: ParquetMetaData, end: u64) -> ParquetResult<Parqu
         .row_groups()
         .iter()
         .flat_map(|group| group.columns())
-        .map(|chunk| pages::span(chunk).start)
+        .map(|chunk| span(chunk).start)
         .chain([end])
         .collect();
     starts.sort_unstable();
     let mut builder = metadata.into_builder();
     let mut groups = builder.take_row_groups();
     for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
-        let start = pages::span(chunk).start;
+        let start = span(chunk).start;
         if let Some(next) = starts.get(starts.partition_point(|other| *other <= start)) {
             *chunk = chunk
                 .clone()

@@ -11,6 +11,8 @@ use crate::runtime::Isa;
 
 pub(super) const ROWS: usize = 6;
 pub(super) const PANEL: usize = 64;
+/// So many steps are summed in 16 bits, where a kernel does that.
+pub(super) const STRETCH: usize = 16;
 
 /// Four dimensions of each centroid of a panel, each as its value plus the offset.
 #[derive(Clone, Copy)]
@@ -26,29 +28,64 @@ impl Default for Products {
     }
 }
 
-/// The largest value that a centroid is rounded to, and the offset that makes it unsigned.
+/// How a vector's values become bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Coding {
+    /// The largest whole number.
+    pub levels: i8,
+    /// Added to each, to make it unsigned.
+    pub offset: u8,
+    /// The most length that the whole numbers of half a stretch may have: the first two of each step, or the last two.
+    pub reach: Option<f32>,
+}
+
+/// For rows, and for centroids.
 #[inline(always)]
-pub(super) fn coding(isa: Isa) -> (i8, u8) {
+pub(super) fn codings(isa: Isa) -> [Coding; 2] {
+    let plain = |levels, offset| Coding { levels, offset, reach: None };
     match isa {
-        // It adds two products in 16 bits.
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2 => (63, 64),
+        Isa::Avx2 => avx2::CODINGS,
         // It multiplies signed by signed.
         #[cfg(target_arch = "aarch64")]
-        Isa::Neon => (63, 64),
-        _ => (127, 128),
+        Isa::Neon => [plain(127, 0), plain(63, 64)],
+        _ => [plain(127, 0), plain(127, 128)],
     }
 }
 
+/// A panel's bytes.
+pub(super) struct Packed {
+    steps: Vec<Step>,
+    #[cfg(target_arch = "x86_64")]
+    starts: Vec<Step>,
+}
+
+impl Packed {
+    pub fn new(isa: Isa, steps: Vec<Step>) -> Self {
+        match isa {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: an `Isa` exists only where it was detected.
+            Isa::Avx2 => Self { starts: unsafe { avx2::starts(&steps) }, steps },
+            _ => Self {
+                steps,
+                #[cfg(target_arch = "x86_64")]
+                starts: Vec::new(),
+            },
+        }
+    }
+}
+
+/// The products of the rows' whole numbers with the centroids' bytes.
 #[inline(always)]
-pub(super) fn multiply(isa: Isa, rows: [&[[i8; 4]]; ROWS], steps: &[Step], out: &mut Products) {
+pub(super) fn multiply(isa: Isa, rows: [&[[i8; 4]]; ROWS], panel: &Packed, out: &mut Products) {
+    let steps = &panel.steps;
     match isa {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: an `Isa` exists only where it was detected.
         Isa::Avx512 => unsafe { avx512::multiply(rows, steps, out) },
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as above.
-        Isa::Avx2 => unsafe { avx2::multiply(rows, steps, out) },
+        Isa::Avx2 => unsafe { avx2::multiply(rows, steps, &panel.starts, out) },
         #[cfg(target_arch = "aarch64")]
         // SAFETY: the feature is there.
         Isa::Neon if std::arch::is_aarch64_feature_detected!("dotprod") => unsafe {

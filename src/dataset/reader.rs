@@ -1,0 +1,157 @@
+//! What a format's reader is asked, and what it gives.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use super::sieve::Sieve;
+use crate::error::{Error, Result};
+use crate::runtime::{Buffers, Context};
+use crate::storage::Ranges;
+
+/// What a format implements. Errors do not name the file; the caller adds that.
+pub(super) trait Reader: Send + Sync {
+    fn blocks(&self) -> Result<Vec<Block>>;
+
+    fn schema(&self) -> Result<SchemaRef>;
+
+    /// A first look at the columns, where [`Self::schema`] is costly.
+    fn glance(&self) -> Result<SchemaRef> {
+        self.schema()
+    }
+
+    /// The bytes that reading will ask for first. It must not wait for anything.
+    fn wanted(&self, block: &Block, _request: &Request, _sieve: &Sieve) -> Vec<Range<u64>> {
+        Vec::from_iter(Some(block.start..block.start.saturating_add(block.bytes)))
+    }
+
+    fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks>;
+
+    /// The UTF-8 bytes of a text column, if they are known without reading it.
+    fn text_bytes(&self, _column: &str) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// Whether batches point into the stored bytes, so that a mapped file takes no memory.
+    fn is_in_place(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// For a part that is no file: changes when its rows do.
+    fn version(&self) -> String {
+        String::new()
+    }
+
+    /// For a part that is no file: whether its rows come only once.
+    fn is_one_shot(&self) -> bool {
+        false
+    }
+
+    fn keep_for_rereading(&self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Rows that can be read without those before them.
+#[derive(Debug, Default)]
+pub(super) struct Block {
+    pub part: usize,
+    /// Where it starts, in the format's own terms: a byte, or a row group.
+    pub start: u64,
+    /// Its stored size.
+    pub bytes: u64,
+    pub rows: OnceLock<u64>,
+    /// Whether the file itself says how many rows there are.
+    pub is_declared: bool,
+    /// The rows that are good and pass the filter.
+    pub passed: OnceLock<u64>,
+}
+
+pub(super) struct Request {
+    /// The columns wanted. A reader gives those that it has, in types that can be cast to these.
+    pub schema: SchemaRef,
+    /// If only some fields of those columns are wanted: each one's path.
+    pub paths: Option<Vec<Vec<String>>>,
+    /// Whether a column that the schema lacks would be lost, rather than left out on purpose.
+    pub whole_rows: bool,
+    pub batch_bytes: usize,
+    pub skip_errors: bool,
+    pub buffers: Buffers,
+}
+
+/// One reading of one block.
+pub(super) struct Visit {
+    pub request: Arc<Request>,
+    pub sieve: Arc<Sieve>,
+    /// The part's file, expecting what the reader said it wanted.
+    pub file: Option<Ranges>,
+}
+
+impl Visit {
+    pub fn file(&self) -> &Ranges {
+        self.file.as_ref().expect("a format's part is a file")
+    }
+}
+
+impl Request {
+    /// How much text to cut into records at a time.
+    pub fn chunk_bytes(&self) -> usize {
+        self.batch_bytes.clamp(1 << 10, 64 << 20)
+    }
+}
+
+pub(super) type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
+
+/// The next rows of a block. What need not be done in order is left for any thread.
+pub(super) struct Chunk {
+    /// How many of the block's rows it covers, skipped ones included.
+    pub rows: u64,
+    pub memory: usize,
+    /// Its share of the block's stored size.
+    pub stored: u64,
+    pub decode: Box<dyn FnOnce() -> Result<Decoded> + Send>,
+}
+
+pub(super) struct Decoded {
+    pub batch: RecordBatch,
+    /// Each row's number in the chunk, if some are missing.
+    pub kept: Option<Vec<u32>>,
+    /// The rows that were skipped, each with its number in the chunk.
+    pub bad: Vec<(u32, Error)>,
+    /// The rows in which a lone surrogate was replaced.
+    pub repaired: Vec<u32>,
+    /// Whether the sieve has been applied.
+    pub is_sieved: bool,
+}
+
+impl Block {
+    pub fn new(start: u64, bytes: u64, rows: Option<u64>) -> Self {
+        Self {
+            part: 0,
+            start,
+            bytes,
+            rows: rows.map_or_else(OnceLock::new, OnceLock::from),
+            is_declared: rows.is_some(),
+            passed: OnceLock::new(),
+        }
+    }
+}
+
+impl Chunk {
+    pub fn ready(batch: RecordBatch, memory: usize, stored: u64) -> Self {
+        Self {
+            rows: batch.num_rows() as u64,
+            memory,
+            stored,
+            decode: Box::new(|| Ok(batch.into())),
+        }
+    }
+}
+
+impl From<RecordBatch> for Decoded {
+    fn from(batch: RecordBatch) -> Self {
+        Self { batch, kept: None, bad: Vec::new(), repaired: Vec::new(), is_sieved: false }
+    }
+}

@@ -1,0 +1,81 @@
+"""Seeds the corpora and runs the targets, two at a time: fuzz.py SECONDS [TARGET...]"""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import sentencepiece
+
+ROOT = Path(__file__).resolve().parents[1]
+FLAGS = ["--sanitizer=none", f"--target-dir={ROOT}/target/fuzz"]
+FILES = {
+    "shard_header": "l*/*.bin",
+    "shard_index": "*/*.i*d*x",
+    "npy": "model/*.npy",
+    "manifest": "[rcm][aod]*/*.json",
+    "state": "state*.json",
+    "plan": "plan.json",
+}
+TEXTS = {
+    "expression": [
+        "id BETWEEN 1 AND 5 OR NOT text LIKE '%1_' AND lang IN ('a', NULL)",
+        "a=CASE WHEN id % 2 = 0 THEN upper(substr(text, 2, 3)) ELSE CAST(vector[1] / 2.5 AS TEXT) || 'x' END",
+        "year(DATE '2024-02-29' + INTERVAL 1 MONTH) > round(abs(-id), 1), regexp_matches(text, 'r+'), coalesce(id, 1)",
+        "id int16, text string, vector float32[2], more struct(a decimal(9, 2), b timestamp[])",
+    ],
+    "options": [
+        "memory=1.5GiB\nthreads=2\nseed=1e3",
+        "task=1/2\nshard_tokens=1B\nholdout=0.1",
+        "ratios=1,.5\nshuffle=true",
+    ],
+}
+
+
+def model(kind: str) -> bytes:
+    with tempfile.NamedTemporaryFile("w") as rules:
+        print("FB01\t66 69\n65 301\tE9", file=rules, flush=True)
+        sentencepiece.SentencePieceTrainer.train(
+            input=ROOT / "LICENSE-MIT",
+            model_writer=(written := io.BytesIO()),
+            model_type=kind,
+            vocab_size=80,
+            normalization_rule_tsv=rules.name,
+            user_defined_symbols="of",
+            minloglevel=2,
+        )
+    return written.getvalue()
+
+
+def seeds(target: str) -> list[bytes]:
+    if target in FILES:
+        return [path.read_bytes() for path in (ROOT / "tests/baseline/data").glob(FILES[target])]
+    return [text.encode() for text in TEXTS[target]] if target in TEXTS else [model("unigram"), model("bpe")]
+
+
+def passes(target: str, seconds: str) -> bool:
+    (corpus := ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds(target)):
+        (corpus / f"seed{number}").write_bytes(seed)
+    limits = [f"-max_total_time={seconds}", "-timeout=30", "-malloc_limit_mb=2048", "-rss_limit_mb=4096"]
+    with tempfile.TemporaryDirectory() as scratch:
+        command = ["cargo", "fuzz", "run", *FLAGS, target, "--", *limits]
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", env=os.environ | {"TMPDIR": scratch}
+        )
+    print(f"{target}:", *done.stderr.splitlines()[-40 if done.returncode else -2 :], sep="\n", flush=True)
+    return done.returncode == 0
+
+
+def main(seconds: str, *named: str) -> None:
+    subprocess.run(["cargo", "fuzz", "build", *FLAGS], check=True)
+    targets = named or sorted(path.stem for path in ROOT.glob("fuzz/targets/*.rs"))
+    with ThreadPoolExecutor(2) as pool:
+        sys.exit(not all(list(pool.map(lambda target: passes(target, seconds), targets))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
