@@ -22,12 +22,22 @@ impl Kernel for Avx2 {
             let back = _mm256_loadu_si256(bytes[32..].as_ptr().cast());
             macro_rules! within {
                 ($low:expr, $high:expr) => {
-                    half_within(front, $low, $high) | half_within(back, $low, $high) << 32
+                    opaque(half_within(front, $low, $high) | half_within(back, $low, $high) << 32)
                 };
             }
             block_from_ranges!(within)
         }
     }
+}
+
+/// Keeps a mask an integer. The compiler would otherwise do the rules' shifts on vectors, a byte at a time.
+#[inline(always)]
+fn opaque(mut mask: u64) -> u64 {
+    // SAFETY: it is no instruction at all.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags))
+    };
+    mask
 }
 
 #[inline]

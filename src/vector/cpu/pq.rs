@@ -16,32 +16,13 @@ type Axis = [f32; ROWS];
 
 /// The nearest word for each lane, and its squared distance.
 #[inline(always)]
-fn nearest(axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
-    // With a known width the rows stay in registers.
-    match axes.len() {
-        4 => sweep(&axes[..4], words),
-        8 => sweep(&axes[..8], words),
-        _ => sweep(axes, words),
-    }
-}
-
-#[inline(always)]
-fn sweep(axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
-    let (width, mut labels, mut least) = (axes.len(), [0; ROWS], [f32::INFINITY; ROWS]);
-    for (label, pair) in (0..).step_by(2).zip(words.chunks_exact(2 * width)) {
-        let (mut first, mut second) = ([0.0; ROWS], [0.0; ROWS]);
-        for ((axis, a), b) in axes.iter().zip(&pair[..width]).zip(&pair[width..]) {
-            for lane in 0..ROWS {
-                first[lane] = (axis[lane] - a).mul_add(axis[lane] - a, first[lane]);
-                second[lane] = (axis[lane] - b).mul_add(axis[lane] - b, second[lane]);
-            }
-        }
-        for (label, costs) in [(label, first), (label + 1, second)] {
-            for lane in 0..ROWS {
-                labels[lane] = if costs[lane] < least[lane] { label } else { labels[lane] };
-                least[lane] = if costs[lane] < least[lane] { costs[lane] } else { least[lane] };
-            }
-        }
+fn nearest(isa: Isa, axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
+    let (mut labels, mut least) = ([0; ROWS], [0.0; ROWS]);
+    // Two registers for each word give four sums that do not wait for each other.
+    match isa {
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 => in_groups::<ROWS>(axes, words, &mut labels, &mut least),
+        _ => in_groups::<16>(axes, words, &mut labels, &mut least),
     }
     let mut costs = least.map(f64::from);
     for lane in 0..ROWS {
@@ -50,6 +31,49 @@ fn sweep(axes: &[Axis], words: &[f32]) -> ([u32; ROWS], [f64; ROWS]) {
         }
     }
     (labels, costs)
+}
+
+#[inline(always)]
+fn in_groups<const LANES: usize>(
+    axes: &[Axis],
+    words: &[f32],
+    labels: &mut [u32; ROWS],
+    least: &mut [f32; ROWS],
+) {
+    for group in 0..ROWS / LANES {
+        (labels.as_chunks_mut().0[group], least.as_chunks_mut().0[group]) = match axes.len() {
+            // With a known width the loop over it is unrolled.
+            4 => sweep::<LANES>(&axes[..4], group, words),
+            8 => sweep::<LANES>(&axes[..8], group, words),
+            _ => sweep::<LANES>(axes, group, words),
+        };
+    }
+}
+
+#[inline(always)]
+fn sweep<const LANES: usize>(
+    axes: &[Axis],
+    group: usize,
+    words: &[f32],
+) -> ([u32; LANES], [f32; LANES]) {
+    let (width, mut labels, mut least) = (axes.len(), [0; LANES], [f32::INFINITY; LANES]);
+    for (label, pair) in (0..).step_by(2).zip(words.chunks_exact(2 * width)) {
+        let (mut first, mut second) = ([0.0; LANES], [0.0; LANES]);
+        for ((axis, a), b) in axes.iter().zip(&pair[..width]).zip(&pair[width..]) {
+            let axis = &axis.as_chunks::<LANES>().0[group];
+            for lane in 0..LANES {
+                first[lane] = (axis[lane] - a).mul_add(axis[lane] - a, first[lane]);
+                second[lane] = (axis[lane] - b).mul_add(axis[lane] - b, second[lane]);
+            }
+        }
+        for (label, costs) in [(label, first), (label + 1, second)] {
+            for lane in 0..LANES {
+                labels[lane] = if costs[lane] < least[lane] { label } else { labels[lane] };
+                least[lane] = if costs[lane] < least[lane] { costs[lane] } else { least[lane] };
+            }
+        }
+    }
+    (labels, least)
 }
 
 /// For a distance that f32 cannot be trusted with.
@@ -106,7 +130,7 @@ impl<'a> Encoder<'a> {
                         .zip(self.model.codebook().chunks_exact(WORDS * width))
                         .enumerate()
                     {
-                        let (labels, _) = nearest(axes, words);
+                        let (labels, _) = nearest(self.isa, axes, words);
                         for row in 0..rows.len() / dim {
                             codes[row * spaces + space] = labels[row] as u8;
                         }
@@ -160,7 +184,7 @@ impl Held for HeldResiduals {
                 || {
                     for (first, run) in (0..).step_by(ROWS).zip(all.chunks_exact(self.dim)) {
                         let axes = &run[space * width..][..width];
-                        let (labels, costs) = nearest(axes, words);
+                        let (labels, costs) = nearest(self.cpu.isa, axes, words);
                         for lane in 0..ROWS.min(self.rows - first) {
                             clusters[labels[lane] as usize]
                                 .add(first_row + (first + lane) as u64, costs[lane]);
