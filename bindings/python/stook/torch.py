@@ -1,5 +1,6 @@
 """PyTorch datasets, with the arguments and the results of `lance.torch.data`."""
 
+import ctypes
 import io
 import json
 import math
@@ -29,6 +30,13 @@ __all__ = [
 def _distributed() -> dict[str, int]:
     is_on = torch.distributed.is_available() and torch.distributed.is_initialized()
     return {"rank": torch.distributed.get_rank(), "world_size": torch.distributed.get_world_size()} if is_on else {}
+
+
+def _copied(tensor: Any) -> Any:
+    """`clone` would wake OpenMP's threads, which then spin on the cores that decode."""
+    copy = torch.empty_like(tensor)
+    ctypes.memmove(copy.data_ptr(), tensor.data_ptr(), tensor.nbytes)
+    return copy
 
 
 class FullScanSampler:
@@ -216,7 +224,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             return self._hf_converter.to_pytorch(name, pa.record_batch(batch)[name])
         tensor = torch.from_dlpack(batch[name])
         # PyTorch has no read-only tensors. Token rows are made for each batch anyway.
-        return tensor if "seq_len" in self._options else tensor.clone()
+        return tensor if "seq_len" in self._options else _copied(tensor)
 
     def set_epoch(self, epoch: int) -> None:
         """A restored place in that epoch is kept."""
