@@ -19,7 +19,7 @@ EMULATOR := $(CXX) -std=c++17 $(STRICT) -Wno-unknown-pragmas -O2 -march=native -
 export STOOK_LIBRARY_DIR := $(abspath $(BUILD))
 export PYTHONPATH := $(abspath bindings/python):$(abspath tools)
 
-.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check cxx lance test-lance test-arm fuzz
+.PHONY: build install dist test test-dist test-storage lint generate format bench gpu-check cxx lance test-lance test-arm fuzz pytest
 
 build:
 	cargo build --release --locked
@@ -47,13 +47,16 @@ dist: build
 	tools/install $(BUILD) $(VERSION) target/dist/$(DIST)
 	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)
 
-# Installing the tools mostly waits for the network, so it runs beside the build.
+# Installing the tools mostly waits for the network, and pytest leaves a core free, so each has company.
 test:
 	$(MAKE) -j2 build $(VENV)/tests.installed
-	$(MAKE) lint cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
+	$(MAKE) cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
 	cargo test --release --locked
-	$(BIN)/pytest -q
+	$(MAKE) -j2 lint pytest
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/remote
+
+pytest:
+	MAKEFLAGS= $(BIN)/pytest -q
 
 # Installs stook in each way outside the checkout. It builds the crate twice more, so `test` leaves it out.
 test-dist: dist $(VENV)/tests.installed
@@ -84,7 +87,7 @@ test-storage: build $(VENV)/tests.installed
 lint: $(VENV)/tests.installed
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
-	cargo clippy --release --locked --workspace --all-targets -- -D warnings
+	nice cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

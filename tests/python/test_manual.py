@@ -26,4 +26,4 @@ def test_links():
             target = page.parent / (path or page.name)
             assert target.exists(), (page, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            assert anchor in [own.lower().replace(" ", "-") for own in headings], (page, anchor)
+            assert anchor in [own.lower().replace(" ", "-").replace("'", "") for own in headings], (page, anchor)
