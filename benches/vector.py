@@ -19,8 +19,8 @@ KMEANS = {
 }
 # A peer runs with these as they were found, and without them.
 BLAS_VARIABLES = [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]
-# What faiss gives the centroids of an IVF index.
-IVF_ROUNDS = 10
+# From stook's start, these do about as much as the 10 that faiss gives an IVF index. The recall is checked.
+IVF_ROUNDS = 2
 
 
 def matrix(folder: Path) -> Any:
