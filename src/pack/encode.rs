@@ -1,34 +1,35 @@
 //! The workers' share: rows to documents of ids, sorted into the splits.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::Job;
 use crate::dataset::{Position, Rows};
 use crate::error::Result;
 use crate::runtime::random::Holdout;
-use crate::runtime::{Cancel, Skip, lock};
+use crate::runtime::{Buffer, Buffers, Cancel, Skip};
 use crate::shards::Tally;
 use crate::tokenize::{Delimiters, Encoder, Id, Recipe, Texts, cache_bytes};
 
-/// Larger vectors are not worth keeping for the rare document that needs them.
-const MOST_RECYCLED_IDS: usize = 2 * super::BATCH_BYTES;
+/// More room is not worth keeping for the rare document that needs it.
+const MOST_KEPT_IDS: usize = 4 * super::BATCH_BYTES;
 
-pub(super) struct Encoded<T> {
-    pub splits: Vec<Documents<T>>,
+pub(super) struct Encoded {
+    pub splits: Vec<Documents>,
     pub stored: u64,
 }
 
 /// What one batch holds for one split.
-pub(super) struct Documents<T> {
+pub(super) struct Documents {
     /// Reading from here gives these documents again.
     pub start: Position,
-    pub ids: Vec<T>,
+    /// The ids, in no more memory than they need, since many batches wait at once.
+    pub ids: Buffer,
     pub ends: Vec<usize>,
     pub tally: Tally,
     pub skipped: Vec<Skip>,
 }
 
-pub(super) struct Encoding<T> {
+pub(super) struct Encoding {
     recipe: Arc<dyn Recipe>,
     cache_bytes: usize,
     delimiters: Delimiters,
@@ -36,10 +37,10 @@ pub(super) struct Encoding<T> {
     /// For each split, the first row that an earlier run has not dealt with.
     cursors: Vec<Position>,
     cancel: Cancel,
-    spare: Mutex<Vec<Vec<T>>>,
+    buffers: Buffers,
 }
 
-impl<T: Id> Encoding<T> {
+impl Encoding {
     pub fn new(job: &Job, cursors: Vec<Position>) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             recipe: job.tokenizer.recipe(&job.style.special_tokens)?,
@@ -48,33 +49,35 @@ impl<T: Id> Encoding<T> {
             holdout: Holdout { seed: job.context.seed, share: job.style.holdout },
             cursors,
             cancel: job.context.monitor.cancel.clone(),
-            spare: Mutex::default(),
+            buffers: Buffers::new(2 * job.context.pipeline_bytes()),
         }))
     }
 
-    pub fn worker(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Encoded<T>> + use<T> {
+    pub fn worker<T: Id>(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Encoded> + use<T> {
         let (shared, mut encoder) =
             (self.clone(), T::encoder(self.recipe.clone(), self.cache_bytes));
-        move |rows| shared.encode(&rows, &mut *encoder)
+        let mut ids = vec![Vec::new(); self.cursors.len()];
+        move |rows| shared.encode(&rows, &mut *encoder, &mut ids)
     }
 
-    pub fn recycle(&self, Documents { mut ids, .. }: Documents<T>) {
-        ids.clear();
-        lock(&self.spare).extend((ids.capacity() <= MOST_RECYCLED_IDS).then_some(ids));
-    }
-
-    fn encode(&self, rows: &Rows, encoder: &mut dyn Encoder<T>) -> Result<Encoded<T>> {
+    /// `ids` is room to work in, for each split.
+    fn encode<T: Id>(
+        &self,
+        rows: &Rows,
+        encoder: &mut dyn Encoder<T>,
+        ids: &mut [Vec<T>],
+    ) -> Result<Encoded> {
         let new_split = |cursor: &Position| {
-            let ids = lock(&self.spare).pop().unwrap_or_default();
-            Documents {
+            Ok(Documents {
                 start: rows.start.max(*cursor),
-                ids,
+                ids: self.buffers.take(0)?,
                 ends: Vec::new(),
                 tally: Tally::default(),
                 skipped: Vec::new(),
-            }
+            })
         };
-        let mut splits: Vec<_> = self.cursors.iter().map(new_split).collect();
+        let mut splits = self.cursors.iter().map(new_split).collect::<Result<Vec<_>>>()?;
+        ids.iter_mut().for_each(Vec::clear);
         // The training split answers for rows that went wrong.
         let is_new = |row: u64| Position { row, ..rows.start } >= self.cursors[0];
         splits[0].skipped = rows
@@ -89,7 +92,7 @@ impl<T: Id> Encoding<T> {
         let texts = Texts::new(rows.batch.column(0))?;
         for row in 0..rows.batch.num_rows() {
             let split = usize::from(splits.len() > 1 && self.holdout.takes(rows.row_id(row)));
-            let Documents { ids, ends, tally, .. } = &mut splits[split];
+            let (Documents { ends, tally, .. }, ids) = (&mut splits[split], &mut ids[split]);
             let start = ids.len();
             match texts.get(row) {
                 _ if rows.position(row) < self.cursors[split] => {}
@@ -109,6 +112,12 @@ impl<T: Id> Encoding<T> {
                     tally.empty_documents += 1;
                 }
             }
+        }
+        for (split, ids) in splits.iter_mut().zip(ids) {
+            split.ids = self.buffers.take(size_of_val(&ids[..]))?;
+            split.ids.copy_from_slice(bytemuck::cast_slice(ids));
+            ids.clear();
+            ids.shrink_to(MOST_KEPT_IDS);
         }
         Ok(Encoded { splits, stored: rows.stored })
     }

@@ -150,16 +150,14 @@ impl Job<'_> {
             batch_bytes: BATCH_BYTES,
             row_ids: style.holdout > 0.0,
         };
-        let encoding = encode::Encoding::<T>::new(self, cursors)?;
-        let for_workers = encoding.clone();
-        let batches = self.dataset.read(reading, context, move || for_workers.worker())?;
+        let encoding = encode::Encoding::new(self, cursors)?;
+        let batches = self.dataset.read(reading, context, move || encoding.worker::<T>())?;
         let meter = context.monitor.meter("pack", "bytes", self.dataset.bytes_of(blocks));
         for batch in batches {
             let batch = batch?;
             for (packer, documents) in packers.iter_mut().zip(batch.splits) {
                 documents.skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
                 packer.add(&documents, &context.monitor.cancel)?;
-                encoding.recycle(documents);
             }
             meter.advance(batch.stored);
         }

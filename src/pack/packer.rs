@@ -80,7 +80,7 @@ impl<'a, T: Id> Packer<'a, T> {
         }
     }
 
-    pub fn add(&mut self, documents: &Documents<T>, cancel: &Cancel) -> Result<()> {
+    pub fn add(&mut self, documents: &Documents, cancel: &Cancel) -> Result<()> {
         self.sink.mark(Mark {
             cursor: documents.start,
             tokens: self.taken,
@@ -89,9 +89,9 @@ impl<'a, T: Id> Packer<'a, T> {
         });
         self.tally.add(&documents.tally);
         self.sink.skipped.extend_from_slice(&documents.skipped);
-        let mut start = 0;
+        let (ids, mut start): (&[T], _) = (bytemuck::cast_slice(&documents.ids), 0);
         for &end in &documents.ends {
-            let whole = &documents.ids[std::mem::replace(&mut start, end)..end];
+            let whole = &ids[std::mem::replace(&mut start, end)..end];
             let done = self.resume_at.saturating_sub(self.taken).min(whole.len() as u64) as usize;
             self.taken += whole.len() as u64;
             let Some(window) = &mut self.window else {
