@@ -1,4 +1,7 @@
-"""Seeds the corpora and runs the targets, two at a time: fuzz.py SECONDS [TARGET...]"""
+"""Seeds the corpora and runs the targets, two at a time: fuzz.py SECONDS [TARGET...]
+
+An input that fails is left in fuzz/corpus, beside its target's folder.
+"""
 
 import io
 import os
@@ -11,7 +14,7 @@ from pathlib import Path
 import sentencepiece
 
 ROOT = Path(__file__).resolve().parents[1]
-FLAGS = ["--sanitizer=none", f"--target-dir={ROOT}/target/fuzz"]
+BUILD = ROOT / "target/fuzz"
 FILES = {
     "shard_header": "l*/*.bin",
     "shard_index": "*/*.i*d*x",
@@ -62,7 +65,7 @@ def passes(target: str, seconds: str) -> bool:
         (corpus / f"seed{number}").write_bytes(seed)
     limits = [f"-max_total_time={seconds}", "-timeout=30", "-malloc_limit_mb=2048", "-rss_limit_mb=4096"]
     with tempfile.TemporaryDirectory() as scratch:
-        command = ["cargo", "fuzz", "run", *FLAGS, target, "--", *limits]
+        command = [*map(str, BUILD.glob(f"*/release/{target}")), *limits, f"-artifact_prefix={corpus}-", str(corpus)]
         done = subprocess.run(
             command, capture_output=True, text=True, errors="replace", env=os.environ | {"TMPDIR": scratch}
         )
@@ -71,7 +74,7 @@ def passes(target: str, seconds: str) -> bool:
 
 
 def main(seconds: str, *named: str) -> None:
-    subprocess.run(["cargo", "fuzz", "build", *FLAGS], check=True)
+    subprocess.run(["cargo", "fuzz", "build", "--sanitizer=none", f"--target-dir={BUILD}"], check=True)
     targets = named or sorted(path.stem for path in ROOT.glob("fuzz/targets/*.rs"))
     with ThreadPoolExecutor(2) as pool:
         sys.exit(not all(list(pool.map(lambda target: passes(target, seconds), targets))))

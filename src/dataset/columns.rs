@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use super::Dataset;
 use super::expr::Expr;
 use super::format::{Format, LINE};
-use super::query::ROW_ID;
+use super::schema::ROW_ID;
 use crate::error::{Error, Result};
 
 #[derive(Clone)]

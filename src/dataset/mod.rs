@@ -18,6 +18,7 @@ mod opened;
 mod options;
 mod part;
 mod partition;
+mod partition_columns;
 mod pass;
 mod plan;
 mod query;
@@ -26,6 +27,7 @@ mod reader;
 mod row_ids;
 mod rows;
 mod schema;
+mod schema_option;
 mod sieve;
 mod source;
 mod stream;
@@ -72,7 +74,7 @@ impl Dataset {
     /// Opens files, folders, globs and URLs, or one plan. Their files are taken in sorted order.
     pub fn open(uris: &[impl AsRef<str>], options: &Options) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
-        let context = Context::new(&settings)?;
+        let context = settings.context()?;
         let _watch = context.watch();
         let (uris, query) =
             (uris.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), query::Query::new(&settings)?);

@@ -13,7 +13,7 @@ use super::options::FOR_FILES;
 use super::part::Part;
 use super::query::{Bound, Query};
 use super::reader::Block;
-use super::{partition, schema};
+use super::{partition_columns, schema};
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip, Skipped};
@@ -63,7 +63,7 @@ impl Opened {
         let nothing = Discovery { stem: stem.into(), ..Discovery::default() };
         let mut opened = Self {
             parts: vec![part],
-            ..Self::uninspected(nothing, Query::new(settings)?, Context::new(settings)?)?
+            ..Self::uninspected(nothing, Query::new(settings)?, settings.context()?)?
         };
         opened.inspect(|_| None)?;
         Ok(opened)
@@ -82,7 +82,7 @@ impl Opened {
         parts.extend(lance.clone().map(|own| Part::new(own.location.to_string(), Box::new(own))));
         let given = query.given_schema()?;
         let partition_keys =
-            partition::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
+            partition_columns::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
         Ok(Self {
             stem: found.stem,
             roots: found.roots,

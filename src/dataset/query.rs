@@ -6,11 +6,9 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use super::expr::{self, Expr};
-use super::schema;
+use super::schema::{self, ROW_ID};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
-
-pub(super) const ROW_ID: &str = "_rowid";
 
 /// Plans store it and fingerprints hash it, so what is not set is left out.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -80,7 +78,7 @@ impl Query {
     }
 
     pub fn given_schema(&self) -> Result<Option<SchemaRef>> {
-        self.schema.as_deref().map(schema::parse).transpose().at("option schema")
+        self.schema.as_deref().map(super::schema_option::parse).transpose().at("option schema")
     }
 
     pub fn bind(&self, stored: &SchemaRef, partition_keys: &Fields) -> Result<Bound> {

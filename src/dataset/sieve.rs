@@ -8,7 +8,7 @@ use arrow_schema::{Field, Fields, Schema};
 
 use super::RowIds;
 use super::expr::{Bounds, Expr, repeat, rows_alone};
-use super::query::ROW_ID;
+use super::schema::ROW_ID;
 use crate::error::{At, Result};
 
 pub(super) struct Sieve {

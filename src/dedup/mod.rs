@@ -96,7 +96,7 @@ fn run<T>(
     deliver: impl FnOnce(Producer) -> Result<T>,
 ) -> Result<T> {
     let settings = &Settings::new(&OPTIONS, options)?;
-    let context = &Context::new(settings)?;
+    let context = &settings.context()?;
     let _watch = context.watch();
     dataset.keep_for_rereading(context)?;
     let (method, has_scores) =

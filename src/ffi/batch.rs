@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use super::arrow::{ArrowArray, ArrowSchema, export_schema};
 use super::boundary::{BorrowedText, free, guard, required};
 use super::dlpack::{DLManagedTensorVersioned, export_tensor};
-use super::error::{stook_error, stook_status};
+use super::status::{stook_error, stook_status};
 use super::stream::export_batch;
 use crate::Batch;
 

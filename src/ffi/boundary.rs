@@ -3,10 +3,10 @@
 //! Arguments are `Option<&T>` and `Option<Box<T>>` where they can be, which C sees as pointers
 //! that may be NULL.
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
-use super::error::{STOOK_OK, status_of, stook_error, stook_status};
+use super::status::{STOOK_OK, status_of, stook_error, stook_status};
 use crate::error::{Error, ErrorKind, Result, catch};
 
 /// Frees a callback's `user_data`. Called once, after the callback's last use.
@@ -77,10 +77,6 @@ pub unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Result<
             name,
         ),
     }
-}
-
-pub fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 /// A callback's `user_data`, which is released when this is dropped.

@@ -7,8 +7,8 @@ use arrow_array::RecordBatchReader;
 use super::arrow::{ArrowArrayStream, ArrowSchema, export_schema, import_stream};
 use super::boundary::{BorrowedText, create, free, guard, required, slice};
 use super::dlpack::{DLManagedTensorVersioned, Imported};
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
+use super::status::{stook_error, stook_status};
 use crate::Dataset;
 use crate::error::Result;
 

@@ -6,13 +6,12 @@ use std::mem::MaybeUninit;
 use super::arrow::{ArrowSchema, export_schema};
 use super::batch::stook_batch;
 use super::boundary::{
-    BorrowedText, UserData, c_string, call_back, create, free, guard, required, slice,
-    stook_release_fn,
+    BorrowedText, UserData, call_back, create, free, guard, required, slice, stook_release_fn,
 };
 use super::dataset::stook_dataset;
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
 use super::report::{run_job, stook_report};
+use super::status::{c_string, stook_error, stook_status};
 use crate::Loader;
 use crate::error::Result;
 

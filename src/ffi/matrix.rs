@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use super::arrow::{ArrowArray, ArrowSchema, export_schema};
 use super::boundary::{BorrowedText, UserData, guard, required, slice, stook_release_fn};
 use super::dlpack::{DLManagedTensorVersioned, Imported, export_view};
-use super::error::{stook_error, stook_status};
+use super::status::{stook_error, stook_status};
 use super::stream::export_batch;
 use crate::dataset::matrix;
 

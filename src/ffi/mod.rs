@@ -20,6 +20,7 @@ mod report;
 mod sample;
 mod scan;
 mod source;
+mod status;
 mod stream;
 mod tokenizer;
 mod transform;

@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use super::boundary::{BorrowedText, create, free, guard, required, slice};
 use super::dlpack::{DLManagedTensorVersioned, export_tensor};
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
+use super::status::{stook_error, stook_status};
 use crate::error::Error;
 use crate::vector::WORDS;
 use crate::{Model, Tensor};

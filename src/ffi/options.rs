@@ -5,9 +5,9 @@ use std::mem::{MaybeUninit, take};
 
 use super::arrow::{ArrowSchema, import_schema};
 use super::boundary::{
-    BorrowedText, UserData, c_string, callback_result, free, guard, required, stook_release_fn,
+    BorrowedText, UserData, callback_result, free, guard, required, stook_release_fn,
 };
-use super::error::{stook_error, stook_status};
+use super::status::{c_string, stook_error, stook_status};
 use crate::error::Result;
 use crate::{Cancel, Options};
 

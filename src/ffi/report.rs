@@ -5,8 +5,8 @@ use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::boundary::{BorrowedText, c_string, free, guard, required};
-use super::error::{stook_error, stook_status};
+use super::boundary::{BorrowedText, free, guard, required};
+use super::status::{c_string, stook_error, stook_status};
 use crate::Report;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::lock;

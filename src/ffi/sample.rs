@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 
 use super::boundary::required;
 use super::dataset::stook_dataset;
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
 use super::report::{run_job, stook_report};
+use super::status::{stook_error, stook_status};
 use super::tokenizer::stook_tokenizer;
 
 /// Writes nested subsets. `tokenizer` is for by=tokens, and may be NULL.

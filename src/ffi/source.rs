@@ -8,11 +8,11 @@ use arrow_schema::SchemaRef;
 
 use super::arrow::{ArrowArrayStream, ArrowSchema, import_schema, import_stream};
 use super::boundary::{
-    BorrowedText, UserData, c_string, call_back, create, required, slice, stook_release_fn,
+    BorrowedText, UserData, call_back, create, required, slice, stook_release_fn,
 };
 use super::dataset::stook_dataset;
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
+use super::status::{c_string, stook_error, stook_status};
 use crate::error::{Error, Result};
 use crate::{Dataset, Source};
 

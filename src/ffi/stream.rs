@@ -6,7 +6,7 @@ use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::SchemaRef;
 
 use super::arrow::{ArrowArray, ArrowArrayStream, ArrowSchema, export_array, export_schema};
-use super::boundary::c_string;
+use super::status::c_string;
 use crate::error::{Error, ErrorKind, Result, catch};
 
 struct State {

@@ -6,8 +6,8 @@ use arrow_array::ArrayRef;
 
 use super::arrow::{ArrowArray, ArrowSchema, export_array, import_array};
 use super::boundary::{BorrowedText, create, free, guard, required};
-use super::error::{stook_error, stook_status};
 use super::options::{options_of, stook_options};
+use super::status::{stook_error, stook_status};
 use crate::Tokenizer;
 use crate::error::{Error, ErrorKind, Result};
 

@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use super::arrow::{ArrowArray, ArrowSchema, export_schema, import_batch, import_schema};
 use super::boundary::{UserData, call_back, create, required, stook_release_fn};
 use super::dataset::stook_dataset;
-use super::error::{stook_error, stook_status};
+use super::status::{stook_error, stook_status};
 use super::stream::export_batch;
 
 /// Makes a batch of another: both are struct arrays. It may move `batch`; if it does not, the library

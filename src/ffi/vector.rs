@@ -5,11 +5,11 @@ use std::mem::MaybeUninit;
 use super::arrow::ArrowArrayStream;
 use super::boundary::required;
 use super::dataset::stook_dataset;
-use super::error::{stook_error, stook_status};
 use super::model::stook_model;
 use super::options::{options_of, stook_options};
 use super::report::{run_job, stook_report};
 use super::scan::deliver;
+use super::status::{stook_error, stook_status};
 
 /// Trains a model. `init` may be NULL, and so may `out` with the option "output".
 #[unsafe(no_mangle)]

@@ -6,9 +6,8 @@ use arrow_array::{ArrayRef, FixedSizeListArray, Int32Array, RecordBatch, UInt64A
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, SchemaRef};
 
-use super::piece::Piece;
+use super::piece::{Piece, TokenRow};
 use super::tensor::Tensor;
-use super::tokens::TokenRow;
 use crate::dataset::find_column;
 use crate::error::{At, Error, Result};
 use crate::runtime::{Buffers, Isa, prefetch};

@@ -67,7 +67,7 @@ impl Loader {
     pub fn open(datasets: &[Dataset], options: &Options) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
         let (context, sharing, weights) = (
-            Context::new(&settings)?,
+            settings.context()?,
             Sharing::new(&settings)?,
             options::weights(&settings, datasets.len())?,
         );

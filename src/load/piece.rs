@@ -8,12 +8,24 @@ use arrow_array::{
 };
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
+use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::tokens::TokenRow;
 use crate::dataset::slices;
 use crate::error::Result;
 use crate::runtime::Buffers;
+
+/// One row, as it is stored. It is widened only into its final place.
+#[derive(Clone)]
+pub(super) struct TokenRow {
+    pub ids: Bytes,
+    pub width: u8,
+    pub row_id: u64,
+    /// Where sequences start after the first id, if that is wanted.
+    pub starts: Vec<u32>,
+    /// Without the padding.
+    pub length: u32,
+}
 
 pub(super) enum Piece {
     Table(RecordBatch),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::cache::Cache;
 use super::data::{Data, Ends, Pieces, Unit};
 use super::options::bounded;
-use super::piece::Piece;
+use super::piece::{Piece, TokenRow};
 use crate::dataset::Dataset;
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
@@ -24,18 +24,6 @@ const UNIT_TOKENS: u64 = 1 << 21;
 /// Well below the mappings that a process may have. A remote shard's index is held in memory.
 const MOST_OPEN: [usize; 2] = [4096, 32];
 const PAGE: usize = 4096;
-
-/// One row, as it is stored. It is widened only into its final place.
-#[derive(Clone)]
-pub(super) struct TokenRow {
-    pub ids: Bytes,
-    pub width: u8,
-    pub row_id: u64,
-    /// Where sequences start after the first id, if that is wanted.
-    pub starts: Vec<u32>,
-    /// Without the padding.
-    pub length: u32,
-}
 
 pub(super) struct Tokens {
     set: Arc<ShardSet>,

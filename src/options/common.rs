@@ -1,6 +1,10 @@
 //! Options that several jobs share, so that a name has one type everywhere.
 
-use super::{Kind, Spec};
+use super::{Kind, Settings, Spec};
+use crate::error::{Error, Result};
+use crate::runtime::Context;
+
+const MOST_THREADS: u64 = 4096;
 
 pub(crate) const COMMON: &[Spec] = &[
     Spec::new("threads", Kind::Count, "Worker threads. Default: the CPUs that the process may use"),
@@ -39,3 +43,35 @@ pub(crate) const HOLDOUT: Spec =
 
 pub(crate) const TASK: Spec =
     Spec::new("task", Kind::Task, "Do only part `i/n` of the input, counted from 0");
+
+impl Settings {
+    /// For a table with the [`COMMON`] options.
+    pub fn context(&self) -> Result<Context> {
+        let threads = self.positive("threads")?;
+        if threads > Some(MOST_THREADS) {
+            return Err(Error::argument(format!("option threads is at most {MOST_THREADS}")));
+        }
+        let plain = Context::new(threads, self.positive("memory")?, self.monitor.clone());
+        Ok(Context {
+            seed: self.number("seed").unwrap_or(0),
+            overwrite: self.flag("overwrite"),
+            skip_errors: self.text("on_error") == Some("skip"),
+            temp_dir: self.text("temp_dir").map_or(plain.temp_dir, Into::into),
+            storage: self
+                .list("storage")
+                .iter()
+                .map(|item| key_and_value(item))
+                .collect::<Result<_>>()?,
+            ..plain
+        })
+    }
+}
+
+fn key_and_value(item: &str) -> Result<(String, String)> {
+    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    let pair = item.split_once('=').filter(|(key, _)| is_key(key.trim()));
+    // The item is not repeated, since it may be a secret.
+    let (key, value) =
+        pair.ok_or_else(|| Error::argument("option storage takes items like key=value"))?;
+    Ok((key.trim().into(), value.into()))
+}

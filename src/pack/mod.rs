@@ -38,7 +38,7 @@ const BATCH_BYTES: usize = 512 << 10;
 /// Tokenizes a dataset's documents into shards. Without `tokenizer`, the option of that name opens one.
 pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options) -> Result<Report> {
     let settings = Settings::new(&OPTIONS, options)?;
-    let context = Context::new(&settings)?;
+    let context = settings.context()?;
     let _watch = context.watch();
     let folder = dataset.output(settings.required("output")?, &context)?;
     let (names, page) = (options::names(&settings)?, Page::claim(dataset, &settings, &context)?);

@@ -42,7 +42,7 @@ struct Sample {
 /// Decodes documents of a pack into the report's `samples`. `uri` is as for [`crate::verify`].
 pub fn show(uri: &str, options: &Options) -> Result<Report> {
     let settings = Settings::new(&SHOW, options)?;
-    let context = Context::new(&settings)?;
+    let context = settings.context()?;
     let _watch = context.watch();
     let pack = Pack::open(uri, &context)?;
     let tokenizer = match settings.text("tokenizer") {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
-use crate::runtime::{Context, Report};
+use crate::runtime::Report;
 use crate::shards::{Names, Pack, ShardReader, Split};
 
 pub(crate) static VERIFY: Table = Table {
@@ -18,7 +18,7 @@ const MOST_NAMED: usize = 10;
 ///
 /// A missing, damaged or unlisted shard is an error that names it.
 pub fn verify(uri: &str, options: &Options) -> Result<Report> {
-    let context = Context::new(&Settings::new(&VERIFY, options)?)?;
+    let context = Settings::new(&VERIFY, options)?.context()?;
     let _watch = context.watch();
     let pack = Pack::open(uri, &context)?;
     let shards: Vec<_> = pack.shards().collect();

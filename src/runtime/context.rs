@@ -7,9 +7,7 @@ use std::time::Instant;
 
 use super::{Monitor, Pool, Watch};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Settings;
 
-const MOST_THREADS: u64 = 4096;
 const CONCURRENT_REQUESTS: usize = 64;
 
 #[derive(Clone)]
@@ -27,27 +25,20 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    /// Without `threads` or `memory`, it asks the machine.
+    pub fn new(threads: Option<u64>, memory: Option<u64>, monitor: Monitor) -> Self {
         let cpus = || std::thread::available_parallelism().map_or(1, |n| n.get() as u64);
-        let threads = settings.positive("threads")?.unwrap_or_else(cpus);
-        if threads > MOST_THREADS {
-            return Err(Error::argument(format!("option threads is at most {MOST_THREADS}")));
-        }
-        Ok(Self {
-            threads: threads as usize,
-            memory: settings.positive("memory")?.unwrap_or_else(|| usable_memory() / 4) as usize,
-            seed: settings.number("seed").unwrap_or(0),
-            overwrite: settings.flag("overwrite"),
-            skip_errors: settings.text("on_error") == Some("skip"),
-            monitor: settings.monitor.clone(),
-            temp_dir: settings.text("temp_dir").map_or_else(std::env::temp_dir, PathBuf::from),
-            storage: settings
-                .list("storage")
-                .iter()
-                .map(|item| key_and_value(item))
-                .collect::<Result<_>>()?,
+        Self {
+            threads: threads.unwrap_or_else(cpus) as usize,
+            memory: memory.unwrap_or_else(|| usable_memory() / 4) as usize,
+            seed: 0,
+            overwrite: false,
+            skip_errors: false,
+            monitor,
+            temp_dir: std::env::temp_dir(),
+            storage: Arc::new([]),
             started: Instant::now(),
-        })
+        }
     }
 
     /// Makes this thread's waits end with the call's cancel.
@@ -127,20 +118,8 @@ impl Context {
 
     #[cfg(test)]
     pub fn for_test(threads: usize) -> Self {
-        use crate::options::{COMMON, Options, Table};
-        static TABLE: Table = Table { name: "test", summary: "", own: &[], common: COMMON };
-        let settings = Settings::new(&TABLE, &Options::new().set("threads", threads));
-        Self::new(&settings.unwrap()).unwrap()
+        Self::new(Some(threads as u64), None, Monitor::default())
     }
-}
-
-fn key_and_value(item: &str) -> Result<(String, String)> {
-    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
-    let pair = item.split_once('=').filter(|(key, _)| is_key(key.trim()));
-    // The item is not repeated, since it may be a secret.
-    let (key, value) =
-        pair.ok_or_else(|| Error::argument("option storage takes items like key=value"))?;
-    Ok((key.trim().into(), value.into()))
 }
 
 /// The machine's memory, or less where a control group or `ulimit -v` says so.

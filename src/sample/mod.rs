@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
         tokenizer: Option<&Tokenizer>,
         settings: &Settings,
     ) -> Result<Self> {
-        let (wanted, context) = (options::subsets(settings)?, Context::new(settings)?);
+        let (wanted, context) = (options::subsets(settings)?, settings.context()?);
         let _watch = context.watch();
         let (style, holdout) = (
             Style::new(settings, "", Format::JsonLines)?,

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::dataset::{Dataset, spell_type};
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table, Task};
-use crate::runtime::{Context, Report};
+use crate::runtime::Report;
 use crate::storage::NewFile;
 
 pub(crate) static INFO: Table = Table {
@@ -42,7 +42,7 @@ pub struct TaskInfo {
 /// Counts the rows, reports the schema and the size, and saves the plan if `output` is set.
 pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
     let settings = Settings::new(&INFO, options)?;
-    let context = Context::new(&settings)?;
+    let context = settings.context()?;
     let _watch = context.watch();
     let output = settings.text("output").map(|uri| dataset.output(uri, &context)).transpose()?;
     if let Some(output) = &output {
@@ -83,7 +83,7 @@ pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
 
 /// What each of `count` tasks reads, when a job is run with `task=i/count`.
 pub fn tasks(dataset: &Dataset, count: u32, options: &Options) -> Result<Vec<TaskInfo>> {
-    let context = Context::new(&Settings::new(&TASKS, options)?)?;
+    let context = Settings::new(&TASKS, options)?.context()?;
     let _watch = context.watch();
     if !(1..=Task::MOST).contains(&count) {
         return Err(Error::argument(format!(

@@ -19,7 +19,7 @@ use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
 use crate::dataset::{Dataset, Reading};
 use crate::error::Result;
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table};
-use crate::runtime::{Context, Report};
+use crate::runtime::Report;
 
 pub(crate) const ROWS_OUTPUT: Spec = Spec {
     help: "A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output",
@@ -75,7 +75,7 @@ pub fn scan_into(dataset: &Dataset, options: &Options, sink: impl Write + Send) 
 
 /// The rows with these ids, in that order. An id may repeat.
 pub fn take(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Batches> {
-    let context = Context::new(&Settings::new(&TAKE, options)?)?;
+    let context = Settings::new(&TAKE, options)?.context()?;
     let _watch = context.watch();
     let (batches, faults) = dataset.take(row_ids, &context)?;
     let report = dataset.report_faults(Report::new("take").with("rows", row_ids.len()), &faults);
@@ -88,7 +88,7 @@ fn run<T>(
     deliver: impl FnOnce(Producer) -> Result<T>,
 ) -> Result<T> {
     let settings = &Settings::new(&OPTIONS, options)?;
-    let context = &Context::new(settings)?;
+    let context = &settings.context()?;
     let _watch = context.watch();
     // A transform sees these, so they follow the caller's size.
     let batch_bytes = settings

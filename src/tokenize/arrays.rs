@@ -16,7 +16,6 @@ use super::model::Encoder;
 use super::{Delimiters, Role, Tokenizer, cache_bytes};
 use crate::error::{At, Error, Result};
 use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
-use crate::runtime::Context;
 
 pub(crate) const SPECIAL_TOKENS: Spec = Spec::new(
     "special_tokens",
@@ -106,7 +105,7 @@ impl Tokenizer {
     /// Turns an array of strings into lists of `u32` ids. A null stays null.
     pub fn encode(&self, texts: &dyn Array, options: &Options) -> Result<LargeListArray> {
         let settings = Settings::new(&ENCODE, options)?;
-        let context = Context::new(&settings)?;
+        let context = settings.context()?;
         let delimiters = Delimiters {
             bos: self.delimiter(&settings, Role::Bos, None)?,
             eos: self.delimiter(&settings, Role::Eos, None)?,

@@ -47,7 +47,7 @@ impl Tokenizer {
     /// Opens a `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that
     /// holds one, or `bytes`.
     pub fn open(uri: &str, options: &Options) -> Result<Self> {
-        Self::open_in(uri, &Context::new(&Settings::new(&OPTIONS, options)?)?)
+        Self::open_in(uri, &Settings::new(&OPTIONS, options)?.context()?)
     }
 
     pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {

@@ -19,7 +19,7 @@ use super::{ASSIGN, Model, device};
 use crate::dataset::{Dataset, Reading, RowIds, Rows, find_column};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
-use crate::runtime::{Context, Report};
+use crate::runtime::Report;
 use crate::scan::{Batches, Producer};
 
 /// The valid rows in order, with `row_id`, `partition`, `distance`, and `code` if the model has a codebook.
@@ -47,7 +47,7 @@ fn run<T>(
     deliver: impl FnOnce(Producer) -> Result<T>,
 ) -> Result<T> {
     let settings = &Settings::new(&ASSIGN, options)?;
-    let context = &Context::new(settings)?;
+    let context = &settings.context()?;
     let _watch = context.watch();
     let (model, backend) =
         (Model::required(model, settings, context)?, device::open(settings, context)?);

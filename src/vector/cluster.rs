@@ -27,7 +27,7 @@ pub fn cluster(
     options: &Options,
 ) -> Result<(Model, Report)> {
     let settings = Settings::new(&CLUSTER, options)?;
-    let context = Context::new(&settings)?;
+    let context = settings.context()?;
     let _watch = context.watch();
     let init = Model::given(init, "init", &settings, |uri| {
         Model::open_or_centroids(uri, Metric::of(&settings), &context)

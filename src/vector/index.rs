@@ -25,7 +25,7 @@ const COPY_BYTES: usize = 4 << 20;
 /// Without `model`, the option of that name opens one.
 pub fn index(codes: &Dataset, model: Option<&Model>, options: &Options) -> Result<Report> {
     let settings = Settings::new(&INDEX, options)?;
-    let context = &Context::new(&settings)?;
+    let context = &settings.context()?;
     let _watch = context.watch();
     let (model, output) = (
         Model::required(model, &settings, context)?,

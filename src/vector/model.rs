@@ -63,14 +63,14 @@ impl Model {
 
     /// Reads the folder that [`Self::save`] or `cluster` wrote.
     pub fn open(uri: &str, options: &Options) -> Result<Self> {
-        let context = Context::new(&Settings::new(&MODEL, options)?)?;
+        let context = Settings::new(&MODEL, options)?.context()?;
         let _watch = context.watch();
         Self::read(uri, &context)
     }
 
     /// Writes `model.json`, `centroids.npy` and perhaps `codebook.npy` to a folder.
     pub fn save(&self, uri: &str, options: &Options) -> Result<()> {
-        let context = Context::new(&Settings::new(&MODEL, options)?)?;
+        let context = Settings::new(&MODEL, options)?.context()?;
         let _watch = context.watch();
         self.write(&Location::parse(uri, &context)?, &context)
     }

@@ -250,7 +250,12 @@ fn binary(left: Expr, op: &Binary, right: Expr) -> Result<Expr> {
         | Binary::Multiply
         | Binary::Divide
         | Binary::DuckIntegerDivide
-        | Binary::Modulo => math::arithmetic(left, &op.to_string(), right),
+        | Binary::Modulo => {
+            let (left, right) = (left.operand()?, right.operand()?);
+            let is_temporal = left.data_type.is_temporal() || right.data_type.is_temporal();
+            let arithmetic = if is_temporal { time::arithmetic } else { math::arithmetic };
+            arithmetic(left, &op.to_string(), right)
+        }
         other => Err(unsupported(format_args!("the operator {other}"))),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, BooleanArray, LargeListArray, NullArray, UInt64Array};
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeListArray, UInt64Array};
 use arrow_schema::DataType;
 
 use super::evaluate::{Value, rows_with};
@@ -28,23 +28,11 @@ pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Result<Expr> {
 fn general(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
     let is_list = |list: &Expr| item_type(list).is_ok();
     Some(match (name, arguments) {
-        ("coalesce" | "ifnull", [some @ .., _]) => {
-            let present = some.iter().map(|value| value.clone().null_test()?.not());
-            present
-                .collect::<Result<_>>()
-                .and_then(|present| Expr::case(present, arguments.to_vec()))
-        }
+        ("coalesce" | "ifnull", [_, ..]) => Expr::coalesce(arguments.to_vec()),
         ("if", [condition, ..]) if arguments.len() == 3 => {
             Expr::case(vec![condition.clone()], arguments[1..].to_vec())
         }
-        ("nullif", [value, other]) => {
-            value.clone().compare(Comparison::Equal, other.clone()).and_then(|is_equal| {
-                Expr::case(
-                    vec![is_equal],
-                    vec![Expr::literal(Arc::new(NullArray::new(1))), value.clone()],
-                )
-            })
-        }
+        ("nullif", [value, other]) => value.clone().null_if(other.clone()),
         ("least" | "greatest", [_, ..]) => extreme(arguments.to_vec(), name == "least"),
         ("length" | "len" | "array_length", [list]) if is_list(list) => {
             Expr::call(vec![list.clone()], |arguments, count| {

@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array};
 use arrow_schema::DataType;
 
 use super::evaluate::Value;
-use super::{Comparison, Expr, time, types};
+use super::{Comparison, Expr, types};
 use crate::error::{Error, Result};
 
 fn number(expr: Expr) -> Result<Expr> {
@@ -49,10 +49,6 @@ pub(super) fn negate(expr: Expr) -> Result<Expr> {
 
 /// Integers are computed in 64 bits, and an overflow is an error.
 pub(super) fn arithmetic(left: Expr, operator: &str, right: Expr) -> Result<Expr> {
-    let (left, right) = (left.operand()?, right.operand()?);
-    if left.data_type.is_temporal() || right.data_type.is_temporal() {
-        return time::arithmetic(left, operator, right);
-    }
     let operands = vec![number(left)?, number(right)?];
     let (scales, mut both) = (
         operands.iter().map(|own| types::digits(&own.data_type)).collect::<Vec<_>>(),
@@ -77,8 +73,7 @@ pub(super) fn arithmetic(left: Expr, operator: &str, right: Expr) -> Result<Expr
         }?;
     }
     if operator == "//" || (operator == "%" && !common.is_floating()) {
-        both[1] = super::functions::call("nullif", vec![both[1].clone(), constant(0)])?
-            .widen(&both[0].data_type)?;
+        both[1] = both[1].clone().null_if(constant(0))?.widen(&both[0].data_type)?;
     }
     let kernel = match operator {
         "+" => numeric::add,

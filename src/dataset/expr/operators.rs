@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, BooleanArray};
+use arrow_array::{Array, BooleanArray, NullArray};
 use arrow_schema::{DataType, Field};
 use foldhash::HashSet;
 
@@ -115,6 +115,18 @@ impl Expr {
         } else {
             Self::new(Node::Case(parts), data_type)
         }
+    }
+
+    /// The first of at least one value that is not null.
+    pub(super) fn coalesce(values: Vec<Self>) -> Result<Self> {
+        let present =
+            values[..values.len() - 1].iter().map(|value| value.clone().null_test()?.not());
+        Self::case(present.collect::<Result<_>>()?, values)
+    }
+
+    pub(super) fn null_if(self, other: Self) -> Result<Self> {
+        let is_equal = self.clone().compare(Comparison::Equal, other)?;
+        Self::case(vec![is_equal], vec![Self::literal(Arc::new(NullArray::new(1))), self])
     }
 
     pub(super) fn field(self, name: &str) -> Result<Self> {

@@ -47,7 +47,7 @@ pub(super) fn function(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
         ("strpos" | "instr", 2) => {
             count(2, |text| text[0].find(text[1]).map_or(0, |at| text[0][..at].chars().count() + 1))
         }
-        ("lower", 1) => to_text(arguments, 1, |text, _| text[0].chars().map(lower).collect()),
+        ("lower", 1) => lowered(arguments),
         ("upper", 1) => to_text(arguments, 1, |text, _| text[0].chars().map(upper).collect()),
         ("trim" | "ltrim" | "rtrim", texts @ (1 | 2)) => {
             to_text(arguments, texts, move |text, _| {
@@ -193,6 +193,10 @@ type Test = fn(
     &dyn arrow_array::Datum,
 ) -> Result<BooleanArray, arrow_schema::ArrowError>;
 
+fn lowered(arguments: &[Expr]) -> Result<Expr> {
+    to_text(arguments, 1, |text, _| text[0].chars().map(lower).collect())
+}
+
 fn test(arguments: &[Expr], test: Test) -> Result<Expr> {
     Expr::call(typed(arguments, 2)?, move |arguments, _| {
         Ok(Arc::new(test(&arguments[0], &arguments[1])?))
@@ -202,7 +206,7 @@ fn test(arguments: &[Expr], test: Test) -> Result<Expr> {
 /// `concat` passes over nulls, and `||` does not.
 pub(super) fn concat(arguments: Vec<Expr>, skips_nulls: bool) -> Result<Expr> {
     let spell = |argument: Expr| match argument.cast(&DataType::Utf8View, false)? {
-        text if skips_nulls => super::functions::call("coalesce", vec![text, constant("")]),
+        text if skips_nulls => Expr::coalesce(vec![text, constant("")]),
         text => Ok(text),
     };
     let texts = arguments.into_iter().map(spell).collect::<Result<Vec<_>>>()?;
@@ -246,10 +250,7 @@ pub(super) fn like(
         converted.into()
     })?;
     if ignores_case {
-        (text, pattern) = (
-            super::functions::call("lower", vec![text])?,
-            super::functions::call("lower", vec![pattern])?,
-        );
+        (text, pattern) = (lowered(&[text])?, lowered(&[pattern])?);
     }
     let matched = test(&[text.clone(), pattern.clone()], like::like)?;
     let spelled = pattern.constant_text("").unwrap_or_default();

@@ -76,7 +76,10 @@ pub(super) fn function(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
         }
         ("date_part", [part, when]) => {
             return Some(part.constant_text("the part").and_then(|part| {
-                super::functions::call(&part.to_lowercase(), vec![when.clone()])
+                let unknown = || {
+                    Error::argument(format!("there is no part {part:?} (see docs/expressions.md)"))
+                };
+                function(&part.to_lowercase(), std::slice::from_ref(when)).ok_or_else(unknown)?
             }));
         }
         ("year", [_]) => DatePart::Year,

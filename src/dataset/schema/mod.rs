@@ -11,10 +11,12 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 pub(super) use conform::cast;
 pub(crate) use conform::conform;
 pub(crate) use text::spell_type;
-pub(super) use text::{decode, encode, parse};
+pub(super) use text::{decode, encode};
 pub(super) use union::{union, widen};
 
 use crate::error::{Error, Result, quoted};
+
+pub(super) const ROW_ID: &str = "_rowid";
 
 /// The field with this name, or else the only one that has it in another case.
 pub(super) fn find<'a>(fields: &'a Fields, name: &str) -> Option<&'a FieldRef> {
@@ -34,11 +36,7 @@ pub(crate) fn find_column(schema: &Schema, name: &str) -> Result<usize> {
 }
 
 pub(super) fn no_such(what: &str, name: &str, fields: &Fields) -> Error {
-    let known = fields
-        .iter()
-        .map(|field| field.name())
-        .filter(|name| *name != super::query::ROW_ID)
-        .take(50);
+    let known = fields.iter().map(|field| field.name()).filter(|name| *name != ROW_ID).take(50);
     Error::argument(format!("no {what} {name:?}; there are {}", quoted(known)))
 }
 

@@ -1,4 +1,4 @@
-//! Schemas as text: the `schema` option, and the exact form that plans store.
+//! Schemas as text: for people, and in the exact form that plans store.
 
 use std::sync::Arc;
 
@@ -7,19 +7,7 @@ use arrow_ipc::writer::DictionaryTracker;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::dataset::expr::named_type;
-use crate::error::{At, Error, Result};
-use crate::options::Options;
-
-const EXACT: &str = "@arrow:";
-
-impl Options {
-    /// Sets the option `schema` from an Arrow schema, with its metadata.
-    #[must_use]
-    pub fn schema(self, schema: &Schema) -> Self {
-        self.set("schema", format!("{EXACT}{}", encode(schema)))
-    }
-}
+use crate::error::{Error, Result};
 
 pub(in crate::dataset) fn encode(schema: &Schema) -> String {
     let mut dictionaries = DictionaryTracker::new(false);
@@ -36,33 +24,6 @@ pub(in crate::dataset) fn decode(text: &str) -> Result<SchemaRef> {
     Ok(Arc::new(try_fb_to_schema(
         arrow_ipc::root_as_schema(&bytes).map_err(|error| Error::data(error.to_string()))?,
     )?))
-}
-
-/// Items are `name type`, `name:type` or `name=type`. A name may be in double quotes.
-pub(in crate::dataset) fn parse(items: &[String]) -> Result<SchemaRef> {
-    if let [only] = items
-        && let Some(exact) = only.strip_prefix(EXACT)
-    {
-        return decode(exact);
-    }
-    let mut fields = Vec::<Field>::new();
-    for item in items.iter().map(|item| item.trim()) {
-        let split = item
-            .strip_prefix('"')
-            .map_or_else(|| item.split_once([':', '=', ' ']), |rest| rest.split_once('"'));
-        let (name, data_type) = split.ok_or_else(|| {
-            Error::argument(format!("{item:?} is not a name and a type, such as `id int64`"))
-        })?;
-        if fields.iter().any(|field| field.name() == name) {
-            return Err(Error::argument(format!("{name:?} is there twice")));
-        }
-        fields.push(Field::new(
-            name,
-            named_type(data_type.trim_start_matches([':', '=', ' '])).at(name)?,
-            true,
-        ));
-    }
-    Ok(Arc::new(Schema::new(fields)))
 }
 
 /// A field's type for people, in the words of the `schema` option where it has them.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
-use super::bucket::{Keys, parse_key, retry_config, variables};
+use super::keys::{Keys, parse_key, variables};
+use super::retry::retry_config;
 use super::transport::{Connector, client_options, no_credentials};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::variable;

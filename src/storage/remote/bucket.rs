@@ -9,31 +9,18 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
-use object_store::{
-    ClientConfigKey, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig,
-};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 
-use super::retry::within;
+use super::keys::{Keys, parse_key, variables};
+use super::retry::{retry_config, within};
 use super::transport::{Connector, client_options};
 use super::{Backend, Body, Listed, aws, errors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::UNFINISHED;
 
-/// The `storage` option.
-pub(super) type Keys = [(String, String)];
-
 struct Bucket {
     store: Box<dyn ObjectStore>,
     patience: Option<Duration>,
-}
-
-/// Our transport retries, so this leaves only S3's errors that come with status 200.
-pub(super) fn retry_config() -> RetryConfig {
-    RetryConfig {
-        max_retries: super::retry::RETRIES as usize,
-        retry_timeout: Duration::MAX,
-        ..RetryConfig::default()
-    }
 }
 
 /// `root` is `scheme://bucket`.
@@ -77,30 +64,6 @@ pub(super) fn connect(root: &str, keys: &Keys) -> Result<Arc<dyn Backend>> {
     let patience = (scheme == "hdfs")
         .then(|| Duration::from_millis(timeout.filter(|ms| *ms > 0).unwrap_or(120_000)));
     Ok(Arc::new(Bucket { store, patience }))
-}
-
-/// The environment's variables that start so, with their names in lower case.
-pub(super) fn variables(prefix: &str) -> impl Iterator<Item = (String, String)> {
-    let all = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    all.filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
-        .map(|(name, value)| (name.to_lowercase(), value))
-}
-
-pub(super) fn parse_key<K: std::str::FromStr>(key: &str) -> Result<K> {
-    let known = if key == "anonymous" { "skip_signature".into() } else { key.to_lowercase() };
-    known.parse().map_err(|_| {
-        Error::argument(format!(
-            "option storage: this store has no key {key:?} (see docs/storage.md)"
-        ))
-    })
-}
-
-/// The options for a web server, which has no keys but those of the connection.
-pub(super) fn connection_options(keys: &Keys) -> object_store::ClientOptions {
-    let known =
-        keys.iter().filter_map(|(key, value)| Some((key.parse::<ClientConfigKey>().ok()?, value)));
-    known.fold(client_options(), |options, (key, value)| options.with_config(key, value))
 }
 
 pub(super) fn path(key: &str) -> Result<Path> {

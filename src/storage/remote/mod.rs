@@ -4,6 +4,7 @@ mod aws;
 mod bucket;
 mod connect;
 mod errors;
+mod keys;
 mod prefetch;
 mod reactor;
 mod retry;

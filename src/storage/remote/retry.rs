@@ -3,6 +3,8 @@
 use std::hash::BuildHasher;
 use std::time::Duration;
 
+use object_store::RetryConfig;
+
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const RETRIES: u32 = 8;
@@ -61,4 +63,13 @@ pub(super) async fn within<T>(
         )
     };
     tokio::time::timeout(patience, work).await.map_err(silent)?
+}
+
+/// Our transport retries, so this leaves only S3's errors that come with status 200.
+pub(super) fn retry_config() -> RetryConfig {
+    RetryConfig {
+        max_retries: RETRIES as usize,
+        retry_timeout: Duration::MAX,
+        ..RetryConfig::default()
+    }
 }

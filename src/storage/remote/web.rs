@@ -12,7 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
-use super::bucket::{Keys, connection_options};
+use super::keys::{Keys, connection_options};
 use super::transport::Transport;
 use super::{Backend, Body, Listed, errors};
 use crate::error::{Error, ErrorKind, Result};

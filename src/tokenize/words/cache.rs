@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
-use crate::runtime::Pages;
+use crate::runtime::{Pages, prefetch};
 use crate::tokenize::Id;
 
 pub(crate) const LONGEST_CACHED: usize = 255;
@@ -117,17 +117,7 @@ impl<'a> Table<'a> {
 
     #[inline(always)]
     pub fn prefetch(self, hash: u64) {
-        let line = std::ptr::from_ref(self.line(hash));
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch reads nothing and cannot fault.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast());
-        }
-        #[cfg(target_arch = "aarch64")]
-        // SAFETY: a prefetch reads nothing and cannot fault.
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
-        }
+        prefetch(self.line(hash));
     }
 }
 
