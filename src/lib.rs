@@ -34,6 +34,9 @@ mod storage;
 mod tokenize;
 mod vector;
 
+/// The version of Arrow that the API speaks.
+pub use {arrow_array, arrow_schema};
+
 pub use dataset::{Dataset, Source};
 pub use dedup::{dedup, dedup_into};
 pub use error::{Error, ErrorKind, Result};

@@ -63,7 +63,13 @@ def passes(target: str, seconds: str) -> bool:
     (corpus := ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (corpus / f"seed{number}").write_bytes(seed)
-    limits = [f"-max_total_time={seconds}", "-timeout=30", "-malloc_limit_mb=2048", "-rss_limit_mb=4096"]
+    limits = [
+        f"-max_total_time={seconds}",
+        "-timeout=30",
+        "-len_control=0",
+        "-malloc_limit_mb=2048",
+        "-rss_limit_mb=4096",
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         command = [*map(str, BUILD.glob(f"*/release/{target}")), *limits, f"-artifact_prefix={corpus}-", str(corpus)]
         done = subprocess.run(

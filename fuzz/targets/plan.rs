@@ -5,7 +5,7 @@ use stook_fuzz::{check, options, put, scan};
 
 libfuzzer_sys::fuzz_target!(|data: &str| {
     // A plan names places. It must not lead the fuzzer to a network, a device or a plugin.
-    if !data.contains(['\\', '/']) && !data.contains("lance") && !data.contains("\"-\"") {
+    if !["\\", ":/", "\"/", "..", "lance", "\"-\""].iter().any(|text| data.contains(text)) {
         put("fuzzed.json", data.as_bytes());
         check(|| scan("fuzzed.json", options()));
     }

@@ -16,6 +16,9 @@ class Report {
   std::uint64_t count(const std::string& key) const {
     return detail::get<std::uint64_t>(stook_report_count, get(), detail::c_str(key));
   }
+  double number(const std::string& key) const {
+    return detail::get<double>(stook_report_number, get(), detail::c_str(key));
+  }
   std::string text(const std::string& key) const {
     return detail::get<const char*>(stook_report_text, get(), detail::c_str(key));
   }

@@ -85,6 +85,21 @@ pub extern "C" fn stook_report_count(
     })
 }
 
+/// A number, whole or not, such as "seconds".
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_report_number(
+    report: Option<&stook_report>,
+    key: BorrowedText,
+    out: Option<&mut MaybeUninit<f64>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    guard(error, || {
+        let (report, key) = (required(report, "report")?, key.get("key")?);
+        required(out, "out")?.write(report.find(key, "number", Report::number)?);
+        Ok(())
+    })
+}
+
 /// A text, such as "code_path", which lives as long as the report.
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_report_text(

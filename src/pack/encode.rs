@@ -19,6 +19,7 @@ pub(super) struct Encoded {
 }
 
 /// What one batch holds for one split.
+#[derive(Default)]
 pub(super) struct Documents {
     /// Reading from here gives these documents again.
     pub start: Position,
@@ -60,24 +61,18 @@ impl Encoding {
         move |rows| shared.encode(&rows, &mut *encoder, &mut ids)
     }
 
-    /// `ids` is room to work in, for each split.
+    /// `ids` is empty room to work in, for each split.
     fn encode<T: Id>(
         &self,
         rows: &Rows,
         encoder: &mut dyn Encoder<T>,
         ids: &mut [Vec<T>],
     ) -> Result<Encoded> {
-        let new_split = |cursor: &Position| {
-            Ok(Documents {
-                start: rows.start.max(*cursor),
-                ids: self.buffers.take(0)?,
-                ends: Vec::new(),
-                tally: Tally::default(),
-                skipped: Vec::new(),
-            })
+        let new_split = |cursor: &Position| Documents {
+            start: rows.start.max(*cursor),
+            ..Documents::default()
         };
-        let mut splits = self.cursors.iter().map(new_split).collect::<Result<Vec<_>>>()?;
-        ids.iter_mut().for_each(Vec::clear);
+        let mut splits = Vec::from_iter(self.cursors.iter().map(new_split));
         // The training split answers for rows that went wrong.
         let is_new = |row: u64| Position { row, ..rows.start } >= self.cursors[0];
         splits[0].skipped = rows

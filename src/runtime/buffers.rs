@@ -97,6 +97,12 @@ impl Buffer {
     }
 }
 
+impl Default for Buffer {
+    fn default() -> Self {
+        Self { memory: Memory::Small(Vec::new()), len: 0 }
+    }
+}
+
 impl Deref for Buffer {
     type Target = [u8];
 

@@ -15,6 +15,11 @@ impl Report {
         self.0.get(key)?.as_u64()
     }
 
+    /// The number with this key, whole or not, such as `seconds`.
+    pub fn number(&self, key: &str) -> Option<f64> {
+        self.0.get(key)?.as_f64()
+    }
+
     /// The text with this key, such as `code_path`.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.0.get(key)?.as_str()

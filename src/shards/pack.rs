@@ -56,7 +56,7 @@ impl Pack {
             (_, []) => {
                 return Err(Error::new(
                     ErrorKind::NotFound,
-                    format!("{uri}: no pack here (no manifest.*.json in {folder})"),
+                    format!("{uri}: no pack here (name a folder that holds a manifest.*.json)"),
                 ));
             }
             (None, all) => {

@@ -1,11 +1,14 @@
 //! `cluster`: from a dataset to a model.
 
+use rayon::prelude::*;
+
 use super::backend::{Backend, Goal, Metric, WORDS};
 use super::column::VectorColumn;
 use super::cpu::{admit, normalise};
 use super::lloyd::{Lloyd, Stop};
 use super::sample::Sample;
 use super::start::Start;
+use super::vectors::Vectors;
 use super::{CLUSTER, Model, device};
 use crate::dataset::Dataset;
 use crate::error::{At, Error, Result};
@@ -16,7 +19,7 @@ use crate::runtime::{Buffers, Context, Isa, Report};
 
 const MOST_CLUSTERS: u64 = 1 << 24;
 const CODEBOOK_ROWS: usize = 65_536;
-const CODEBOOK_STOP: Stop = Stop { max_iters: 12, tolerance: 1e-3 };
+const CODEBOOK_STOP: Stop = Stop { max_iters: 8, tolerance: 1e-3 };
 
 /// Trains on a uniform sample of the rows, from `init` or the option of that name if there is one.
 ///
@@ -263,14 +266,16 @@ fn codebook(
     context: &Context,
 ) -> Result<(Vec<f32>, f64)> {
     let (seed, width) = (hash(context.seed, 3), sample.dim / parts);
-    let residuals = backend
-        .coder(model)?
-        .code(sample.some(CODEBOOK_ROWS, seed)?, true)?
-        .residuals
-        .expect("they were asked for");
-    // The difference of two huge numbers can overflow.
-    let residuals =
-        Sample::of(admit(Isa::choose()?, residuals, Metric::L2, &Buffers::new(0))?.0, context);
+    let (coder, rows, isa) =
+        (backend.coder(model)?, sample.some(CODEBOOK_ROWS, seed)?, Isa::choose()?);
+    let step = (backend.block_bytes() / size_of::<f32>() / rows.dim).max(1);
+    let blocks = (0..rows.len()).into_par_iter().step_by(step).map(|first| {
+        let coded = coder.code(rows.pick(first..rows.len().min(first + step)), true)?;
+        // The difference of two huge numbers can overflow.
+        Ok(admit(isa, coded.residuals.expect("they were asked for"), Metric::L2, &Buffers::new(0))?
+            .0)
+    });
+    let residuals = Sample::of(Vectors::joined(blocks.collect::<Result<_>>()?, rows.dim), context);
     let seeds = residuals.some(WORDS, seed)?;
     let words =
         (0..parts).flat_map(|part| seeds.rows().map(move |row| &row[part * width..][..width]));

@@ -7,8 +7,18 @@ use super::sample::Sample;
 use crate::error::Result;
 use crate::runtime::{Cancel, Meter};
 
-/// Each centroid moves this far times the way to its mean. Below 2 the loss still falls, in about half the rounds.
-const OVERSHOOT: f64 = 1.95;
+/// A centroid moves `reach` times the way to its mean, plus `momentum` times its last move.
+#[derive(Clone, Copy, PartialEq)]
+struct Stride {
+    reach: f64,
+    momentum: f64,
+}
+
+const TO_THE_MEAN: Stride = Stride { reach: 1.0, momentum: 0.0 };
+/// With a reach below 2 the loss still falls, in about half the rounds.
+const CAREFUL: Stride = Stride { reach: 1.95, momentum: 0.0 };
+/// It saves a third of those rounds again, but the loss can rise.
+const BOLD: Stride = Stride { reach: 2.4, momentum: 0.5 };
 /// Each doubles the clusters that can give a row to an empty one.
 const MOST_REFILLING_ROUNDS: u64 = 32;
 
@@ -26,10 +36,14 @@ pub(super) struct Lloyd<'a> {
     /// The sample's blocks, if the back end can keep them all.
     held: Vec<Box<dyn Held>>,
     pub centroids: Vec<f32>,
+    /// What the last step added to them.
+    moves: Vec<f32>,
     /// Of the last round.
     pub tally: Tally,
     /// The mean loss of a row in each round.
     pub losses: Vec<f64>,
+    /// While the loss falls quickly.
+    quickest: Stride,
 }
 
 impl<'a> Lloyd<'a> {
@@ -52,10 +66,17 @@ impl<'a> Lloyd<'a> {
             goal,
             cancel,
             held: Vec::new(),
+            moves: vec![0.0; centroids.len()],
             centroids,
             tally,
             losses: Vec::new(),
+            quickest: BOLD,
         }
+    }
+
+    /// For a few rounds on a few rows, where momentum gains nothing.
+    pub fn careful(self) -> Self {
+        Self { quickest: CAREFUL, ..self }
     }
 
     /// Afterwards the tally and the last loss are those of the centroids.
@@ -65,14 +86,20 @@ impl<'a> Lloyd<'a> {
         meter: Option<&Meter>,
     ) -> Result<()> {
         self.measure()?;
+        let mut stride = TO_THE_MEAN;
         for round in 1..=max_iters {
-            let has_settled = self
-                .losses
-                .last_chunk()
-                .is_some_and(|[before, now]| before - now <= tolerance * now && tolerance > 0.0);
-            let is_last = has_settled || round == max_iters;
-            // The first step is long, and the last must end on the means.
-            self.step(if is_last || round == 1 { 1.0 } else { OVERSHOOT })?;
+            let gain =
+                self.losses.last_chunk().map(|[before, now]| (before - now, tolerance * now));
+            let is_slow = gain.is_some_and(|(gain, least)| gain <= least);
+            // Only a step that cannot raise the loss shows that it has settled.
+            let is_last = (is_slow && stride != BOLD && tolerance > 0.0) || round == max_iters;
+            stride = match is_slow {
+                // The first step is long, and the last must end on the means.
+                _ if is_last || round == 1 => TO_THE_MEAN,
+                true => CAREFUL,
+                false => self.quickest,
+            };
+            self.step(stride)?;
             meter.inspect(|meter| meter.advance_with(1, self.losses.last().copied()));
             if is_last {
                 break;
@@ -84,7 +111,7 @@ impl<'a> Lloyd<'a> {
             if self.refills().is_empty() {
                 break;
             }
-            self.step(1.0)?;
+            self.step(TO_THE_MEAN)?;
         }
         Ok(())
     }
@@ -114,15 +141,16 @@ impl<'a> Lloyd<'a> {
         Ok(())
     }
 
-    fn step(&mut self, reach: f64) -> Result<()> {
+    fn step(&mut self, stride: Stride) -> Result<()> {
         let (width, refills) = (self.centroids.len() / self.tally.clusters.len(), self.refills());
         let sums = self.tally.sums.par_chunks(width).zip(&self.tally.clusters);
         self.centroids
             .par_chunks_mut(width)
+            .zip(self.moves.par_chunks_mut(width))
             .zip(sums)
             .with_min_len(64)
             .filter(|(_, (_, cluster))| cluster.rows > 0)
-            .for_each(|(centroid, (sum, cluster))| {
+            .for_each(|((centroid, moves), (sum, cluster))| {
                 let divisor = match self.goal {
                     Goal::Centroids(Metric::Dot) => {
                         sum.iter().map(|value| value * value).sum::<f64>().sqrt()
@@ -130,11 +158,16 @@ impl<'a> Lloyd<'a> {
                     _ => cluster.rows as f64,
                 };
                 // A few rows follow their centroid, and nothing is gained by passing them.
-                let reach = if cluster.rows < 4 { 1.0 } else { reach };
-                for (value, sum) in centroid.iter_mut().zip(sum).filter(|_| divisor > 0.0) {
+                let Stride { reach, momentum } =
+                    if cluster.rows < 4 { TO_THE_MEAN } else { stride };
+                for ((value, moved), sum) in
+                    centroid.iter_mut().zip(moves).zip(sum).filter(|_| divisor > 0.0)
+                {
                     let mean = sum / divisor;
-                    *value = ((mean + (reach - 1.0) * (mean - f64::from(*value))) as f32)
-                        .clamp(f32::MIN, f32::MAX);
+                    let beyond =
+                        (reach - 1.0) * (mean - f64::from(*value)) + momentum * f64::from(*moved);
+                    let new = finite(mean + beyond);
+                    (*moved, *value) = (finite(f64::from(new) - f64::from(*value)), new);
                 }
             });
         let rows = self.sample.rows(refills.iter().map(|(_, row)| *row))?;
@@ -142,6 +175,7 @@ impl<'a> Lloyd<'a> {
             let space = if let Goal::Codebook(_) = self.goal { empty / WORDS } else { 0 };
             self.centroids[empty * width..][..width]
                 .copy_from_slice(&row[space * width..][..width]);
+            self.moves[empty * width..][..width].fill(0.0);
         }
         if let Goal::Centroids(Metric::Dot) = self.goal {
             self.centroids.chunks_exact_mut(width).for_each(super::cpu::normalise);
@@ -169,4 +203,8 @@ impl<'a> Lloyd<'a> {
         };
         self.tally.clusters.chunks(count).enumerate().flat_map(of_space).collect()
     }
+}
+
+fn finite(value: f64) -> f32 {
+    (value as f32).clamp(f32::MIN, f32::MAX)
 }

@@ -104,7 +104,8 @@ impl Start<'_> {
             Goal::Centroids(self.metric),
             seeds,
             &self.context.monitor.cancel,
-        );
+        )
+        .careful();
         lloyd.run(stop, None)?;
         Ok(lloyd.centroids)
     }

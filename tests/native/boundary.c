@@ -98,6 +98,9 @@ static void a_forked_child_can_pack(const stook_dataset *dataset) {
   const char *job = NULL;
   CHECK(!stook_verify("out", NULL, &report, NULL));
   CHECK(!stook_report_count(report, "documents", &documents, NULL) && documents == 2938);
+  double number = 0;
+  CHECK(!stook_report_number(report, "documents", &number, NULL) && number == 2938);
+  CHECK(stook_report_number(report, "job", &number, NULL) == STOOK_NOT_FOUND);
   CHECK(!stook_report_text(report, "job", &job, NULL) && strcmp(job, "verify") == 0);
   CHECK(stook_report_count(report, "job", &documents, NULL) == STOOK_NOT_FOUND);
   stook_report_free(report);

@@ -63,6 +63,36 @@ def test_tensors_go_both_ways_and_are_let_go():
     assert watched() is None
 
 
+def test_a_tokenizer_takes_plain_values():
+    tokenizer = stook.Tokenizer("bytes")
+    assert tokenizer.encode("hi") == [104, 105] and tokenizer.encode(["h", ""]) == [[104], []]
+    assert tokenizer.encode([]) == [] and tokenizer.decode([]) == ""
+    assert tokenizer.decode([104, 105]) == tokenizer.decode(np.array([104, 105])) == "hi"
+    assert tokenizer.decode([[104], []]) == ["h", ""] and tokenizer.decode(np.array([[104], [105]])) == ["h", "i"]
+    assert pa.array(tokenizer.encode(pa.chunked_array([["h"], ["i"]]))).to_pylist() == [[104], [105]]
+
+
+def test_tensors_act_as_arrays():
+    rows = np.arange(12, dtype="f4").reshape(4, 3)
+    with stook.load(rows, batch_size=2) as loader:
+        batch = next(iter(loader))
+        assert loader.schema.names == ["vector"]
+    tensor = batch["vector"]
+    assert (
+        tensor.shape == (2, 3) and np.asarray(tensor).tolist() == np.from_dlpack(tensor).tolist() == rows[:2].tolist()
+    )
+    np.array(tensor)[:] = 7
+    assert rows[0, 0] == 0 and np.asarray(tensor, "i8").dtype == "i8"
+    with pytest.raises(stook.Error, match="input_ids"):
+        batch["input_ids"]
+    with pytest.raises(stook.InvalidArgumentError):
+        next(iter(loader))
+    with stook.scan(rows) as batches:
+        pass
+    with pytest.raises(stook.InvalidArgumentError, match="closed"):
+        list(batches)
+
+
 def test_every_job(source, tmp_path):
     tokenizer = stook.Tokenizer("bytes")
     assert pa.array(tokenizer.decode(tokenizer.encode(pa.array(["é"])))).to_pylist() == ["é"]

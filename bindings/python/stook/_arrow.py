@@ -3,8 +3,9 @@
 import ctypes as c
 import errno
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from . import _errors as errors
 from ._library import ERRORS, Handle, close_at_exit, failure, glue, kept, lib, pointer_of, takes_interrupts
@@ -39,6 +40,33 @@ class _Stream(c.Structure):
     ]
 
 
+class _Schema(c.Structure):
+    """An `ArrowSchema`, as far as its children."""
+
+
+_Schema._fields_ = [
+    ("format", c.c_char_p),
+    ("name", c.c_char_p),
+    ("metadata", c.c_void_p),
+    ("flags", c.c_int64),
+    ("n_children", c.c_int64),
+    ("children", c.POINTER(c.POINTER(_Schema))),
+]
+
+
+class Closing(ABC):
+    """Leaving a `with` block closes it."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
 def capsule_name(capsule: object) -> bytes:
     return bytes(_name_of(capsule))
 
@@ -66,6 +94,12 @@ class Schema:
     def __init__(self, export: Callable[[c.c_void_p], object]) -> None:
         self._export = export
 
+    @property
+    def names(self) -> list[str]:
+        capsule = self.__arrow_c_schema__()
+        own = _Schema.from_address(address_of(capsule).value or 0)
+        return [own.children[place].contents.name.decode() for place in range(own.n_children)]
+
     def __arrow_c_schema__(self) -> object:
         self._export(address_of(capsule := new_capsule("arrow_schema")))
         return capsule
@@ -84,7 +118,7 @@ class Array:
         return c.c_int64.from_address(address_of(self._array).value or 0).value
 
 
-class Batches:
+class Batches(Closing):
     """A job's rows. Iterate over it, or hand it to `pyarrow.table`, `polars.DataFrame` or DuckDB."""
 
     def __init__(self, capsule: object, report: Handle, cancel: Handle) -> None:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Unpack
 
-from ._arrow import Array, Report, Schema, address_of, report_of
+from ._arrow import Array, Closing, Report, Schema, address_of, report_of
 from ._dataset import Data, opened
 from ._library import Handle, call, callback, close_at_exit, create, kept, lib, text
 from ._tensor import Tensor
@@ -16,6 +16,9 @@ Sampler = Callable[[int], Iterable[int]]
 
 class Batch:
     """One step's rows. `batch["name"]` is a tensor, and `pyarrow.record_batch(batch)` has all columns."""
+
+    # Else Python would try `batch[0]`, `batch[1]` and so on.
+    __iter__ = None
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
@@ -49,7 +52,7 @@ def _sample(own: list[Any], epoch: int, row_ids: Any, count: Any) -> None:
     row_ids[0], count[0] = own[1].buffer_info()
 
 
-class Loader:
+class Loader(Closing):
     """Iterating goes to the end of an epoch. It is for one thread at a time."""
 
     def __init__(

@@ -20,19 +20,42 @@ class HasTensor(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+class _Managed(c.Structure):
+    """A `DLManagedTensorVersioned`, as far as its shape."""
+
+    _fields_ = [("head", c.c_uint64 * 6), ("ndim", c.c_int32), ("dtype", c.c_uint32), ("shape", c.POINTER(c.c_int64))]
+
+
 class Tensor:
-    """For `numpy.from_dlpack`, `torch.from_dlpack` and their like. Its memory may be shared, so do not write to it."""
+    """For `torch.from_dlpack`, `numpy.asarray` and their like. Its memory may be shared, so do not write to it."""
 
     def __init__(self, function: str, owner: Handle, name: str) -> None:
         self._source = function, owner, text(name)
+        # Made now, so that a wrong name fails where it is written.
+        self._unused = [self._export(is_versioned=True)]
+
+    def _export(self, is_versioned: bool) -> object:
+        call(*self._source, c.byref(tensor := c.c_void_p()))
+        return _to_capsule(tensor, is_versioned)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        capsule = self._export(is_versioned=True)
+        managed = _Managed.from_address(address_of(capsule).value or 0)
+        return tuple(managed.shape[: managed.ndim])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import numpy
+
+        return (numpy.array if copy else numpy.asarray)(numpy.from_dlpack(self), dtype)
 
     def __dlpack__(
         self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **_: object
     ) -> object:
         if copy:
             raise BufferError("stook hands out its own memory (copy it afterwards)")
-        call(*self._source, c.byref(tensor := c.c_void_p()))
-        return _to_capsule(tensor, max_version is not None and max_version[0] >= 1)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return self._unused.pop() if is_versioned and self._unused else self._export(is_versioned)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CPU

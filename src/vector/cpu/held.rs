@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 
 use super::rough::{Frame, Panels, RoughRows};
-use super::search::{Best, Search};
+use super::screen::{Screen, sketcher_for};
+use super::search::{Best, RUN, Search};
+use super::sketch::Sketcher;
 use super::tile::PANEL;
 use super::{Cpu, exact};
 use crate::error::Result;
 use crate::runtime::prefetch;
 use crate::vector::backend::{Held, Metric, Tally};
 use crate::vector::vectors::Vectors;
-
-/// Enough to fill tiles with the rows that need a panel, and few enough for the cache.
-const RUN: usize = 192;
 
 pub(super) struct HeldRows {
     cpu: Cpu,
@@ -24,6 +23,8 @@ pub(super) struct HeldRows {
     previous: Vec<f32>,
     /// For each run of rows, as [`Search::run`] takes them. Empty where they would not pay.
     floors: Vec<f32>,
+    /// By the first round's centroids, with the sketches of each run.
+    sketches: Option<(Sketcher, Vec<RoughRows>)>,
 }
 
 impl HeldRows {
@@ -41,18 +42,39 @@ impl HeldRows {
             rough,
             previous: Vec::new(),
             floors: Vec::new(),
+            sketches: None,
         })
     }
 
     fn search(&mut self, centroids: &[f32]) -> Result<()> {
         let (dim, panels, slack) =
             (self.rows.dim, Panels::new(&self.frame, centroids), self.frame.slack);
-        let count = if self.frame.is_dot || !(2..=dim / 2).contains(&panels.0.len()) {
+        let count = if self.frame.is_dot || !(2..=dim / 3).contains(&panels.0.len()) {
             0
         } else {
             panels.0.len()
         };
         self.floors.resize(count * self.rows.len(), 0.0);
+        if self.previous.is_empty()
+            && let Some(sketcher) = sketcher_for(&self.frame, centroids)
+        {
+            let runs = (0..self.rows.len()).into_par_iter().step_by(RUN).map(|first| {
+                sketcher.rough(
+                    self.rough.view(first..self.rows.len().min(first + RUN)),
+                    &self.cpu.buffers,
+                )
+            });
+            let runs = runs.collect::<Result<_>>()?;
+            self.sketches = Some((sketcher, runs));
+        }
+        let screen = self
+            .sketches
+            .as_ref()
+            .map(|(sketcher, runs)| {
+                Screen::new(sketcher, &self.frame, centroids, &self.cpu.buffers)
+                    .map(|screen| (screen, runs))
+            })
+            .transpose()?;
         // No centroid of a panel has come nearer to a row by more than the farthest has moved.
         let drifts: Vec<f32> = centroids
             .par_chunks(PANEL * dim)
@@ -107,7 +129,22 @@ impl HeldRows {
                         }
                     },
                 );
-                search.run(&rows, self.rough.view(range), best, floors);
+                let rough = self.rough.view(range);
+                match screen.as_ref().filter(|(screen, _)| screen.pays()) {
+                    Some((screen, runs)) => {
+                        let mut unkept = vec![0.0; (panels.0.len() - count) * rows.len()];
+                        let sketches = runs[run].view(0..rows.len());
+                        screen.search(
+                            search,
+                            &rows,
+                            rough,
+                            sketches,
+                            best,
+                            floors.unwrap_or(&mut unkept),
+                        );
+                    }
+                    None => _ = search.run(&rows, rough, best, floors),
+                }
                 self.cpu.cancel.check()
             },
         )?;

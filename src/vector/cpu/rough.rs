@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::exact::{self, LANES};
-use super::tile::{self, Coding, PANEL, Packed, STRETCH, Step};
+use super::tile::{self, Coding, PANEL, Packed, Products, ROWS, STRETCH, Step};
 use crate::error::Result;
 use crate::runtime::{Buffer, Buffers, Isa};
 use crate::vector::backend::Metric;
@@ -22,7 +22,7 @@ const FLOOR: f32 = 1e-16;
 pub(super) struct Frame {
     pub isa: Isa,
     pub is_dot: bool,
-    centre: Vec<f32>,
+    pub centre: Vec<f32>,
     /// Above the relative error of all f32 sums here and in an exact cost.
     pub slack: f32,
 }
@@ -35,19 +35,21 @@ pub(super) struct Terms {
     pub norm: f32,
     /// The length of what rounding took away.
     pub error: f32,
-    /// Of the rounded values.
+    /// Of the whole numbers.
     pub sum: i32,
+    /// The squared length after rounding.
+    pub squares: f32,
 }
 
 impl Frame {
     pub fn around(isa: Isa, rows: &Vectors, metric: Metric) -> Self {
         let centre = if metric == Metric::Dot { vec![0.0; rows.dim] } else { centre_of(isa, rows) };
-        Self {
-            isa,
-            is_dot: metric == Metric::Dot,
-            centre,
-            slack: (rows.dim / LANES + 32) as f32 * 2.0 * f32::EPSILON,
-        }
+        Self { is_dot: metric == Metric::Dot, ..Self::at(isa, centre) }
+    }
+
+    pub fn at(isa: Isa, centre: Vec<f32>) -> Self {
+        let slack = (centre.len() / LANES + 32) as f32 * 2.0 * f32::EPSILON;
+        Self { isa, is_dot: false, centre, slack }
     }
 
     /// For rows that lie close together, of which any few tell the centre.
@@ -56,7 +58,7 @@ impl Frame {
         for row in (0..count).map(|number| rows.row(number * rows.len() / count)) {
             centre.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count as f32);
         }
-        Self { centre, is_dot: false, ..Self::around(isa, rows, Metric::Dot) }
+        Self::at(isa, centre)
     }
 
     /// `centred` is room to work in.
@@ -77,7 +79,7 @@ impl Frame {
             // Rounding lengthens half a stretch by less than 3.
             scale = scale.max(longest_half(centred) / (reach - 3.0));
         }
-        let (inverse, mut sum) = (scale.recip(), 0);
+        let (inverse, mut sum, mut whole_squares) = (scale.recip(), 0, 0);
         let squares: f32 = exact::sum(
             centred,
             centred,
@@ -87,6 +89,7 @@ impl Frame {
         for (out, value) in out.iter_mut().zip(centred.iter_mut()) {
             let shifted = value.mul_add(inverse, SHIFT);
             let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
+            whole_squares += whole * whole;
             (*out, sum, *value) = (
                 (whole + i32::from(coding.offset)) as i8,
                 sum + whole,
@@ -101,7 +104,8 @@ impl Frame {
         );
         let error = (lost.sqrt() + squares.sqrt() * self.slack) * (1.0 + self.slack) + FLOOR;
         let base = if self.is_dot { 0.0 } else { squares * (1.0 - self.slack) };
-        Terms { base, scale, norm: squares.sqrt() + error, error, sum }
+        let norm = squares.sqrt() + error;
+        Terms { base, scale, norm, error, sum, squares: whole_squares as f32 * scale * scale }
     }
 }
 
@@ -159,9 +163,40 @@ pub(super) struct RoughRows {
 
 #[derive(Clone, Copy)]
 pub(super) struct RoughView<'a> {
-    pub values: &'a [i8],
+    values: &'a [i8],
     pub terms: &'a [Terms],
-    pub stride: usize,
+    stride: usize,
+}
+
+impl Terms {
+    pub fn is_wild(self) -> bool {
+        self.base == f32::NEG_INFINITY
+    }
+}
+
+impl RoughView<'_> {
+    /// Gives `visit` each of these rows with the products of its whole numbers and the panel's bytes.
+    #[inline(always)]
+    pub fn multiply(
+        self,
+        isa: Isa,
+        rows: &[usize],
+        panel: &Panel,
+        products: &mut Products,
+        mut visit: impl FnMut(usize, &[i32; PANEL]),
+    ) {
+        for rows in rows.chunks(ROWS) {
+            let mut values = [&[][..]; ROWS];
+            for (place, values) in values.iter_mut().enumerate() {
+                let row = rows[place.min(rows.len() - 1)];
+                *values = self.values[row * self.stride..][..self.stride].as_chunks().0;
+            }
+            tile::multiply(isa, values, &panel.packed, products);
+            for (&row, products) in rows.iter().zip(&products.0) {
+                visit(row, products);
+            }
+        }
+    }
 }
 
 impl RoughRows {
@@ -176,6 +211,11 @@ impl RoughRows {
 
     pub fn set(&mut self, frame: &Frame, rows: &[&[f32]]) {
         set(frame, rows, &mut self.values, &mut self.terms);
+    }
+
+    /// Adds to what rounding took from a row.
+    pub fn add_error(&mut self, row: usize, error: f32) {
+        self.terms[row].error += error;
     }
 
     pub fn set_in_parallel(&mut self, frame: &Frame, rows: &Vectors) {
@@ -212,7 +252,7 @@ fn set(frame: &Frame, rows: &[&[f32]], values: &mut [u8], terms: &mut [Terms]) {
                 rows.iter().zip(values.chunks_exact_mut(dim.next_multiple_of(4))).zip(terms)
             {
                 out[dim..].fill(0);
-                let own = frame.round(row, tile::codings(frame.isa)[0], &mut centred, out);
+                let own = frame.round(row, tile::codings(frame.isa).rows, &mut centred, out);
                 *terms = Terms {
                     scale: factor * own.scale,
                     norm: factor * own.norm,
@@ -233,6 +273,7 @@ pub(super) struct Panel {
     pub scale: [f32; PANEL],
     pub norm: [f32; PANEL],
     pub error: [f32; PANEL],
+    pub squares: [f32; PANEL],
     pub largest_norm: f32,
     pub largest_error: f32,
     pub packed: Packed,
@@ -264,10 +305,10 @@ impl Panels {
 impl Panel {
     #[inline(always)]
     fn new(frame: &Frame, centroids: &[f32]) -> Self {
-        let (dim, [_, coding]) = (frame.centre.len(), tile::codings(frame.isa));
+        let (dim, coding) = (frame.centre.len(), tile::codings(frame.isa).centroids);
         let mut steps = vec![Step([[coding.offset; 4]; PANEL]); dim.div_ceil(4)];
         // A place without a centroid costs more than any bound.
-        let mut terms = [Terms { base: 1e38, ..Terms::default() }; PANEL];
+        let mut terms = [Terms { base: 1e38, squares: 1e38, ..Terms::default() }; PANEL];
         let (mut centred, mut rounded) =
             (vec![0.0; dim], vec![coding.offset as i8; dim.next_multiple_of(4)]);
         for (place, centroid) in centroids.chunks_exact(dim).enumerate() {
@@ -282,6 +323,7 @@ impl Panel {
             scale: terms.map(|own| own.scale),
             norm,
             error,
+            squares: terms.map(|own| own.squares),
             largest_norm: norm.into_iter().fold(0.0, f32::max),
             largest_error: error.into_iter().fold(0.0, f32::max),
             packed: Packed::new(frame.isa, steps),

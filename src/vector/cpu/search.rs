@@ -3,9 +3,11 @@
 
 use super::exact;
 use super::rough::{Frame, Panel, Panels, RoughView, Terms};
-use super::tile::{self, PANEL, ROWS};
+use super::tile::{self, PANEL};
 use crate::runtime::prefetch;
 
+/// Enough rows to fill tiles with those that need a panel, and few enough for the cache.
+pub(super) const RUN: usize = 384;
 /// So many are kept before they are scored.
 const MOST_HITS: usize = 1024;
 
@@ -20,7 +22,7 @@ impl Best {
 
     /// No cost that could win is above it.
     #[inline(always)]
-    fn limit(self) -> f32 {
+    pub fn limit(self) -> f32 {
         (self.cost as f32).next_up()
     }
 }
@@ -38,7 +40,7 @@ struct Hit {
 struct Bounds([f32; PANEL]);
 
 pub(super) struct Search<'a> {
-    frame: &'a Frame,
+    pub frame: &'a Frame,
     panels: &'a [Panel],
     centroids: &'a [f32],
     hits: Vec<Hit>,
@@ -76,14 +78,15 @@ impl<'a> Search<'a> {
     ///
     /// `floors` has, for each panel and then each row, a cost that none of the panel's centroids is
     /// below. A panel is passed over where that rules it out, and elsewhere its floor is renewed.
+    /// Returns how many times it did not pass one over.
     pub fn run(
         &mut self,
         rows: &[&[f32]],
         rough: RoughView,
         best: &mut [Best],
         floors: Option<&mut [f32]>,
-    ) {
-        let room = MOST_HITS.min(rows.len() * self.panels.len()) + ROWS;
+    ) -> usize {
+        let room = MOST_HITS.min(rows.len() * self.panels.len()) + rows.len();
         if self.hits.len() < room {
             self.hits.resize(room, Hit { row: 0, panel: 0, least: 0.0 });
             self.bounds.resize(room, Bounds([0.0; PANEL]));
@@ -94,7 +97,7 @@ impl<'a> Search<'a> {
         self.frame.isa.run(
             #[inline(always)]
             || self.sweep(rows, rough, best, floors),
-        );
+        )
     }
 
     #[inline(always)]
@@ -104,10 +107,10 @@ impl<'a> Search<'a> {
         rough: RoughView,
         best: &mut [Best],
         mut floors: Option<&mut [f32]>,
-    ) {
-        let (isa, slack, mut hits) = (self.frame.isa, self.frame.slack, 0);
+    ) -> usize {
+        let (isa, slack, mut hits, mut multiplied) = (self.frame.isa, self.frame.slack, 0, 0);
         let (offset, mut products) =
-            (i32::from(tile::codings(isa)[1].offset), tile::Products::default());
+            (i32::from(tile::codings(isa).centroids.offset), tile::Products::default());
         let seen =
             self.first_label.map_or(usize::MAX, |first| (first + rows.len()).div_ceil(PANEL));
         for (number, panel) in self.panels.iter().enumerate().take(seen) {
@@ -117,21 +120,15 @@ impl<'a> Search<'a> {
                 rows.len(),
             );
             if let Some(floors) = &floors {
-                count = 0;
-                for (row, (floor, limit)) in floors.iter().zip(&self.limits).enumerate() {
-                    self.wanted[count] = row;
-                    count += usize::from(*floor <= *limit);
-                }
+                count = open_rows(floors, &self.limits, &mut self.wanted);
             }
-            for start in (0..count).step_by(ROWS) {
-                let (mut own, mut values) = ([0; ROWS], [&[][..]; ROWS]);
-                for place in 0..ROWS {
-                    own[place] = self.wanted[(start + place).min(count - 1)];
-                    values[place] =
-                        rough.values[own[place] * rough.stride..][..rough.stride].as_chunks().0;
-                }
-                tile::multiply(isa, values, &panel.packed, &mut products);
-                for (&row, products) in own.iter().zip(&products.0).take(count - start) {
+            rough.multiply(
+                isa,
+                &self.wanted[..count],
+                panel,
+                &mut products,
+                #[inline(always)]
+                |row, products| {
                     let terms = rough.terms[row];
                     let mut least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
                     if let Some(first) = first_label {
@@ -162,13 +159,15 @@ impl<'a> Search<'a> {
                         if least > f32::NEG_INFINITY { most } else { f32::INFINITY },
                         self.limits[row],
                     );
-                }
-                if hits >= MOST_HITS {
-                    self.score(std::mem::take(&mut hits), rows, best);
-                }
+                },
+            );
+            multiplied += count;
+            if hits >= MOST_HITS {
+                self.score(std::mem::take(&mut hits), rows, best);
             }
         }
         self.score(hits, rows, best);
+        multiplied
     }
 
     #[inline(always)]
@@ -213,6 +212,17 @@ impl<'a> Search<'a> {
             self.limits[row] = lesser(best.limit(), self.limits[row]);
         }
     }
+}
+
+/// Lists the rows that their floors do not rule out, and returns how many they are.
+#[inline(always)]
+pub(super) fn open_rows(floors: &[f32], limits: &[f32], list: &mut [usize]) -> usize {
+    let mut count = 0;
+    for (row, (floor, limit)) in floors.iter().zip(limits).enumerate() {
+        list[count] = row;
+        count += usize::from(*floor <= *limit);
+    }
+    count
 }
 
 /// Writes what each centroid's cost is at least, and returns the least of those.

@@ -1,8 +1,11 @@
 //! Each instruction set against trying every centroid, bit for bit.
 
+use super::rough::{Frame, RoughRows};
+use super::screen::{Screen, sketcher_for};
+use super::search::Best;
 use super::*;
 use crate::runtime::random::Random;
-use crate::vector::backend::{Tally, WORDS};
+use crate::vector::backend::{Metric, Tally, WORDS};
 
 /// Of one of several awkward kinds.
 fn numbers(random: &mut Random, kind: u64, rows: usize, dim: usize) -> Vec<f32> {
@@ -118,5 +121,110 @@ fn floors_never_hide_a_nearer_centroid() {
                     .copy_from_slice(rows.row(random.below(300) as usize));
             }
         });
+    }
+}
+
+/// Near one of ten points that come in runs, and otherwise of that kind.
+fn grouped(random: &mut Random, kind: u64, rows: usize, points: &[f32]) -> Vec<f32> {
+    let dim = points.len() / 10;
+    let mut all = numbers(random, kind, rows, dim);
+    for (number, row) in all.chunks_mut(dim).enumerate() {
+        let point = &points[number * 10 / rows * dim..];
+        row.iter_mut().zip(point).for_each(|(value, point)| *value = *value / 4.0 + point);
+    }
+    all
+}
+
+#[test]
+fn sketches_never_hide_a_nearer_centroid() {
+    let (mut random, context) = (Random::new(4), Context::for_test(2));
+    for kind in 0..7 {
+        let (dim, count) = (random.pick(&[192, 203]), random.pick(&[449, 520]));
+        let points = numbers(&mut random, kind % 6, 10, dim);
+        let [mut centroids, rows] =
+            [count, 50].map(|rows| grouped(&mut random, kind % 6, rows, &points));
+        // They span fewer directions than a sketch has, so its bounds are as tight as can be.
+        let flattened = |all: &mut [f32]| all.chunks_mut(dim).for_each(|own| own[3..].fill(0.0));
+        let mut rows = [&rows, &centroids[..3 * dim]].concat();
+        if kind == 6 {
+            flattened(&mut centroids);
+            flattened(&mut rows[..25 * dim]);
+        }
+        let rows = Vectors::dense(rows.into(), dim);
+        let expected =
+            Vec::from_iter(rows.rows().map(|row| brute_force(false, row, &centroids).label));
+        for isa in Isa::available() {
+            let cpu = Cpu::new(isa, &context);
+            let coder = cpu.coder(&Model::of(Metric::L2, dim, centroids.clone()).unwrap()).unwrap();
+            assert_eq!(coder.code(rows.clone(), false).unwrap().partitions, expected, "{kind}");
+            context.pool().unwrap().rayon().install(|| {
+                let mut held = cpu.hold(rows.clone(), Goal::Centroids(Metric::L2)).unwrap();
+                let mut tally = Tally::new(count, dim, rows.len());
+                held.round(&grouped(&mut Random::new(5), kind % 6, count, &points), &mut tally)
+                    .unwrap();
+                held.round(&centroids, &mut tally).unwrap();
+                assert_eq!(tally.labels, expected, "{kind} {isa:?}");
+            });
+
+            let frame = Frame::around(isa, &rows, Metric::L2);
+            let Some(sketcher) = sketcher_for(&frame, &centroids) else { panic!("{kind} {isa:?}") };
+            let (own, mut rough) = (
+                Vec::from_iter(rows.rows()),
+                RoughRows::new(rows.len(), dim, &cpu.buffers).unwrap(),
+            );
+            rough.set(&frame, &own);
+            let sketches = sketcher.rough(rough.view(0..own.len()), &cpu.buffers).unwrap();
+            let mut floors = vec![0.0; own.len() * count.div_ceil(tile::PANEL)];
+            let screen = Screen::new(&sketcher, &frame, &centroids, &cpu.buffers).unwrap();
+            screen.raise(
+                &frame,
+                sketches.view(0..own.len()),
+                &vec![Best::NONE; own.len()],
+                &mut floors,
+            );
+            let panels = centroids.chunks(tile::PANEL * dim);
+            let costs =
+                panels.flat_map(|panel| own.iter().map(|row| brute_force(false, row, panel).cost));
+            let pairs = Vec::from_iter(floors.into_iter().map(f64::from).zip(costs));
+            assert!(pairs.iter().all(|(floor, cost)| floor <= cost), "{kind} {isa:?}");
+            let close = pairs.iter().filter(|(floor, cost)| *floor > 0.7 * cost).count();
+            assert!(kind != 0 || close > pairs.len() / 2, "{close} of {}", pairs.len());
+        }
+    }
+}
+
+#[test]
+fn rounded_words_decide_no_near_tie() {
+    let (mut random, context) = (Random::new(5), Context::for_test(1));
+    for dim in [1, 4, 7, 8, 12, 16] {
+        let (words, mut rows) = (numbers(&mut random, 0, WORDS, dim), Vec::new());
+        // Almost halfway between a word and its nearest, or far beyond the reach of 16 bits.
+        for (label, word) in words.chunks(dim).enumerate().skip(1) {
+            let other =
+                &words[brute_force(false, word, &words[..label * dim]).label as usize * dim..];
+            for (share, scale) in
+                [(0.5, 1.0), (0.50002, 1.0), (0.4998, 1.0), (0.0, 2.1), (0.0, 1e9)]
+            {
+                rows.extend(word.iter().zip(other).map(|(a, b)| (a + share * (b - a)) * scale));
+            }
+        }
+        let rows = Vectors::dense(rows.into(), dim);
+        let model = Model::of(Metric::L2, dim, vec![0.0; dim])
+            .unwrap()
+            .with_codebook(1, words.clone())
+            .unwrap();
+        let results = |isa| {
+            let (cpu, mut tally) = (Cpu::new(isa, &context), Tally::new(WORDS, dim, rows.len()));
+            let train = || cpu.hold(rows.clone(), Goal::Codebook(1))?.round(&words, &mut tally);
+            context.pool().unwrap().rayon().install(train).unwrap();
+            let losses = Vec::from_iter(tally.clusters.iter().map(|cluster| cluster.loss));
+            (
+                cpu.coder(&model).unwrap().code(rows.clone(), false).unwrap().codes,
+                tally.sums,
+                losses,
+            )
+        };
+        let plain = results(Isa::Scalar);
+        assert!(Isa::available().into_iter().all(|isa| results(isa) == plain), "{dim}");
     }
 }

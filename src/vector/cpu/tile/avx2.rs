@@ -5,18 +5,18 @@
 
 use std::arch::x86_64::*;
 
-use super::{Coding, Products, ROWS, STRETCH, Step};
+use super::{Coding, Codings, Products, ROWS, STRETCH, Step};
 
 /// Two products of 255 and 63 fit in 16 bits, and so does the product of the two reaches.
-pub(super) const CODINGS: [Coding; 2] = [
-    Coding { levels: 127, offset: 128, reach: Some(218.0) },
-    Coding { levels: 63, offset: 0, reach: Some(150.0) },
-];
+pub(super) const CODINGS: Codings = Codings {
+    rows: Coding { levels: 127, offset: 128, reach: Some(218.0) },
+    centroids: Coding { levels: 63, offset: 0, reach: Some(150.0) },
+};
 
 /// For each stretch: the sums that cancel the rows' offset.
 #[target_feature(enable = "avx2")]
 pub(super) fn starts(steps: &[Step]) -> Vec<Step> {
-    let offsets = _mm256_set1_epi8(CODINGS[0].offset as i8);
+    let offsets = _mm256_set1_epi8(CODINGS.rows.offset as i8);
     let start = |stretch: &[Step]| {
         let mut sums = [_mm256_setzero_si256(); 8];
         for step in stretch {

@@ -39,17 +39,21 @@ pub(super) struct Coding {
     pub reach: Option<f32>,
 }
 
-/// For rows, and for centroids.
+pub(super) struct Codings {
+    pub rows: Coding,
+    pub centroids: Coding,
+}
+
 #[inline(always)]
-pub(super) fn codings(isa: Isa) -> [Coding; 2] {
+pub(super) fn codings(isa: Isa) -> Codings {
     let plain = |levels, offset| Coding { levels, offset, reach: None };
     match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx2 => avx2::CODINGS,
         // It multiplies signed by signed.
         #[cfg(target_arch = "aarch64")]
-        Isa::Neon => [plain(127, 0), plain(63, 64)],
-        _ => [plain(127, 0), plain(127, 128)],
+        Isa::Neon => Codings { rows: plain(127, 0), centroids: plain(63, 64) },
+        _ => Codings { rows: plain(127, 0), centroids: plain(127, 128) },
     }
 }
 
@@ -72,6 +76,10 @@ impl Packed {
                 starts: Vec::new(),
             },
         }
+    }
+
+    pub fn bytes_of(&self, place: usize) -> impl Iterator<Item = u8> {
+        self.steps.iter().flat_map(move |step| step.0[place])
     }
 }
 

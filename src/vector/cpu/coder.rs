@@ -1,0 +1,104 @@
+//! Gives rows their partitions, residuals and codes, a run at a time.
+
+use super::rough::{Frame, Panels, RoughRows, RoughView};
+use super::screen::{Screen, sketcher_for};
+use super::search::{Best, RUN, Search};
+use super::sketch::Sketcher;
+use super::{Cpu, admit, pq};
+use crate::error::Result;
+use crate::runtime::Cancel;
+use crate::vector::Model;
+use crate::vector::backend::{Coded, Coder, Metric};
+use crate::vector::vectors::Vectors;
+
+pub(super) struct CpuCoder {
+    cpu: Cpu,
+    model: Model,
+    frame: Frame,
+    panels: Panels,
+    screen: Option<(Sketcher, Screen)>,
+    encoder: pq::Encoder,
+}
+
+impl CpuCoder {
+    pub fn new(cpu: &Cpu, model: &Model) -> Result<Self> {
+        let centroids = Vectors::dense(model.centroids.clone(), model.dimension());
+        let frame = Frame::around(cpu.isa, &centroids, model.metric);
+        let screen = sketcher_for(&frame, model.centroids()).map(|sketcher| {
+            Screen::new(&sketcher, &frame, model.centroids(), &cpu.buffers)
+                .map(|screen| (sketcher, screen))
+        });
+        Ok(Self {
+            cpu: cpu.clone(),
+            model: model.clone(),
+            panels: Panels::new(&frame, model.centroids()),
+            screen: screen.transpose()?,
+            encoder: pq::Encoder::new(cpu.isa, model),
+            frame,
+        })
+    }
+
+    fn search(
+        &self,
+        search: &mut Search,
+        rows: &[&[f32]],
+        rough: RoughView,
+        best: &mut [Best],
+    ) -> Result<()> {
+        match self.screen.as_ref().filter(|(_, screen)| screen.pays()) {
+            Some((sketcher, screen)) => {
+                let sketches = sketcher.rough(rough, &self.cpu.buffers)?;
+                let mut floors = vec![0.0; rows.len() * self.panels.0.len()];
+                screen.search(search, rows, rough, sketches.view(0..rows.len()), best, &mut floors);
+            }
+            None => _ = search.run(rows, rough, best, None),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn residual(&self, row: &[f32], best: Best, out: &mut [f32]) {
+        if self.model.metric == Metric::Dot {
+            return out.copy_from_slice(row);
+        }
+        let centroid = &self.model.centroids()[best.label as usize * row.len()..];
+        for ((out, value), centre) in out.iter_mut().zip(row).zip(centroid) {
+            *out = value - centre;
+        }
+    }
+}
+
+impl Coder for CpuCoder {
+    fn code(&self, rows: Vectors, with_residuals: bool) -> Result<Coded> {
+        let (Cpu { isa, buffers, cancel }, model) = (&self.cpu, &self.model);
+        let (rows, kept) = admit(*isa, rows, model.metric, buffers)?;
+        let (dim, spaces) = (model.dimension(), model.subvectors());
+        let (mut best, mut codes) = (vec![Best::NONE; rows.len()], vec![0; rows.len() * spaces]);
+        let mut search = Search::new(&self.frame, &self.panels, model.centroids());
+        let mut rough = RoughRows::new(RUN.min(rows.len()), dim, buffers)?;
+        for (first, best) in (0..).step_by(RUN).zip(best.chunks_mut(RUN)) {
+            cancel.check().and_then(|()| Cancel::check_watched())?;
+            let own = Vec::from_iter((first..first + best.len()).map(|row| rows.row(row)));
+            rough.set(&self.frame, &own);
+            self.search(&mut search, &own, rough.view(0..own.len()), best)?;
+            let codes = &mut codes[first * spaces..][..own.len() * spaces];
+            self.encoder.encode(
+                codes,
+                buffers,
+                #[inline(always)]
+                |row, out| self.residual(own[row], best[row], out),
+            )?;
+        }
+        let residuals = with_residuals.then(|| {
+            Vectors::filled(rows.len(), dim, buffers, |all| {
+                let each = all.chunks_exact_mut(dim).zip(rows.rows()).zip(&best);
+                each.for_each(|((out, row), best)| self.residual(row, *best, out));
+                Ok(())
+            })
+        });
+        let sign = if model.metric == Metric::Dot { -1.0 } else { 1.0 };
+        let (partitions, distances) =
+            best.iter().map(|best| (best.label, (sign * best.cost) as f32)).unzip();
+        Ok(Coded { kept, partitions, distances, codes, residuals: residuals.transpose()? })
+    }
+}
