@@ -47,6 +47,8 @@ impl Merges {
             Some([rank, merged]) => ((rank as usize * SHORT + at) as i32, merged),
             None => (NO_MERGE, 0),
         };
+        // The word cache has pushed the table out, so the lookups must wait together.
+        symbols.windows(2).for_each(|pair| self.0.prefetch(pair[0], pair[1]));
         for (at, pair) in symbols.windows(2).enumerate() {
             (keys[at], merged[at]) = candidate(at, pair[0], pair[1]);
         }
@@ -61,11 +63,13 @@ impl Merges {
             let absorbed = later.trailing_zeros() as usize;
             alive &= !(1 << absorbed);
             (symbols[at], keys[at], keys[absorbed]) = (merged[at], NO_MERGE, NO_MERGE);
+            let left = (alive & !(u64::MAX << at)).checked_ilog2().map(|left| left as usize);
+            left.inspect(|&left| self.0.prefetch(symbols[left], symbols[at]));
             if let Some(&right) = symbols.get((later & (later - 1)).trailing_zeros() as usize) {
+                self.0.prefetch(symbols[at], right);
                 (keys[at], merged[at]) = candidate(at, symbols[at], right);
             }
-            if let Some(left) = (alive & !(u64::MAX << at)).checked_ilog2() {
-                let left = left as usize;
+            if let Some(left) = left {
                 (keys[left], merged[left]) = candidate(left, symbols[left], symbols[at]);
             }
         }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::runtime::Pages;
+use crate::runtime::{Pages, prefetch};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -43,6 +43,14 @@ impl Pairs {
             at = (at + 1) & (entries.len() - 1);
         }
         (at, entries[at])
+    }
+
+    /// For a lookup that will come soon.
+    #[inline(always)]
+    pub fn prefetch(&self, left: u32, right: u32) {
+        let (_, first, _) = self.locate(left, right);
+        prefetch(&self.present[first..=first]);
+        prefetch(&self.entries[first * size_of::<Entry>()..][..1]);
     }
 
     #[inline(always)]

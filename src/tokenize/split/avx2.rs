@@ -11,6 +11,20 @@ pub(super) fn cut(rules: &Rules, text: &[u8], start: usize, cuts: &mut Cuts) -> 
     unsafe { super::cut_by_rules::<Avx2>(rules, text, start, cuts) }
 }
 
+/// For each byte, the places of its set bits.
+static SET_BITS: [[u16; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut rest, mut count) = (byte as u8, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros() as u16;
+            (rest, count) = (rest & (rest - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
 struct Avx2;
 
 impl Kernel for Avx2 {
@@ -26,6 +40,21 @@ impl Kernel for Avx2 {
                 };
             }
             block_from_ranges!(within)
+        }
+    }
+
+    /// By a table, since a loop over the bits would end where the processor cannot foresee.
+    #[inline(always)]
+    unsafe fn positions(bits: u64, base: u16, out: &mut [u16; BLOCK]) {
+        let mut count = 0;
+        for (first, byte) in (0..8).map(|place| (base + 8 * place, (bits >> (8 * place)) as u8)) {
+            // SAFETY: the caller vouches for the instructions. Each byte before this one added at most 8 to `count`.
+            unsafe {
+                let places = bytemuck::cast(SET_BITS[byte as usize]);
+                let places = _mm_add_epi16(places, _mm_set1_epi16(first as i16));
+                _mm_storeu_si128(out.as_mut_ptr().add(count).cast(), places);
+            }
+            count += byte.count_ones() as usize;
         }
     }
 }

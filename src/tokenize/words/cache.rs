@@ -18,12 +18,17 @@ const FIRST_LINES: usize = 1 << 10;
 #[repr(C)]
 pub(super) struct Key([u64; 2]);
 
-/// For each length, which bytes of a key are text, and its last byte. All longer words get one
-/// key that is never stored.
-static KEY_SHAPES: [(u128, u64); LONGEST_SHORT + 2] = {
-    let (mut shapes, mut len) = ([(0, 16 << 56); LONGEST_SHORT + 2], 0);
+/// It makes a key's second half a good multiplier for the first, and leaves the last byte alone.
+const SALT: u64 = 0x00E8_FEB8_6659_FD93;
+
+/// For each length: which bytes of a key are text, and what is added to its second half. All longer words
+/// get one key that is never stored.
+static KEY_SHAPES: [[u64; LONGEST_SHORT + 2]; 3] = {
+    let (mut shapes, mut len) = ([[0; _], [0; _], [16 << 56; _]], 0);
     while len <= LONGEST_SHORT {
-        shapes[len] = ((1 << (8 * len)) - 1, (len as u64) << 56);
+        let mask = (1_u128 << (8 * len)) - 1;
+        (shapes[0][len], shapes[1][len]) = (mask as u64, (mask >> 64) as u64);
+        shapes[2][len] = (len as u64) << 56 | SALT;
         len += 1;
     }
     shapes
@@ -40,8 +45,13 @@ impl Key {
             Some(bytes) => u128::from_le_bytes(bytes.try_into().expect("sixteen bytes")),
             None => Self::last_bytes(&text[start..]),
         };
-        let (mask, tag) = KEY_SHAPES[len.min(LONGEST_SHORT + 1)];
-        Self([(bytes & mask) as u64, ((bytes & mask) >> 64) as u64 | tag])
+        Self::first_of(bytes, len)
+    }
+
+    #[inline(always)]
+    pub fn first_of(bytes: u128, len: usize) -> Self {
+        let shape = |part: usize| KEY_SHAPES[part][len.min(LONGEST_SHORT + 1)];
+        Self([bytes as u64 & shape(0), ((bytes >> 64) as u64 & shape(1)) ^ shape(2)])
     }
 
     #[inline]
@@ -71,8 +81,7 @@ impl Key {
 
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        let product = u128::from(self.0[0] ^ 0x9E37_79B9_7F4A_7C15)
-            * u128::from(self.0[1] ^ 0xD6E8_FEB8_6659_FD93);
+        let product = u128::from(self.0[0]) * u128::from(self.0[1]);
         (product >> 64) as u64 ^ product as u64
     }
 
@@ -111,8 +120,10 @@ pub(super) struct Table<'a>(&'a [Line]);
 impl<'a> Table<'a> {
     #[inline(always)]
     fn line(self, hash: u64) -> &'a Line {
-        // SAFETY: a table's length is a power of two, so the masked index is within it.
-        unsafe { self.0.get_unchecked(hash as usize & (self.0.len() - 1)) }
+        // SAFETY: a table's length is a power of two, so the masked offset is that of a line in it.
+        unsafe {
+            &*self.0.as_ptr().byte_add(hash as usize & (size_of_val(self.0) - size_of::<Line>()))
+        }
     }
 
     #[inline(always)]
@@ -152,7 +163,7 @@ impl<T: Id> Cache<T> {
     #[inline(always)]
     fn line_mut(lines: &mut Pages, key: Key) -> &mut Line {
         let lines: &mut [Line] = bytemuck::cast_slice_mut(lines);
-        let index = key.hash() as usize & (lines.len() - 1);
+        let index = (key.hash() as usize / size_of::<Line>()) & (lines.len() - 1);
         &mut lines[index]
     }
 
@@ -169,10 +180,11 @@ impl<T: Id> Cache<T> {
         let (mut len, mut done) = (out.len(), 0);
         for &(key, hash) in keys {
             let line = table.line(hash);
-            // Without a branch: which of the two it is cannot be predicted.
-            let is_second = (line[1].key.0[0] ^ key.0[0]) | (line[1].key.0[1] ^ key.0[1]) == 0;
-            let slot = &line[usize::from(is_second)];
-            if slot.key != key || !accept(slot.inline_ids()) {
+            // Without a branch: which of the two it is cannot be predicted. A wrong choice is only a miss.
+            let slot =
+                std::hint::select_unpredictable(line[1].key.0[0] == key.0[0], &line[1], &line[0]);
+            if slot.key.0[0] != key.0[0] || slot.key.0[1] != key.0[1] || !accept(slot.inline_ids())
+            {
                 break;
             }
             // SAFETY: `reserve` made room for a whole value per key, and `len` grows by less.

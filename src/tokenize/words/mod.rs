@@ -2,8 +2,8 @@
 
 mod cache;
 
-use cache::Key;
 pub(super) use cache::{Cache, LONGEST_CACHED};
+use cache::{Key, Table};
 
 use super::Id;
 use super::split::{Cuts, Cutter, STRETCH};
@@ -59,14 +59,7 @@ impl<T: Id> Words<T> {
             for cuts in self.cuts[..count].chunks(GROUP) {
                 let keys = &mut self.keys[..cuts.len()];
                 let group_start = word_start;
-                let table = self.cache.table();
-                for (entry, &cut) in keys.iter_mut().zip(cuts) {
-                    let end = base + cut as usize;
-                    let key = Key::short(text, word_start, end - word_start);
-                    *entry = (key, key.hash());
-                    table.prefetch(entry.1);
-                    word_start = end;
-                }
+                word_start = make_keys(text, word_start, base, cuts, self.cache.table(), keys);
 
                 let mut done = 0;
                 loop {
@@ -86,4 +79,35 @@ impl<T: Id> Words<T> {
         }
         Ok(())
     }
+}
+
+/// Prefetches each word's line too. Cuts count from `base`. Returns where the last word ends.
+///
+/// On its own, the loop has the registers to itself.
+#[inline(never)]
+fn make_keys(
+    text: &[u8],
+    mut start: usize,
+    base: usize,
+    cuts: &[u16],
+    table: Table,
+    keys: &mut [(Key, u64)],
+) -> usize {
+    let has_slack =
+        cuts.last().is_some_and(|&last| base + last as usize + size_of::<u128>() <= text.len());
+    for (entry, &cut) in keys.iter_mut().zip(cuts) {
+        let end = base + cut as usize;
+        let key = match has_slack {
+            // SAFETY: cuts rise, so this word starts before the last one ends.
+            true => Key::first_of(
+                unsafe { text.as_ptr().add(start).cast::<u128>().read_unaligned() },
+                end - start,
+            ),
+            false => Key::short(text, start, end - start),
+        };
+        *entry = (key, key.hash());
+        table.prefetch(entry.1);
+        start = end;
+    }
+    start
 }

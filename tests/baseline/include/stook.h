@@ -415,6 +415,12 @@ stook_status stook_report_count(const struct stook_report *report,
                                 uint64_t *out,
                                 struct stook_error **error);
 
+// A number, whole or not, such as "seconds".
+stook_status stook_report_number(const struct stook_report *report,
+                                 const char *key,
+                                 double *out,
+                                 struct stook_error **error);
+
 // A text, such as "code_path", which lives as long as the report.
 stook_status stook_report_text(const struct stook_report *report,
                                const char *key,
