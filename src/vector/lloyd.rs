@@ -42,7 +42,7 @@ pub(super) struct Lloyd<'a> {
     pub tally: Tally,
     /// The mean loss of a row in each round.
     pub losses: Vec<f64>,
-    /// While the loss falls quickly.
+    /// Momentum is given up when it first fails to lower the loss.
     quickest: Stride,
 }
 
@@ -93,13 +93,13 @@ impl<'a> Lloyd<'a> {
             let is_slow = gain.is_some_and(|(gain, least)| gain <= least);
             // Only a step that cannot raise the loss shows that it has settled.
             let is_last = (is_slow && stride != BOLD && tolerance > 0.0) || round == max_iters;
-            stride = match is_slow {
-                // The first step is long, and the last must end on the means.
-                _ if is_last || round == 1 => TO_THE_MEAN,
-                true => CAREFUL,
-                false => self.quickest,
-            };
-            self.step(stride)?;
+            let has_stalled = is_slow && stride == BOLD;
+if has_stalled {
+self.quickest = CAREFUL;
+}
+// The first step is long, and the last must end on the means.
+stride = if is_last || round == 1 || has_stalled { TO_THE_MEAN } else { self.quickest };
+self.step(stride)?;
             meter.inspect(|meter| meter.advance_with(1, self.losses.last().copied()));
             if is_last {
                 break;

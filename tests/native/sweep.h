@@ -43,6 +43,7 @@ static struct {
   size_t size_t_;
   uint32_t uint32_t_;
   uint64_t uint64_t_;
+  double double_;
 } results;
 
 static struct ArrowArrayStream *fresh_stream(void) {

@@ -275,6 +275,7 @@ def test_a_condition_guards_a_cast(tmp_path):
         ("text > 1", "CAST"),
         ("id = 'x'", "'x'"),
         ("frob(id)", "no function frob"),
+        ("date_part('abs', id) > 0", 'no part "abs"'),
         ("id IN (SELECT 1)", "not supported"),
         ("(" * 5000 + "id" + ")" * 5000, "more than"),
         ("id" + " + 1" * 2000 + " > 0", "nests"),
