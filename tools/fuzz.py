@@ -5,6 +5,7 @@ An input that fails is left in fuzz/corpus, beside its target's folder.
 
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ import sentencepiece
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "target/fuzz"
+EXTREMES = [0, 2**31, 2**63 - 1, 2**64 - 1]
 FILES = {
     "shard_header": "l*/*.bin",
     "shard_index": "*/*.i*d*x",
@@ -53,9 +55,16 @@ def model(kind: str) -> bytes:
     return written.getvalue()
 
 
+def with_extremes(json: bytes) -> list[bytes]:
+    """Each number in turn as one that mutating digits would hardly reach."""
+    places = re.finditer(rb"(?<=: )(\d+|null)\b", json)
+    return [b"%b%d%b" % (json[: at.start()], number, json[at.end() :]) for at in places for number in EXTREMES]
+
+
 def seeds(target: str) -> list[bytes]:
     if target in FILES:
-        return [path.read_bytes() for path in (ROOT / "tests/baseline/data").glob(FILES[target])]
+        files = [path.read_bytes() for path in (ROOT / "tests/baseline/data").glob(FILES[target])]
+        return files + [changed for file in files if file.startswith(b"{") for changed in with_extremes(file)]
     return [text.encode() for text in TEXTS[target]] if target in TEXTS else [model("unigram"), model("bpe")]
 
 

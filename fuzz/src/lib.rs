@@ -19,6 +19,11 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
             .success()
     );
     std::env::set_current_dir(&folder).unwrap();
+    // The plan goes by its input's time.
+    let input = fs::File::options().write(true).open("rows.jsonl").unwrap();
+    input
+        .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000))
+        .unwrap();
     folder
 });
 

@@ -138,6 +138,10 @@ impl Dataset {
         }
     }
 
+    pub(crate) fn name_of_block(&self, block: usize) -> &str {
+        &self.opened.parts[self.opened.blocks[block].part].name
+    }
+
     /// What tells it from other data, wherever its files lie and whenever they were copied.
     pub(crate) fn portable_facts(&self) -> Result<Value> {
         let (opened, mut hasher) = (&self.opened, xxhash_rust::xxh3::Xxh3::new());

@@ -110,7 +110,9 @@ impl Opened {
                 let blocks = if part.is_pruned {
                     Ok(Vec::new())
                 } else {
-                    known(index).map_or_else(|| part.blocks(), Ok)
+                    known(index)
+                        .map_or_else(|| part.blocks(), Ok)
+                        .and_then(|blocks| part.checked(blocks))
                 };
                 meter.advance(1);
                 context.tolerate(blocks)

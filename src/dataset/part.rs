@@ -11,9 +11,12 @@ use super::format::{Config, Format};
 use super::reader::{Block, Reader, Request, Visit};
 use super::sieve::Sieve;
 use super::{expr, partition};
-use crate::error::{At, ErrorKind, Result, catch};
+use crate::error::{At, Error, ErrorKind, Result, catch};
 use crate::runtime::{Buffers, Context};
 use crate::storage::{File, Ranges};
+
+const MOST_BLOCK_ROWS: u64 = 1 << 32;
+const MOST_BLOCK_BYTES: u64 = 1 << 44;
 
 pub(super) struct Part {
     pub name: String,
@@ -143,6 +146,23 @@ impl Part {
 
     pub fn blocks(&self) -> Result<Vec<Block>> {
         self.guard(|| self.reader.blocks())
+    }
+
+    /// A footer or a plan can claim anything.
+    pub fn checked(&self, blocks: Vec<Block>) -> Result<Vec<Block>> {
+        let is_sound = |block: &Block| {
+            let rows = block.rows.get().copied().unwrap_or(MOST_BLOCK_ROWS);
+            block.bytes <= MOST_BLOCK_BYTES
+                && rows <= MOST_BLOCK_ROWS
+                && block.passed.get() <= Some(&rows)
+        };
+        match self.file.is_none() || blocks.iter().all(is_sound) {
+            true => Ok(blocks),
+            false => {
+                Err(Error::data("its footer, or the plan, claims an impossible size for a block"))
+                    .at(&self.name)
+            }
+        }
     }
 
     pub fn schema(&self) -> Result<SchemaRef> {

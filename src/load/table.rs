@@ -16,6 +16,9 @@ use crate::dataset::{BlockReader, Dataset};
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Cancel, Context, Faults, Report};
 
+/// A lane lists the rows that it wants of a block.
+const MOST_BLOCK_ROWS: u64 = 1 << 28;
+
 pub(super) struct Table {
     dataset: Dataset,
     context: Context,
@@ -44,6 +47,14 @@ impl Table {
         };
         let (units, is_addressable): (Vec<Unit>, _) =
             (rows.iter().enumerate().map(unit).collect(), dataset.is_row_addressable(context)?);
+        if let Some(block) = rows.iter().position(|rows| *rows > MOST_BLOCK_ROWS && !is_addressable)
+        {
+            return Err(Error::data(format!(
+                "{}: a block has {} rows, and load takes at most {MOST_BLOCK_ROWS} in one (write smaller ones with scan)",
+                dataset.name_of_block(block),
+                rows[block]
+            )));
+        }
         let (ends, mut facts) = (Ends::of(rows.into_iter()), dataset.portable_facts()?);
         facts["rows"] = ends.total().into();
         Ok(Self {

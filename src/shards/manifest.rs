@@ -141,15 +141,22 @@ impl Tally {
     }
 }
 
+const MOST_TOKENS: u64 = 1 << 47;
+
 impl Manifest {
-    /// A manifest is input like any other: its names must not lead out of the folder.
+    /// A manifest is input like any other: its names must not lead out of the folder, and its sizes must agree.
     pub fn check(&self) -> Result<()> {
+        let (style, mut total) = (&self.options, 0_u64);
+        let header = style.layout.header(style.dtype, 0).len() as u64;
         for shard in &self.shards {
+            total = total.saturating_add(shard.tokens);
             let is_plain =
                 |file: &ShardFile| !file.name.contains('/') && !file.name.starts_with('.');
             if shard.files.len() != self.options.layout.extensions().len()
                 || !shard.files.iter().all(is_plain)
-                || shard.padding_tokens > shard.tokens
+                || shard.padding_tokens.max(shard.documents) > shard.tokens
+                || total > MOST_TOKENS
+                || header + shard.tokens * style.dtype.bytes() != shard.files[0].bytes
             {
                 return Err(Error::data("it lists a shard that no pack has"));
             }

@@ -94,12 +94,12 @@ impl<'a> Lloyd<'a> {
             // Only a step that cannot raise the loss shows that it has settled.
             let is_last = (is_slow && stride != BOLD && tolerance > 0.0) || round == max_iters;
             let has_stalled = is_slow && stride == BOLD;
-if has_stalled {
-self.quickest = CAREFUL;
-}
-// The first step is long, and the last must end on the means.
-stride = if is_last || round == 1 || has_stalled { TO_THE_MEAN } else { self.quickest };
-self.step(stride)?;
+            if has_stalled {
+                self.quickest = CAREFUL;
+            }
+            // The first step is long, and the last must end on the means.
+            stride = if is_last || round == 1 || has_stalled { TO_THE_MEAN } else { self.quickest };
+            self.step(stride)?;
             meter.inspect(|meter| meter.advance_with(1, self.losses.last().copied()));
             if is_last {
                 break;

@@ -2,6 +2,8 @@
 
 import io
 import random
+import re
+import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
-from support import fails, numbered, rows, run, stook, write, write_parquet
+from support import ROOT, fails, numbered, rows, run, stook, write, write_parquet
 
 CAPPED = {"launcher": ["prlimit", f"--as={4 << 30}"]}
 DEEP = 100_000
@@ -52,6 +54,38 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_files(name, tmp_path):
     assert name in fails("scan", write(tmp_path / name, FILES[name]()), process=CAPPED)
+
+
+def claiming(rows):
+    """A Parquet file whose row group says that it has so many."""
+    pq.write_table(pa.table({"a": range(12345)}), file := io.BytesIO())
+    whole = file.getvalue()
+    start = len(whole) - 8 - struct.unpack("<I", whole[-8:-4])[0]
+    footer = whole[start:-8].replace(b"\x16" + varint(2 * 12345), b"\x16" + varint(2 * rows))
+    return whole[:start] + parquet(footer)[4:]
+
+
+@pytest.mark.parametrize(("job", "rows"), [("load", 2**31), ("load", 2**40), ("info", 2**62)])
+def test_claimed_rows(job, rows, tmp_path):
+    assert "a.parquet" in fails(job, write(tmp_path / "a.parquet", claiming(rows)), process=CAPPED)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "number"),
+    [
+        ("plan.json", "bytes", 2**64 - 1),
+        ("plan.json", "passed", 2**31),
+        ("plan.json", "rows|passed", 2**31),
+        ("plan.json", "rows", 2**61),
+        ("raw/manifest.tokens.json", "tokens", 2**63 - 1),
+        ("raw/manifest.tokens.json", "tokens", 2**46),
+    ],
+)
+def test_claims_in_our_own_files(name, keys, number, tmp_path):
+    path = shutil.copytree(ROOT / "tests/baseline/data", tmp_path / "data") / name
+    path.write_text(re.sub(rf'"({keys})": \d+', rf'"\1": {number}', path.read_text()))
+    message = fails("load", path, process=CAPPED, **({"seq_len": 5} if "raw" in name else {}))
+    assert re.search("impossible size|load takes at most|a shard that no pack has", message)
 
 
 def test_what_real_data_needs_is_within_them(tmp_path):
