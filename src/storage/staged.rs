@@ -1,6 +1,7 @@
 //! A local file under a hidden temporary name, which is synced and then renamed.
 
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::thread::{self, JoinHandle};
 use std::{fs, io};
 
 use super::Location;
@@ -12,6 +13,9 @@ const FIRST_BUFFER: usize = 256 << 10;
 /// The rest goes straight to the disk, which saves a copy and leaves the last sync little to do.
 const DIRECT_BUFFER: usize = 2 << 20;
 
+/// A disk that has a cache of its own can hold up all writing while a large sync empties it.
+const SYNC_BYTES: u64 = 16 << 20;
+
 pub(super) struct Staged {
     /// `None` once it is renamed.
     temporary: Option<Location>,
@@ -21,6 +25,9 @@ pub(super) struct Staged {
     buffered: usize,
     written: u64,
     is_direct: bool,
+    /// The last sync that was begun on the side, and what had been written then.
+    early_sync: Option<JoinHandle<io::Result<()>>>,
+    synced: u64,
 }
 
 impl Staged {
@@ -49,6 +56,8 @@ impl Staged {
             buffered: 0,
             written: 0,
             is_direct: false,
+            early_sync: None,
+            synced: 0,
         })
     }
 
@@ -63,6 +72,7 @@ impl Staged {
             (self.buffered, bytes) = (self.buffered + now.len(), later);
             if self.buffered == buffer.len() {
                 self.flush()?;
+                self.sync_early()?;
                 if self.written == FIRST_BUFFER as u64 {
                     self.buffer = Some(self.buffers.take(DIRECT_BUFFER)?);
                     self.set_direct(true);
@@ -82,6 +92,27 @@ impl Staged {
             }
             result => result.map(|()| self.written += std::mem::take(&mut self.buffered) as u64),
         }
+    }
+
+    fn sync_early(&mut self) -> io::Result<()> {
+        if self.written >= self.synced + SYNC_BYTES
+            && self.early_sync.as_ref().is_none_or(JoinHandle::is_finished)
+        {
+            self.await_early_sync()?;
+            let start = |file: fs::File| {
+                thread::Builder::new().name("stook-sync".into()).spawn(move || file.sync_data())
+            };
+            // Without a descriptor or a thread to spare, the last sync does it all.
+            (self.early_sync, self.synced) =
+                (self.file.try_clone().and_then(start).ok(), self.written);
+        }
+        Ok(())
+    }
+
+    /// The system tells of a failed write only once, so this result counts.
+    fn await_early_sync(&mut self) -> io::Result<()> {
+        let died = |_| Err(io::Error::other("the thread that syncs it died"));
+        self.early_sync.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(died))
     }
 
     fn set_direct(&mut self, is_direct: bool) {
@@ -104,7 +135,7 @@ impl Staged {
     }
 
     pub fn commit(mut self, target: &Location) -> Result<()> {
-        self.file.sync_data()?;
+        self.await_early_sync().and_then(|()| self.file.sync_data())?;
         if let Some(temporary) = &self.temporary {
             fs::rename(temporary.path(), target.path())?;
         }
@@ -115,6 +146,8 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
+        // Its descriptor holds the lock too.
+        let _ = self.await_early_sync();
         if let Some(temporary) = &self.temporary {
             // The job is failing already, and its next run clears the scratch folder.
             let _ = temporary.remove_file();
