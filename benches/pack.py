@@ -2,6 +2,7 @@
 
 import random
 import sys
+import tempfile
 from pathlib import Path
 
 from harness import STOOK, Command, Table, peer, race, repeated, run
@@ -38,22 +39,17 @@ def scaling(corpora: Path, work: Path, table: Table) -> None:
     for name, (file, _, _) in TOKENIZERS.items():
         tokenizer = corpora / "tokenizers" / file
         cores = {"one": "0", "two": "0,1"}
-        runs = race(
-            {
-                key: ["taskset", "-c", cpus, *stook(corpora / "code", tokenizer, work / key)]
-                for key, cpus in cores.items()
-            },
-            work,
-        )
-        one, two = runs["one"].seconds, runs["two"].seconds
-        table.add(
-            f"pack `code` on two cores, {name}",
-            f"{two:.2f} s",
-            f"one core {one:.2f} s",
-            f"{one / two:.2f}×",
-            "1.7×",
-            one / two >= 1.7,
-        )
+        # In memory, the disk's own speed is out of the figure.
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+            for place, folder in {"memory": Path(memory), "disk": work}.items():
+                commands = {
+                    key: ["taskset", "-c", cpus, *stook(corpora / "code", tokenizer, folder / key)]
+                    for key, cpus in cores.items()
+                }
+                runs = race(commands, folder)
+                one, two = runs["one"].seconds, runs["two"].seconds
+                figures = f"{two:.2f} s", f"one core {one:.2f} s", f"{one / two:.2f}×", "1.7×"
+                table.add(f"pack `code` to {place} on two cores, {name}", *figures, one / two >= 1.7)
 
         peak = runs["two"].peak_mib
         larger_peak = run(["taskset", "-c", "0,1", *stook(larger, tokenizer, work / "two"), "--overwrite"]).peak_mib

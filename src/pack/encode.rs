@@ -50,7 +50,7 @@ impl Encoding {
             holdout: Holdout { seed: job.context.seed, share: job.style.holdout },
             cursors,
             cancel: job.context.monitor.cancel.clone(),
-            buffers: Buffers::new(2 * job.context.pipeline_bytes()),
+            buffers: Buffers::new(job.context.pipeline_bytes()),
         }))
     }
 

@@ -9,7 +9,6 @@ use super::sketch::Sketcher;
 use super::tile::PANEL;
 use super::{Cpu, exact};
 use crate::error::Result;
-use crate::runtime::prefetch;
 use crate::vector::backend::{Held, Metric, Tally};
 use crate::vector::vectors::Vectors;
 
@@ -101,15 +100,11 @@ impl HeldRows {
                 self.cpu.isa.run(
                     #[inline(always)]
                     || {
-                        for (number, (best, row)) in best
+                        for (best, row) in best
                             .iter_mut()
                             .zip(&rows)
-                            .enumerate()
-                            .filter(|(_, (best, _))| best.label != Best::NONE.label)
+                            .filter(|(best, _)| best.label != Best::NONE.label)
                         {
-                            if let Some(later) = rows.get(number + 2) {
-                                prefetch(later);
-                            }
                             best.cost = exact::cost(
                                 self.frame.is_dot,
                                 row,
@@ -169,10 +164,7 @@ impl HeldRows {
                 self.cpu.isa.run(
                     #[inline(always)]
                     || {
-                        for (number, &row) in own.iter().enumerate() {
-                            if let Some(&later) = own.get(number + 2) {
-                                prefetch(self.rows.row(later));
-                            }
+                        for &row in &own {
                             let (place, values, cost) =
                                 (place_of(row), self.rows.row(row), self.best[row].cost);
                             for (sum, value) in sums[place * dim..][..dim].iter_mut().zip(values) {

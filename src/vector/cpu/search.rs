@@ -4,7 +4,6 @@
 use super::exact;
 use super::rough::{Frame, Panel, Panels, RoughView, Terms};
 use super::tile::{self, PANEL};
-use crate::runtime::prefetch;
 
 /// Enough rows to fill tiles with those that need a panel, and few enough for the cache.
 pub(super) const RUN: usize = 384;
@@ -174,9 +173,6 @@ impl<'a> Search<'a> {
     fn score(&mut self, hits: usize, rows: &[&[f32]], best: &mut [Best]) {
         // The likeliest goes first, since its exact cost rules out more than its bounds do.
         for row in 0..rows.len() {
-            if let Some(later) = rows.get(row + 2) {
-                prefetch(later);
-            }
             let lowest = std::mem::replace(&mut self.lowest[row], u32::MAX) as usize;
             if let Some(&hit) = self.hits.get(lowest) {
                 let place = at_most(&self.bounds[lowest].0, hit.least).trailing_zeros() as usize;
