@@ -172,6 +172,12 @@ impl Plan {
             let format = Format::named(&planned.format).ok_or_else(|| {
                 Error::data(format!("the plan names an unknown format {:?}", planned.format))
             })?;
+            if planned.blocks.iter().any(|block| block.start > planned.size) {
+                return Err(Error::data(format!(
+                    "{}: the plan has a block beyond its end (make another plan)",
+                    planned.path
+                )));
+            }
             let file =
                 File::known(stores.locate(&planned.path)?, planned.size, planned.version.clone());
             Ok(Listed { file, format, partition: planned.partition.clone() })

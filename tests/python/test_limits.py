@@ -74,6 +74,8 @@ def test_claimed_rows(job, rows, tmp_path):
     ("name", "keys", "number"),
     [
         ("plan.json", "bytes", 2**64 - 1),
+        ("plan.json", "start", 2**64 - 1),
+        ("plan.json", "start", 99_999),
         ("plan.json", "passed", 2**31),
         ("plan.json", "rows|passed", 2**31),
         ("plan.json", "rows", 2**61),
@@ -85,7 +87,7 @@ def test_claims_in_our_own_files(name, keys, number, tmp_path):
     path = shutil.copytree(ROOT / "tests/baseline/data", tmp_path / "data") / name
     path.write_text(re.sub(rf'"({keys})": \d+', rf'"\1": {number}', path.read_text()))
     message = fails("load", path, process=CAPPED, **({"seq_len": 5} if "raw" in name else {}))
-    assert re.search("impossible size|load takes at most|a shard that no pack has", message)
+    assert re.search("impossible size|beyond its end|load takes at most|a shard that no pack has", message)
 
 
 def test_what_real_data_needs_is_within_them(tmp_path):
