@@ -81,7 +81,9 @@ def test_as_good_as_faiss(metric):
     ours, theirs = (costs(seen, own, metric).min(1).mean() for own in (model.centroids, peer.centroids))
     offset = np.linalg.norm(rows, axis=1).mean() if metric == "dot" else 0
     assert ours <= theirs and report["error"] == pytest.approx(ours + offset, rel=1e-4)
-    assert sum(report["size_histogram"]) == count and (np.diff(report["errors"]) > 0).sum() <= 1
+    assert sum(report["size_histogram"]) == count
+    # Beyond f32's rounding, only the round that ends the momentum can raise the error.
+    assert (np.diff(report["errors"]) > 1e-7 * report["error"]).sum() <= 1
     assert metric != "dot" or np.linalg.norm(model.centroids, axis=1) == pytest.approx(1)
 
     result = assign(rows, model)[0]
