@@ -52,6 +52,11 @@ pub(crate) static OPTIONS: Table = Table {
             "How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each",
         ),
         Spec::new(
+            "field",
+            Kind::Text,
+            "The field of a JSON document whose list holds the rows, such as `data` or `result.items`",
+        ),
+        Spec::new(
             "delimiter",
             Kind::Text,
             "What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell",
@@ -69,12 +74,22 @@ pub(crate) static OPTIONS: Table = Table {
             Kind::Count,
             "Lines to pass over at the top of a CSV file. Default: a title, if there is one",
         ),
+        Spec::new(
+            "escape",
+            Kind::Text,
+            "The character that comes before a quote inside a quoted CSV field, such as `\\`. Default: another quote",
+        ),
+        Spec::new(
+            "id_bits",
+            Kind::Count,
+            "The width of an id in token files that do not tell it: 16 or 32. Default: 16",
+        ),
     ],
     common: COMMON,
 };
 
 pub(super) const FOR_DISCOVERY: &[&str] =
-    &["format", "include", "file_fraction", "subset", "split", "revision"];
+    &["format", "include", "file_fraction", "subset", "split", "revision", "id_bits"];
 pub(super) const FOR_FILES: &[&str] = &[
     "format",
     "include",
@@ -87,4 +102,7 @@ pub(super) const FOR_FILES: &[&str] = &[
     "header",
     "quoted",
     "skip_lines",
+    "field",
+    "escape",
+    "id_bits",
 ];

@@ -24,6 +24,8 @@ pub(super) struct Query {
     pub header: Option<bool>,
     pub quoted: Option<bool>,
     pub skip_lines: Option<u64>,
+    pub field: Option<String>,
+    pub escape: Option<u8>,
 }
 
 pub(super) struct Bound {
@@ -49,6 +51,12 @@ impl Query {
                 "option delimiter takes one ASCII character or `tab`, not {text:?}"
             ))),
         });
+        let escape = settings.text("escape").map(|text| match text.as_bytes() {
+            &[byte] if !b"\r\n".contains(&byte) => Ok(byte),
+            _ => Err(Error::argument(format!(
+                "option escape takes one ASCII character, not {text:?}"
+            ))),
+        });
         Ok(Self {
             columns: list("columns"),
             filter: settings.text("filter").map(Into::into),
@@ -60,6 +68,8 @@ impl Query {
             header: changed("header", true),
             quoted: changed("quoted", true),
             skip_lines: settings.number("skip_lines"),
+            field: settings.text("field").map(Into::into),
+            escape: escape.transpose()?,
         })
     }
 
