@@ -41,12 +41,35 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    misjudged: Option<Box<Misjudged>>,
 }
+
+/// Marks a failure that comes of guessed columns, so that the job can start again with better ones.
+#[derive(Clone, Debug)]
+pub(crate) struct Misjudged {
+    pub cause: Cause,
+    /// Whether the job had taken its output over, and so may replace what is there.
+    pub owns_output: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cause {
+    /// A valid row does not fit the columns.
+    LateRow,
+    /// A name is not among the columns, but may come later in the files.
+    UnknownName,
+    /// This column is wanted as text, but its cells look like another type.
+    NotText(String),
+}
+
+/// The cure for a late row, where a job cannot start again.
+pub(crate) const READ_ALL_FIRST: &str =
+    " (set infer_bytes=1000TB, so that all rows decide the columns)";
 
 impl Error {
     /// Makes an error, for example to return from a callback.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), misjudged: None }
     }
 
     /// The class of the failure.
@@ -66,8 +89,36 @@ impl Error {
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::Cancelled => self,
-            kind => Self::new(kind, format!("{place}: {}", self.message)),
+            _ => Self { message: format!("{place}: {}", self.message), ..self },
         }
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn caused_by(self, cause: Cause) -> Self {
+        Self { misjudged: Some(Box::new(Misjudged { cause, owns_output: false })), ..self }
+    }
+
+    pub(crate) fn of_late_row(mut self) -> Self {
+        self.message += READ_ALL_FIRST;
+        self.caused_by(Cause::LateRow)
+    }
+
+    /// For a failure after the job has taken its output over.
+    pub(crate) fn in_own_output(mut self) -> Self {
+        self.misjudged.iter_mut().for_each(|misjudged| misjudged.owns_output = true);
+        self
+    }
+
+    /// For a failure after which no job may start again.
+    pub(crate) fn for_good(self) -> Self {
+        Self { misjudged: None, ..self }
+    }
+
+    pub(crate) fn misjudged(&self) -> Option<&Misjudged> {
+        self.misjudged.as_deref()
     }
 
     /// Lays the failure at the door of a caller's function.
@@ -78,7 +129,8 @@ impl Error {
     /// Whether `on_error=skip` may pass over this. Faults that a rerun could cure may not.
     pub(crate) fn is_bad_input(&self) -> bool {
         use ErrorKind::{InvalidData, NotFound, PermissionDenied, Unsupported};
-        matches!(self.kind, InvalidData | NotFound | PermissionDenied | Unsupported)
+        self.misjudged.is_none()
+            && matches!(self.kind, InvalidData | NotFound | PermissionDenied | Unsupported)
     }
 
     /// Finds an error of ours, or the system's, that a decoding library has wrapped.

@@ -83,7 +83,7 @@ impl Dataset {
 
     /// Whether any row can be read where it lies, in memory or in a mapped file, without decoding.
     pub(crate) fn is_row_addressable(&self, context: &Context) -> Result<bool> {
-        let (opened, bound) = (&self.opened, self.opened.bound()?);
+        let (opened, bound) = (&self.opened, self.bound()?);
         let is_named = bound.projection.iter().flatten().all(|expr| expr.as_field().is_some());
         if bound.filter.is_some()
             || !is_named
@@ -92,7 +92,7 @@ impl Dataset {
         {
             return Ok(false);
         }
-        let stored = opened.stored_schema()?;
+        let stored = self.stored_schema()?;
         for part in &opened.parts {
             let is_in_place = || {
                 Ok(!part.is_remote()

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use super::Dataset;
 use super::expr::Expr;
 use super::format::{Format, LINE};
-use super::schema::ROW_ID;
+use super::schema::{Names, ROW_ID};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -85,11 +85,23 @@ impl Dataset {
     }
 
     pub(crate) fn all_columns(&self) -> Result<Columns> {
+        Ok(Columns { whole_rows: self.has_whole_rows(), ..self.columns(self.schema()?)? })
+    }
+
+    /// Whether it has every stored column, whichever there are.
+    fn has_whole_rows(&self) -> bool {
         let query = &self.opened.query;
-        Ok(Columns {
-            whole_rows: query.columns.is_none() && query.schema.is_none(),
-            ..self.columns(self.schema()?)?
-        })
+        query.schema.is_none()
+            && query.columns.as_ref().is_none_or(|items| items.iter().any(|item| item == "*"))
+    }
+
+    /// The same columns, by a reading that also finds out whether all the others were guessed right.
+    pub(crate) fn checking(&self, columns: Columns) -> Result<Columns> {
+        if !self.is_guessed() {
+            return Ok(columns);
+        }
+        let all = self.without_transforms().all_columns()?;
+        Ok(Columns { stored: all.stored, whole_rows: all.whole_rows, ..columns })
     }
 
     /// Columns of the dataset's schema, by name, in the types wanted.
@@ -97,10 +109,11 @@ impl Dataset {
         match self.transforms.is_empty() {
             true => self.untransformed(wanted),
             false => {
-                let all = self.opened.bound()?.schema.clone();
+                let all = self.bound()?.schema.clone();
                 Ok(Columns {
                     schema: wanted,
                     before_transforms: Some(all.clone()),
+                    whole_rows: self.has_whole_rows(),
                     ..self.untransformed(all)?
                 })
             }
@@ -125,14 +138,10 @@ impl Dataset {
     }
 
     fn untransformed(&self, wanted: SchemaRef) -> Result<Columns> {
-        let (bound, stored) = (self.opened.bound()?, self.opened.stored_schema()?);
+        let (bound, stored) = (self.bound()?, self.stored_schema()?);
+        let places = Names::new(bound.schema.fields());
         let place = |field: &FieldRef| {
-            bound
-                .schema
-                .fields()
-                .find(field.name())
-                .expect("jobs want only columns that there are")
-                .0
+            places.exact(field.name()).expect("jobs want only columns that there are")
         };
         let projection = bound.projection.as_ref().map(|all| {
             wanted.fields().iter().map(|field| all[place(field)].clone()).collect::<Vec<_>>()
@@ -140,9 +149,7 @@ impl Dataset {
         let by_name =
             wanted.fields().iter().filter(|_| projection.is_none()).map(|field| field.name());
         let exprs = projection.iter().flatten().chain(&bound.filter);
-        let by_exprs = exprs
-            .flat_map(|expr| expr.reads(&bound.input))
-            .map(|place| bound.input.field(place).name());
+        let by_exprs = exprs.flat_map(Expr::paths).map(|path| &path[0]);
         let needed: std::collections::HashSet<&String> = by_name.chain(by_exprs).collect();
         let keys = &self.opened.partition_keys;
         Ok(Columns {

@@ -7,7 +7,8 @@ use super::opened::Opened;
 use super::part::Part;
 use super::pass::Pass;
 use super::reader::Block;
-use super::{Dataset, Reading, Rows};
+use super::schema::mixed;
+use super::{Columns, Dataset, Reading, Rows};
 use crate::error::Result;
 use crate::options::Task;
 use crate::runtime::{Context, Faults};
@@ -83,7 +84,7 @@ impl Dataset {
         // Without a limit, nothing before them matters.
         let (start, end) =
             (blocks.start, blocks.end.min(self.end_of_limit(context)?).max(blocks.start));
-        self.count_passed(start..end, context)?
+        self.count_and_check(start..end, context)?
             .into_iter()
             .for_each(|own| faults.add(own, &context.monitor));
         let mut left = self
@@ -108,23 +109,49 @@ impl Dataset {
     fn count_passed(&self, blocks: Range<usize>, context: &Context) -> Result<Vec<Faults>> {
         let uncounted: Vec<usize> =
             blocks.clone().filter(|&block| self.known_passed(block).is_none()).collect();
+        match uncounted.is_empty() {
+            true => Ok(Vec::new()),
+            false => self.count_with(self.no_columns()?, blocks, &uncounted, context),
+        }
+    }
+
+    /// Whoever counts all rows goes on to tell their columns, so guessed ones are checked on the way.
+    fn count_and_check(&self, blocks: Range<usize>, context: &Context) -> Result<Vec<Faults>> {
+        if !self.is_guessed() || self.opened.is_planned {
+            return self.count_passed(blocks, context);
+        }
+        let all = &self.opened.blocks;
+        let is_checked = |block: usize| match self.opened.parts[all[block].part].is_guessed() {
+            true => all[block].is_checked.get().is_some(),
+            false => self.known_passed(block).is_some(),
+        };
+        let unchecked: Vec<usize> = blocks.clone().filter(|&block| !is_checked(block)).collect();
+        let faults =
+            self.count_with(self.checking(self.no_columns()?)?, blocks, &unchecked, context)?;
+        unchecked.iter().for_each(|&block| *all[block].is_checked.get_or_init(|| ()));
+        Ok(faults)
+    }
+
+    fn count_with(
+        &self,
+        columns: Columns,
+        blocks: Range<usize>,
+        uncounted: &[usize],
+        context: &Context,
+    ) -> Result<Vec<Faults>> {
         if uncounted.is_empty() {
             return Ok(Vec::new());
         }
-        let (context, all) = (&self.opened.for_reading(context), &self.opened.blocks);
-        let reading = Reading {
-            blocks,
-            columns: self.no_columns()?,
-            batch_bytes: BATCH_BYTES,
-            row_ids: false,
-        };
+        let context = &self.opened.for_reading(context);
+        let all = &self.opened.blocks;
+        let reading = Reading { blocks, columns, batch_bytes: BATCH_BYTES, row_ids: false };
         let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
         let meter = context.monitor.meter(
             "count",
             "bytes",
             Some(uncounted.iter().map(|&block| all[block].bytes).sum()),
         );
-        let faults = self.opened.for_blocks(context).map(&uncounted, |&block| {
+        let faults = self.opened.for_blocks(context).map(uncounted, |&block| {
             let (mut read, mut passed, mut faults) = (0, 0, Faults::default());
             for rows in pass.rows_of(block, None) {
                 let rows = rows?;
@@ -214,9 +241,15 @@ impl Dataset {
         if !is_as_stored || opened.for_reading(context).skip_errors {
             return Ok(None);
         }
-        let bytes = opened
-            .for_requests(context)
-            .map(&opened.parts, |part| part.guard(|| part.reader.text_bytes(column)))?;
+        let of_part = |part: &Part| {
+            let Some(bytes) = part.guard(|| part.reader.text_bytes(column))? else {
+                return Ok(None);
+            };
+            // Some strings of a mixed column are stored with quotes.
+            let is_mixed = part.schema()?.field_with_name(column).is_ok_and(mixed::is_mixed);
+            Ok((!is_mixed).then_some(bytes))
+        };
+        let bytes = opened.for_requests(context).map(&opened.parts, of_part)?;
         Ok(bytes.into_iter().sum())
     }
 }

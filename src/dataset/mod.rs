@@ -8,6 +8,7 @@ mod access;
 mod columns;
 mod count;
 mod discover;
+mod drift;
 mod estimate;
 mod expr;
 mod format;
@@ -34,12 +35,13 @@ mod stream;
 mod take;
 mod text_column;
 mod transform;
+mod typing;
 pub(crate) mod write;
 
 use std::any::Any;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use access::BlockReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -53,8 +55,9 @@ pub(crate) use part::Position;
 pub(crate) use read::Reading;
 pub(crate) use row_ids::RowIds;
 pub(crate) use rows::Rows;
-pub(crate) use schema::{conform, find_column, spell_type};
+pub(crate) use schema::{conform, find_column, plain_text, spell_type};
 pub use source::Source;
+use typing::Typing;
 
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
@@ -65,6 +68,9 @@ use crate::storage::{File, Identity, Location};
 #[derive(Clone)]
 pub struct Dataset {
     opened: Arc<Opened>,
+    typing: Arc<Typing>,
+    /// What a job found the columns to be, after the first rows had misjudged them.
+    learned: Arc<OnceLock<Arc<Typing>>>,
     transforms: Vec<Arc<transform::Transform>>,
     /// What its rows are copied from, for a job that can do without the copy.
     origin: Option<Arc<dyn Any + Send + Sync>>,
@@ -120,18 +126,33 @@ impl Dataset {
     }
 
     fn of(opened: Opened) -> Result<Self> {
+        let first = Self {
+            typing: Arc::new(Typing::first(&opened)),
+            opened: Arc::new(opened),
+            learned: Arc::default(),
+            transforms: Vec::new(),
+            origin: None,
+        };
         // A wrong expression fails here, and not in some later job.
-        if opened.query.needs_schema() {
-            opened.bound()?;
+        if first.opened.query.needs_schema() {
+            first.adapting(&first.opened.context, |dataset, _| {
+                dataset.bound().map(|_| dataset.clone())
+            })
+        } else {
+            Ok(first)
         }
-        Ok(Self { opened: Arc::new(opened), transforms: Vec::new(), origin: None })
     }
 
     /// The columns that a job gets.
+    ///
+    /// Those of JSON and CSV are guessed from the first rows. They change if a job finds others later.
     pub fn schema(&self) -> Result<SchemaRef> {
+        if self.learned.get().is_some() {
+            return self.as_known_now()?.schema();
+        }
         match self.transforms.last() {
             Some(transform) => Ok(transform.schema.clone()),
-            None => Ok(self.opened.bound()?.schema.clone()),
+            None => Ok(self.bound()?.schema.clone()),
         }
     }
 

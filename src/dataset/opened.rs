@@ -6,14 +6,14 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::{Fields, SchemaRef};
 
 use super::discover::Discovery;
+use super::format::Config;
 use super::format::tokens::Tokens;
-use super::format::{Config, Format};
 use super::lance::Lance;
 use super::options::FOR_FILES;
 use super::part::Part;
-use super::query::{Bound, Query};
+use super::partition_columns;
+use super::query::Query;
 use super::reader::Block;
-use super::{partition_columns, schema};
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip, Skipped};
@@ -38,11 +38,10 @@ pub(super) struct Opened {
     pub shards: Option<Arc<ShardSet>>,
     /// Likewise.
     pub lance: Option<Arc<Lance>>,
-    /// The columns inside the files.
+    /// The columns inside the files, if a plan tells them.
     pub stored_schema: OnceLock<SchemaRef>,
     /// Whether it came from a plan, and so need not look at any file to know its columns.
     pub is_planned: bool,
-    bound: OnceLock<Bound>,
     /// The threads and the error policy that it was opened with.
     pub context: Context,
 }
@@ -96,7 +95,6 @@ impl Opened {
             query,
             stored_schema: OnceLock::new(),
             is_planned: false,
-            bound: OnceLock::new(),
             context,
         })
     }
@@ -147,48 +145,6 @@ impl Opened {
     /// A job skips bad input if it, or the dataset, was told to.
     pub fn for_reading(&self, context: &Context) -> Context {
         Context { skip_errors: context.skip_errors || self.context.skip_errors, ..context.clone() }
-    }
-
-    /// The caller's schema, or else the files' columns joined by name.
-    pub fn stored_schema(&self) -> Result<&SchemaRef> {
-        if let Some(schema) = self.stored_schema.get() {
-            return Ok(schema);
-        }
-        let mut parts: Vec<&Part> = self.parts.iter().filter(|part| !part.is_pruned).collect();
-        // With every part pruned, the columns must still come from somewhere.
-        parts.extend(self.parts.first().filter(|_| parts.is_empty()));
-        let schema = match self.query.given_schema()? {
-            Some(given) => {
-                let first = parts.first().and_then(|part| Some((&part.name, part.glance().ok()?)));
-                first
-                    .map_or(Ok(()), |(name, own)| {
-                        schema::check_spelling(&given, &own).map_err(|error| error.at(name))
-                    })
-                    .map(|()| given)?
-            }
-            None => {
-                // One that may be skipped is left out here, and reported when it is read.
-                let context = self.for_requests(&self.context);
-                let schemas = context.map(&parts, |part| context.tolerate(part.schema()))?;
-                let named = parts
-                    .iter()
-                    .zip(&schemas)
-                    .filter_map(|(part, schema)| Some((&*part.name, schema.as_ref().ok()?)));
-                schema::union(
-                    named,
-                    parts.iter().all(|part| matches!(part.format, Some(Format::Csv | Format::Tsv))),
-                )?
-            }
-        };
-        Ok(self.stored_schema.get_or_init(|| schema))
-    }
-
-    pub fn bound(&self) -> Result<&Bound> {
-        if let Some(bound) = self.bound.get() {
-            return Ok(bound);
-        }
-        let bound = self.query.bind(self.stored_schema()?, &self.partition_keys)?;
-        Ok(self.bound.get_or_init(|| bound))
     }
 
     /// Also true just past the last block.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::discover::Listed;
 use super::format::{Config, Format};
 use super::reader::{Block, Reader, Request, Visit};
+use super::schema::shape::Guess;
 use super::sieve::Sieve;
 use super::{expr, partition};
 use crate::error::{At, Error, ErrorKind, Result, catch};
@@ -32,6 +33,9 @@ pub(super) struct Part {
     /// Row ids count the rows of a pruned part too.
     pub pruned_rows: OnceLock<u64>,
     schema: OnceLock<SchemaRef>,
+    guess: OnceLock<Option<Guess>>,
+    /// Once all its rows have been read for their columns, it stands in for the guess.
+    pub survey: OnceLock<Guess>,
     /// Once it is mapped, all reading goes through the one mapping.
     mapped: OnceLock<Ranges>,
 }
@@ -55,6 +59,8 @@ impl Part {
             is_pruned: false,
             pruned_rows: OnceLock::new(),
             schema: OnceLock::new(),
+            guess: OnceLock::new(),
+            survey: OnceLock::new(),
             mapped: OnceLock::new(),
         }
     }
@@ -165,7 +171,31 @@ impl Part {
         }
     }
 
+    /// Whether its columns are guessed from its rows.
+    pub fn is_guessed(&self) -> bool {
+        matches!(self.format, Some(Format::JsonLines | Format::Json)) || self.is_spelled()
+    }
+
+    /// Whether its values are all stored as text.
+    pub fn is_spelled(&self) -> bool {
+        matches!(self.format, Some(Format::Csv | Format::Tsv))
+    }
+
+    pub fn guess(&self) -> Result<Option<&Guess>> {
+        if let Some(survey) = self.survey.get() {
+            return Ok(Some(survey));
+        }
+        if let Some(guess) = self.guess.get() {
+            return Ok(guess.as_ref());
+        }
+        let guess = self.guard(|| self.reader.guess())?;
+        Ok(self.guess.get_or_init(|| guess).as_ref())
+    }
+
     pub fn schema(&self) -> Result<SchemaRef> {
+        if let Some(guess) = self.guess()? {
+            return Ok(guess.columns.schema());
+        }
         if let Some(schema) = self.schema.get() {
             return Ok(schema.clone());
         }
@@ -173,7 +203,13 @@ impl Part {
         Ok(self.schema.get_or_init(|| schema).clone())
     }
 
+    /// A first look at the columns, which is quicker where they are guessed.
     pub fn glance(&self) -> Result<SchemaRef> {
-        self.schema.get().cloned().map_or_else(|| self.guard(|| self.reader.glance()), Ok)
+        let is_known = self.survey.get().is_some() || self.guess.get().is_some();
+        if self.is_guessed() && !is_known {
+            self.guard(|| self.reader.glance())
+        } else {
+            self.schema()
+        }
     }
 }

@@ -170,7 +170,11 @@ impl Pass {
 
     /// Filters a chunk that starts at row `first` of its block, and computes the columns.
     fn shape(&self, mut decoded: Decoded, first: u64, sieve: &Sieve) -> Result<Decoded> {
-        let (count, kept) = (decoded.batch.num_rows(), decoded.kept.take());
+        if self.dataset.opened.query.schema.is_none() {
+            schema::check_digits(&decoded.batch, &self.request.schema)?;
+        }
+        let count = decoded.batch.num_rows();
+        let kept = decoded.kept.take();
         let offset = |row: usize| kept.as_ref().map_or(row as u32, |kept| kept[row]);
         let numbers = || (0..count).map(|row| first + u64::from(offset(row)));
         let mut batch = sieve.complete(decoded.batch, numbers())?;
@@ -184,7 +188,8 @@ impl Pass {
             None => schema::conform(&batch, wanted, buffers)?,
             Some(exprs) => {
                 let column = |(expr, field): (&super::expr::Expr, &arrow_schema::FieldRef)| {
-                    let values = expr.clone().viewed().evaluate(&batch);
+                    let values =
+                        expr.clone().for_column(field).and_then(|expr| expr.evaluate(&batch));
                     values
                         .and_then(|values| schema::cast(&values, field.data_type(), buffers))
                         .at(format_args!("column {:?}", field.name()))

@@ -112,7 +112,7 @@ impl Dataset {
             name: opened.stem.clone(),
             inputs: opened.roots.iter().filter_map(Location::absolute).collect(),
             options: opened.query.clone(),
-            schema: schema::encode(opened.stored_schema()?),
+            schema: schema::encode(self.stored_schema()?),
             ignored_files: opened.ignored_files,
             skipped: opened.skipped.clone(),
             files,

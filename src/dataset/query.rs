@@ -1,5 +1,6 @@
 //! The options that decide a dataset's rows and columns, and their compiled form.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
@@ -136,6 +137,7 @@ impl Query {
 
 fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)> {
     let (mut fields, mut exprs) = (Vec::<FieldRef>::new(), Vec::new());
+    let mut names = HashSet::new();
     for item in items {
         let chosen = match schema::find(input, item) {
             Some(field) => vec![(field.name().clone(), Expr::column(field))],
@@ -147,7 +149,7 @@ fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)
             None => vec![computed(item, input)?],
         };
         for (name, expr) in chosen {
-            if fields.iter().any(|field| *field.name() == name) {
+            if !names.insert(name.clone()) {
                 return Err(Error::argument(format!(
                     "{name:?} is there twice (name one as name=expression)"
                 )));
@@ -157,9 +159,11 @@ fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)
             } else {
                 expr.data_type.clone()
             };
-            let field = expr
-                .as_field()
-                .map_or_else(|| Field::new("", plain, true), |field| Field::clone(field));
+            let field = match expr.as_field() {
+                Some(field) => Field::clone(field),
+                None if expr.is_mixed => schema::mixed::field_with_strings(""),
+                None => Field::new("", plain, true),
+            };
             fields.push(Arc::new(field.with_name(name)));
             exprs.push(expr);
         }

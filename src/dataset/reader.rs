@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
+use super::schema::shape::Guess;
 use super::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};
@@ -20,6 +21,16 @@ pub(super) trait Reader: Send + Sync {
     /// A first look at the columns, where [`Self::schema`] is costly.
     fn glance(&self) -> Result<SchemaRef> {
         self.schema()
+    }
+
+    /// For a format that does not declare its columns: what the first rows hold.
+    fn guess(&self) -> Result<Option<Guess>> {
+        Ok(None)
+    }
+
+    /// For such a format: what all rows of a block hold.
+    fn survey(&self, _block: &Block) -> Result<Guess> {
+        Ok(Guess::default())
     }
 
     /// The bytes that reading will ask for first. It must not wait for anything.
@@ -67,6 +78,8 @@ pub(super) struct Block {
     pub is_declared: bool,
     /// The rows that are good and pass the filter.
     pub passed: OnceLock<u64>,
+    /// Set once a count has also held its rows against the guessed columns.
+    pub is_checked: OnceLock<()>,
 }
 
 pub(super) struct Request {
@@ -135,6 +148,7 @@ impl Block {
             rows: rows.map_or_else(OnceLock::new, OnceLock::from),
             is_declared: rows.is_some(),
             passed: OnceLock::new(),
+            is_checked: OnceLock::new(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
 use arrow_buffer::BooleanBuffer;
-use arrow_schema::{Field, Fields, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 
 use super::RowIds;
 use super::expr::{Bounds, Expr, repeat, rows_alone};
@@ -37,24 +37,17 @@ impl Sieve {
             return Ok(batch);
         }
         let count = batch.num_rows();
-        let mut columns: Vec<(&str, ArrayRef)> = named(&batch)
-            .filter(|(name, _)| self.constants.column_by_name(name).is_none())
+        let mut columns: Vec<(FieldRef, ArrayRef)> = with_fields(&batch)
+            .filter(|(field, _)| self.constants.column_by_name(field.name()).is_none())
             .collect();
-        for (name, value) in named(&self.constants) {
-            columns.push((name, repeat(&value, count)?));
+        for (field, value) in with_fields(&self.constants) {
+            columns.push((field, repeat(&value, count)?));
         }
-        columns.extend(self.first_row_id.as_ref().map(|(first, ids)| {
-            (
-                ROW_ID,
-                Arc::new(UInt64Array::from_iter_values(numbers.map(|row| ids.id(first + row))))
-                    as ArrayRef,
-            )
-        }));
-        let fields: Fields = columns
-            .iter()
-            .map(|(name, array)| Field::new(*name, array.data_type().clone(), true))
-            .collect();
-        let arrays = columns.into_iter().map(|(_, array)| array).collect();
+        if let Some((first, ids)) = &self.first_row_id {
+            let ids = UInt64Array::from_iter_values(numbers.map(|row| ids.id(first + row)));
+            columns.push((Arc::new(Field::new(ROW_ID, DataType::UInt64, false)), Arc::new(ids)));
+        }
+        let (fields, arrays): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         Ok(RecordBatch::try_new_with_options(
             Arc::new(Schema::new(fields)),
             arrays,
@@ -100,11 +93,6 @@ impl Sieve {
     }
 }
 
-fn named(batch: &RecordBatch) -> impl Iterator<Item = (&str, ArrayRef)> {
-    batch
-        .schema_ref()
-        .fields()
-        .iter()
-        .map(|field| field.name().as_str())
-        .zip(batch.columns().iter().cloned())
+fn with_fields(batch: &RecordBatch) -> impl Iterator<Item = (FieldRef, ArrayRef)> {
+    batch.schema_ref().fields().iter().cloned().zip(batch.columns().iter().cloned())
 }

@@ -9,8 +9,10 @@ use super::{Dataset, schema};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Buffers;
 
+type Function = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
+
 pub(super) struct Transform {
-    function: Box<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>,
+    function: Function,
     pub schema: SchemaRef,
     is_schema_given: bool,
 }
@@ -25,6 +27,16 @@ impl Dataset {
         function: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static,
         schema: Option<SchemaRef>,
     ) -> Result<Self> {
+        self.as_known_now()?.with_transform(Arc::new(function), schema)
+    }
+
+    /// With a transform that was made for other columns.
+    pub(super) fn with_transform_again(&self, transform: &Transform) -> Result<Self> {
+        let schema = transform.is_schema_given.then(|| transform.schema.clone());
+        self.with_transform(transform.function.clone(), schema)
+    }
+
+    fn with_transform(&self, function: Function, schema: Option<SchemaRef>) -> Result<Self> {
         let is_schema_given = schema.is_some();
         let infer = || {
             let result = function(RecordBatch::new_empty(self.schema()?));
@@ -34,11 +46,7 @@ impl Dataset {
         };
         let schema = schema.map_or_else(infer, Ok)?;
         let mut transformed = self.clone();
-        transformed.transforms.push(Arc::new(Transform {
-            function: Box::new(function),
-            schema,
-            is_schema_given,
-        }));
+        transformed.transforms.push(Arc::new(Transform { function, schema, is_schema_given }));
         Ok(transformed)
     }
 }

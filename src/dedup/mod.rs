@@ -18,8 +18,7 @@ use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
 use crate::page::Page;
 use crate::runtime::{Context, Report};
-use crate::scan::{Batches, Producer};
-use crate::tokenize::Texts;
+use crate::scan::{Batches, Producer, Sink};
 use crate::vector::{Model, VectorColumn, open_device};
 
 /// The rows that are no duplicates, in order; or with the option `scores`, every row with its score.
@@ -27,7 +26,9 @@ use crate::vector::{Model, VectorColumn, open_device};
 /// Without `model`, the option of that name opens one, or else one is trained. With the option `output`
 /// the rows are written there instead, and the result holds only the report.
 pub fn dedup(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
-    run(dataset, model, options, |producer| producer.deliver())
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, model, options, |rows| rows.deliver())
+    })
 }
 
 /// As [`dedup`], encoded into `sink`.
@@ -37,7 +38,10 @@ pub fn dedup_into(
     options: &Options,
     sink: impl Write + Send,
 ) -> Result<Report> {
-    run(dataset, model, options, |producer| producer.write_into(sink))
+    let mut sink = Sink::new(sink);
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, model, options, |rows| rows.write_into(&mut sink))
+    })
 }
 
 enum Method<'a> {
@@ -57,7 +61,7 @@ impl<'a> Method<'a> {
         let given = options::FOR_VECTORS.into_iter().find(|name| settings.is_given(name));
         let given = given.or(model.map(|_| "model"));
         let is_text = found.map_or(name.is_none() && given.is_none(), |place| {
-            Texts::accepts(schema.field(place).data_type())
+            !schema.field(place).data_type().is_nested()
         });
         match (is_text, given) {
             (true, Some(option)) => Err(Error::argument(format!(
@@ -111,7 +115,7 @@ fn run<T>(
         let (report, text) = match &method {
             Method::Vectors(search) => (search.find(&mut matches)?, None),
             Method::Texts(columns) => (
-                texts::find(dataset, columns.clone(), &mut matches, context)?,
+                texts::find(dataset, dataset.checking(columns.clone())?, &mut matches, context)?,
                 Some(&**columns.schema.field(0).name()),
             ),
         };

@@ -79,7 +79,8 @@ impl Search<'_> {
             (model.metric == Metric::Dot, Buffers::new(context.pipeline_bytes()));
         let reading = Reading {
             blocks: dataset.blocks_of(None, context)?,
-            columns: dataset.columns(Arc::new(Schema::new([column.field.clone()])))?,
+            columns: dataset
+                .checking(dataset.columns(Arc::new(Schema::new([column.field.clone()])))?)?,
             batch_bytes: self.backend.block_bytes(),
             row_ids: true,
         };

@@ -390,7 +390,9 @@ fn open_data(
                     "option {name} applies to token shards (make them with pack)"
                 )));
             }
-            (None, None) => Arc::new(table::Table::new(dataset, cache.clone(), context)?),
+            (None, None) => Arc::new(dataset.adapting(context, |dataset, _| {
+                table::Table::new(dataset, cache.clone(), context)
+            })?),
         })
     };
     let data = datasets.iter().map(open).collect::<Result<Vec<_>>>()?;

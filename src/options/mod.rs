@@ -44,10 +44,15 @@ impl Options {
 
     /// Sets an option, replacing an earlier value. A list splits at top-level commas.
     #[must_use]
-    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+    pub fn set(self, name: &str, value: impl ToString) -> Self {
         let name = name.replace('-', "_");
-        self.entries.retain(|(other, _)| *other != name);
-        self.entries.push((name, Given::Value(value.to_string())));
+        let mut options = self.unset(&name);
+        options.entries.push((name, Given::Value(value.to_string())));
+        options
+    }
+
+    pub(crate) fn unset(mut self, name: &str) -> Self {
+        self.entries.retain(|(other, _)| other != name);
         self
     }
 

@@ -37,6 +37,14 @@ const BATCH_BYTES: usize = 512 << 10;
 
 /// Tokenizes a dataset's documents into shards. Without `tokenizer`, the option of that name opens one.
 pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options) -> Result<Report> {
+    dataset.run(&OPTIONS, options, |dataset, options| pack_once(dataset, tokenizer, options))
+}
+
+fn pack_once(
+    dataset: &Dataset,
+    tokenizer: Option<&Tokenizer>,
+    options: &Options,
+) -> Result<Report> {
     let settings = Settings::new(&OPTIONS, options)?;
     let context = settings.context()?;
     let _watch = context.watch();
@@ -64,7 +72,7 @@ pub fn pack(dataset: &Dataset, tokenizer: Option<&Tokenizer>, options: &Options)
         Claim::Open(output, progress) => {
             let shards = progress.iter().map(|progress| progress.shards.len()).sum::<usize>();
             let run = if job.style.dtype == Dtype::U16 { Job::run::<u16> } else { Job::run::<u32> };
-            let manifests = run(&job, &output, progress)?;
+            let manifests = run(&job, &output, progress).map_err(Error::in_own_output)?;
             output.finish(&job, &manifests)?;
             (manifests, shards)
         }

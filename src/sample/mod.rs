@@ -48,6 +48,14 @@ pub fn sample(
     tokenizer: Option<&Tokenizer>,
     options: &Options,
 ) -> Result<Report> {
+    dataset.run(&OPTIONS, options, |dataset, options| sample_once(dataset, tokenizer, options))
+}
+
+fn sample_once(
+    dataset: &Dataset,
+    tokenizer: Option<&Tokenizer>,
+    options: &Options,
+) -> Result<Report> {
     let settings = Settings::new(&OPTIONS, options)?;
     let job = Job::new(dataset, tokenizer, &settings)?;
     let (context, _watch) = (&job.context, job.context.watch());

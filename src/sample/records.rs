@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_row::{RowConverter, SortField};
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, FieldRef, Fields, Schema, SchemaRef};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dataset::write::{Encoded, Encoder};
-use crate::dataset::{Rows, conform};
+use crate::dataset::{Rows, conform, plain_text};
 use crate::error::{Error, Result};
 use crate::runtime::random::{Holdout, hash};
 use crate::runtime::{Buffers, Cancel, Faults, lock};
@@ -61,9 +61,12 @@ impl Coding {
         let columns = converter.convert_rows(
             starts.zip(ends).map(|(&start, &end)| parser.parse(&bytes[start..end])),
         )?;
-        let batch = RecordBatch::try_from_iter(
-            schema.fields().iter().map(|field| field.name()).zip(columns),
-        )?;
+        // Dictionaries come back as their values.
+        let as_held = |(field, column): (&FieldRef, &ArrayRef)| {
+            Field::clone(field).with_data_type(column.data_type().clone())
+        };
+        let fields: Fields = schema.fields().iter().zip(&columns).map(as_held).collect();
+        let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
         encoder.encode(&[conform(&batch, schema, &Buffers::new(0))?])
     }
 }
@@ -116,7 +119,7 @@ impl Recording {
         };
         move |rows| {
             let texts = (!matches!(shared.measure, Measure::Rows))
-                .then(|| Texts::new(rows.batch.column(shared.text_column)))
+                .then(|| Texts::new(&plain_text(&rows.batch, shared.text_column)?))
                 .transpose()?;
             let size = |row| match (
                 texts.as_ref().map(|texts| texts.get(row).unwrap_or_default()),

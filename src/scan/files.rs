@@ -4,9 +4,11 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::Producer;
+use arrow_array::RecordBatch;
+
 use super::groups::{Group, Groups};
 use super::parts::{Parts, writer_of};
+use super::{Producer, Sink};
 use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile};
 use crate::dataset::{find_column, lance};
 use crate::error::{At, Error, Result};
@@ -70,10 +72,15 @@ fn to_lance(job: &Producer, output: &Location) -> Result<Report> {
         .with("data_files", written.data_files))
 }
 
-pub(super) fn write_into(job: &Producer, sink: impl Write + Send) -> Result<Report> {
-    let (mut sink, report) =
-        Writing::new(job, Style::new(job.settings, "", Format::JsonLines)?)?.to_sink(sink)?;
-    sink.flush()?;
+pub(super) fn write_into(job: &Producer, sink: &mut Sink<impl Write + Send>) -> Result<Report> {
+    let style = Style::new(job.settings, "", Format::JsonLines)?;
+    // Only JSON Lines has told no columns, and so can go on with others.
+    let can_go_on = style.format == Format::JsonLines;
+    let written = Writing::new(job, style)?.to_sink(&mut sink.writer, &mut sink.rows_written);
+    let (writer, report) = written.map_err(|error| {
+        if can_go_on || sink.rows_written == 0 { error } else { error.for_good() }
+    })?;
+    writer.flush()?;
     Ok(report.timed(job.context))
 }
 
@@ -104,16 +111,18 @@ impl<'a> Writing<'a> {
         Ok(Self { job, keys, encoder })
     }
 
-    fn start(&self, blocks: Range<usize>, group_bytes: usize) -> Result<Started> {
+    /// Passes over the first `rows_done`.
+    fn start(&self, blocks: Range<usize>, group_bytes: usize, rows_done: u64) -> Result<Started> {
         // A view keeps its whole page in memory, and partitions wait long.
         let batches = self
             .job
             .batches(blocks, self.encoder.style.format.is_text() && self.keys.is_empty())?;
         let (report, encoder) = (batches.report.clone(), self.encoder.clone());
-        let groups = Groups::new(batches, self.keys.clone(), group_bytes).map(|group| {
-            let bytes = group.as_ref().map_or(0, |group| group.bytes);
-            (group, bytes)
-        });
+        let groups =
+            Groups::new(after(rows_done, batches), self.keys.clone(), group_bytes).map(|group| {
+                let bytes = group.as_ref().map_or(0, |group| group.bytes);
+                (group, bytes)
+            });
         let lane: Lane<Result<Group>> = Box::new(groups);
         let encoded = Ordered::start(
             self.job.context,
@@ -129,16 +138,22 @@ impl<'a> Writing<'a> {
         Ok((encoded, report))
     }
 
-    fn to_sink<W: Write + Send>(&self, sink: W) -> Result<(W, Report)> {
-        let (mut encoded, report) = self.start(self.job.blocks()?, self.encoder.group_bytes())?;
+    fn to_sink<W: Write + Send>(&self, sink: W, rows_written: &mut u64) -> Result<(W, Report)> {
+        let (mut encoded, report) =
+            self.start(self.job.blocks()?, self.encoder.group_bytes(), *rows_written)?;
         // A job that fails at once writes nothing, not even a header.
-        let (first, mut file) = (encoded.next().transpose()?, TableFile::new(&self.encoder, sink)?);
-        first.map(Ok).into_iter().chain(encoded).try_for_each(|next| file.append(next?.1))?;
+        let first = encoded.next().transpose()?;
+        let mut file = TableFile::new(&self.encoder, sink)?;
+        for next in first.map(Ok).into_iter().chain(encoded) {
+            let (_, group) = next?;
+            *rows_written += group.rows;
+            file.append(group)?;
+        }
         Ok((file.finish()?, report.get().cloned().unwrap_or_default()))
     }
 
     fn to_file(&self, output: &Location) -> Result<Report> {
-        let (file, report) = self.to_sink(NewFile::alone(output, self.job.context)?)?;
+        let (file, report) = self.to_sink(NewFile::alone(output, self.job.context)?, &mut 0)?;
         let bytes = file.len();
         file.commit()?;
         output.parent().sync_folder().map(|()| report.with("files", 1).with("bytes", bytes))
@@ -181,9 +196,10 @@ impl<'a> Writing<'a> {
             let (encoded, own) = self.start(
                 run.clone(),
                 self.encoder.group_bytes().min((file_bytes as usize / 4).max(1)),
+                0,
             )?;
             for next in encoded {
-                let (partition, encoded) = next?;
+                let (partition, encoded) = next.map_err(Error::in_own_output)?;
                 parts
                     .file_for(&partition, |file| {
                         file.rows == 0 || file.bytes() + encoded.bytes() <= file_bytes
@@ -210,4 +226,16 @@ impl<'a> Writing<'a> {
             .with("files", files.len())
             .with("bytes", files.iter().map(|file| file.bytes).sum::<u64>()))
     }
+}
+
+fn after(
+    mut rows_done: u64,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> impl Iterator<Item = Result<RecordBatch>> {
+    batches.map(move |batch| {
+        let batch = batch?;
+        let done = batch.num_rows().min(rows_done as usize);
+        rows_done -= done as u64;
+        Ok(if done == 0 { batch } else { batch.slice(done, batch.num_rows() - done) })
+    })
 }

@@ -41,6 +41,10 @@ pub struct TaskInfo {
 
 /// Counts the rows, reports the schema and the size, and saves the plan if `output` is set.
 pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
+    dataset.run(&INFO, options, describe)
+}
+
+fn describe(dataset: &Dataset, options: &Options) -> Result<Report> {
     let settings = Settings::new(&INFO, options)?;
     let context = settings.context()?;
     let _watch = context.watch();
@@ -83,6 +87,10 @@ pub fn info(dataset: &Dataset, options: &Options) -> Result<Report> {
 
 /// What each of `count` tasks reads, when a job is run with `task=i/count`.
 pub fn tasks(dataset: &Dataset, count: u32, options: &Options) -> Result<Vec<TaskInfo>> {
+    dataset.run(&TASKS, options, |dataset, options| shares(dataset, count, options))
+}
+
+fn shares(dataset: &Dataset, count: u32, options: &Options) -> Result<Vec<TaskInfo>> {
     let context = Settings::new(&TASKS, options)?.context()?;
     let _watch = context.watch();
     if !(1..=Task::MOST).contains(&count) {

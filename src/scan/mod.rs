@@ -13,7 +13,7 @@ use std::io::Write;
 pub use batches::Batches;
 pub(crate) use info::{INFO, TASKS};
 pub use info::{TaskInfo, info, tasks};
-pub(crate) use producer::Producer;
+pub(crate) use producer::{Producer, Sink};
 
 use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
 use crate::dataset::{Dataset, Reading};
@@ -65,16 +65,23 @@ const READ_BYTES: usize = 2 << 20;
 ///
 /// With the option `output` they are written there instead, and the result holds only the report.
 pub fn scan(dataset: &Dataset, options: &Options) -> Result<Batches> {
-    run(dataset, options, |producer| producer.deliver())
+    dataset.run(&OPTIONS, options, |dataset, options| run(dataset, options, |rows| rows.deliver()))
 }
 
 /// As [`scan`], encoded into `sink`.
 pub fn scan_into(dataset: &Dataset, options: &Options, sink: impl Write + Send) -> Result<Report> {
-    run(dataset, options, |producer| producer.write_into(sink))
+    let mut sink = Sink::new(sink);
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, options, |rows| rows.write_into(&mut sink))
+    })
 }
 
 /// The rows with these ids, in that order. An id may repeat.
 pub fn take(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Batches> {
+    dataset.run(&TAKE, options, |dataset, options| take_once(dataset, row_ids, options))
+}
+
+fn take_once(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Batches> {
     let context = Settings::new(&TAKE, options)?.context()?;
     let _watch = context.watch();
     let (batches, faults) = dataset.take(row_ids, &context)?;

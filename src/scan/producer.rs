@@ -24,6 +24,18 @@ pub(crate) struct Producer<'a> {
     pub context: &'a Context,
 }
 
+/// The caller's writer, which outlasts a job that starts again.
+pub(crate) struct Sink<W> {
+    pub(super) writer: W,
+    pub(super) rows_written: u64,
+}
+
+impl<W> Sink<W> {
+    pub fn new(writer: W) -> Self {
+        Self { writer, rows_written: 0 }
+    }
+}
+
 impl Producer<'_> {
     /// With the option `output` the rows are written there, and the result holds only the report.
     pub fn deliver(&self) -> Result<Batches> {
@@ -34,7 +46,7 @@ impl Producer<'_> {
         self.batches(self.blocks()?, false)
     }
 
-    pub fn write_into(&self, sink: impl Write + Send) -> Result<Report> {
+    pub fn write_into(&self, sink: &mut Sink<impl Write + Send>) -> Result<Report> {
         self.need_output(&["partition_by", "file_size", "resume"])?;
         files::write_into(self, sink)
     }

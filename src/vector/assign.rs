@@ -20,14 +20,16 @@ use crate::dataset::{Dataset, Reading, RowIds, Rows, find_column};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::Report;
-use crate::scan::{Batches, Producer};
+use crate::scan::{Batches, Producer, Sink};
 
 /// The valid rows in order, with `row_id`, `partition`, `distance`, and `code` if the model has a codebook.
 ///
 /// Without `model`, the option of that name opens one. With the option `output` the rows are written
 /// there instead, and the result holds only the report.
 pub fn assign(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
-    run(dataset, model, options, |producer| producer.deliver())
+    dataset.run(&ASSIGN, options, |dataset, options| {
+        run(dataset, model, options, |rows| rows.deliver())
+    })
 }
 
 /// As [`assign`], encoded into `sink`.
@@ -37,7 +39,10 @@ pub fn assign_into(
     options: &Options,
     sink: impl Write + Send,
 ) -> Result<Report> {
-    run(dataset, model, options, |producer| producer.write_into(sink))
+    let mut sink = Sink::new(sink);
+    dataset.run(&ASSIGN, options, |dataset, options| {
+        run(dataset, model, options, |rows| rows.write_into(&mut sink))
+    })
 }
 
 fn run<T>(

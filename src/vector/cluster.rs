@@ -29,6 +29,14 @@ pub fn cluster(
     init: Option<&Model>,
     options: &Options,
 ) -> Result<(Model, Report)> {
+    dataset.run(&CLUSTER, options, |dataset, options| cluster_once(dataset, init, options))
+}
+
+fn cluster_once(
+    dataset: &Dataset,
+    init: Option<&Model>,
+    options: &Options,
+) -> Result<(Model, Report)> {
     let settings = Settings::new(&CLUSTER, options)?;
     let context = settings.context()?;
     let _watch = context.watch();

@@ -19,7 +19,7 @@ impl Expr {
     /// In the layout that operators take.
     pub(super) fn operand(self) -> Result<Self> {
         let data_type = types::computed(&self.data_type);
-        self.widen(&data_type)
+        self.unmixed()?.widen(&data_type)
     }
 
     /// Reads a column of strings as views, which a Parquet page gives without a copy.

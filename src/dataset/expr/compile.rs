@@ -11,7 +11,7 @@ use sqlparser::ast::{self, BinaryOperator as Binary, Expr as Sql, UnaryOperator 
 
 use super::{Comparison, Expr, functions, math, parse, text, time, types};
 use crate::dataset::schema;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const DEEPEST: usize = 100;
 
@@ -30,7 +30,7 @@ pub(in crate::dataset) fn conjuncts(sql: &str, fields: &Fields) -> Result<Vec<Ex
 
 /// No row has been read, so the fault is the expression's.
 fn as_wrong_call(error: Error) -> Error {
-    Error::argument(error.to_string())
+    error.with_kind(ErrorKind::InvalidArgument)
 }
 
 /// Flattens a chain of one operator without recursion, since it may be long.
@@ -202,6 +202,7 @@ impl Compiler<'_> {
                     (name, DataType::Struct(_)) => {
                         parent.field(&name.constant_text("a field's name")?)
                     }
+                    (key, _) if parent.is_mixed => parent.field(&key.constant_text("a key")?),
                     (index, _) => functions::element(parent, index),
                 }
             }
@@ -251,7 +252,8 @@ fn binary(left: Expr, op: &Binary, right: Expr) -> Result<Expr> {
         | Binary::Divide
         | Binary::DuckIntegerDivide
         | Binary::Modulo => {
-            let (left, right) = (left.operand()?, right.operand()?);
+            let left = left.meeting(&DataType::Float64)?.operand()?;
+            let right = right.meeting(&DataType::Float64)?.operand()?;
             let is_temporal = left.data_type.is_temporal() || right.data_type.is_temporal();
             let arithmetic = if is_temporal { time::arithmetic } else { math::arithmetic };
             arithmetic(left, &op.to_string(), right)

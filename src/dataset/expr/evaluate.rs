@@ -11,13 +11,13 @@ use arrow_array::{
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_ord::cmp;
-use arrow_schema::{DataType, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use arrow_select::filter::filter_record_batch;
 use arrow_select::nullif::nullif;
 use arrow_select::take::take;
 
 use super::{Comparison, Expr, Node};
-use crate::dataset::schema::cast;
+use crate::dataset::schema::{cast, cast_field};
 use crate::error::{At, Result};
 use crate::runtime::Buffers;
 
@@ -106,9 +106,12 @@ impl Expr {
         let rows = |expr: &Self| expr.value(batch)?.rows(count);
         Ok(Value::Rows(match &*self.node {
             Node::Literal(value) => return Ok(Value::Constant(value.clone())),
-            Node::Column(path, _) => match field_of(batch, path)? {
-                Some(array) => cast(&array, &self.data_type, &Buffers::new(0))
-                    .at(format_args!("column {:?}", path.join(".")))?,
+            Node::Column(path, field) => match field_of(batch, path)? {
+                Some((own, array)) => {
+                    let wanted = Field::clone(field).with_data_type(self.data_type.clone());
+                    cast_field(&array, &own, &wanted, &Buffers::new(0))
+                        .at(format_args!("column {:?}", path.join(".")))?
+                }
                 None => new_null_array(&self.data_type, count),
             },
             Node::Widen(inner) => cast(&rows(inner)?, &self.data_type, &Buffers::new(0))?,
@@ -182,20 +185,24 @@ impl Expr {
     }
 }
 
-fn field_of(batch: &RecordBatch, path: &[String]) -> Result<Option<ArrayRef>> {
-    let mut array = batch.column_by_name(&path[0]).cloned();
+fn field_of(batch: &RecordBatch, path: &[String]) -> Result<Option<(FieldRef, ArrayRef)>> {
+    let column = batch.schema_ref().fields().find(&path[0]);
+    let mut found = column.map(|(place, field)| (field.clone(), batch.column(place).clone()));
     for name in &path[1..] {
-        let Some(parent) = array else { break };
-        array = child(&parent, name)?;
+        let Some((_, parent)) = found else { break };
+        found = child(&parent, name)?;
     }
-    Ok(array)
+    Ok(found)
 }
 
 /// A struct's field, null where the struct is.
-pub(super) fn child(parent: &ArrayRef, name: &str) -> Result<Option<ArrayRef>> {
-    let child = parent.as_struct_opt().and_then(|fields| fields.column_by_name(name));
-    Ok(match child.filter(|child| !child.data_type().is_null()) {
-        Some(child) if parent.null_count() > 0 => Some(nullif(child, &is_null(parent)?)?),
-        child => child.cloned(),
-    })
+pub(super) fn child(parent: &ArrayRef, name: &str) -> Result<Option<(FieldRef, ArrayRef)>> {
+    let Some(members) = parent.as_struct_opt() else { return Ok(None) };
+    let found = members.fields().find(name).filter(|(_, field)| !field.data_type().is_null());
+    let Some((place, field)) = found else { return Ok(None) };
+    let values = match parent.null_count() {
+        0 => members.column(place).clone(),
+        _ => nullif(members.column(place), &is_null(parent)?)?,
+    };
+    Ok(Some((field.clone(), values)))
 }

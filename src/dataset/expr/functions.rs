@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, BooleanArray, LargeListArray, UInt64Array};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 
 use super::evaluate::{Value, rows_with};
 use super::{Comparison, Expr, math, text, time};
+use crate::dataset::schema::mixed;
 use crate::error::{At, Error, Result};
 
 pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Result<Expr> {
@@ -26,7 +27,7 @@ pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Result<Expr> {
 }
 
 fn general(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
-    let is_list = |list: &Expr| item_type(list).is_ok();
+    let is_list = |list: &Expr| item_of(list).is_ok();
     Some(match (name, arguments) {
         ("coalesce" | "ifnull", [_, ..]) => Expr::coalesce(arguments.to_vec()),
         ("if", [condition, ..]) if arguments.len() == 3 => {
@@ -74,10 +75,10 @@ fn extreme(arguments: Vec<Expr>, is_least: bool) -> Result<Expr> {
     })
 }
 
-fn item_type(list: &Expr) -> Result<DataType> {
+fn item_of(list: &Expr) -> Result<&FieldRef> {
     match &list.data_type {
         DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-            Ok(item.data_type().clone())
+            Ok(item)
         }
         other => Err(Error::argument(format!("{other} is not a list"))),
     }
@@ -91,9 +92,11 @@ fn lists(value: &Value, count: usize, item: &DataType) -> Result<LargeListArray>
 
 /// Counted from 1, or from the end if negative. Null beyond the list.
 pub(super) fn element(list: Expr, index: Expr) -> Result<Expr> {
-    let item = item_type(&list)?;
-    Expr::call(vec![list, math::integer(index)?], move |arguments, count| {
-        let (lists, indices) = (lists(&arguments[0], count, &item)?, arguments[1].rows(count)?);
+    let item = item_of(&list)?.clone();
+    let is_mixed = mixed::is_mixed(&item);
+    let items = Expr::call(vec![list, math::integer(index)?], move |arguments, count| {
+        let (lists, indices) =
+            (lists(&arguments[0], count, item.data_type())?, arguments[1].rows(count)?);
         let place = |(row, index): (usize, Option<i64>)| {
             let (start, end) = (lists.offsets()[row], lists.offsets()[row + 1]);
             let place = if index? < 0 {
@@ -106,11 +109,12 @@ pub(super) fn element(list: Expr, index: Expr) -> Result<Expr> {
         let places: UInt64Array =
             indices.as_primitive::<Int64Type>().iter().enumerate().map(place).collect();
         Ok(arrow_select::take::take(lists.values(), &places, None)?)
-    })
+    })?;
+    Ok(Expr { is_mixed, ..items })
 }
 
 fn contains(list: Expr, value: Expr) -> Result<Expr> {
-    let item = Expr::column(&Arc::new(arrow_schema::Field::new("", item_type(&list)?, true)));
+    let item = Expr::column(item_of(&list)?);
     let value = Expr::unify(vec![item, value])?.remove(1);
     let item = value.data_type.clone();
     Expr::call(vec![list, value], move |arguments, count| {

@@ -5,6 +5,7 @@ mod compile;
 mod evaluate;
 mod functions;
 mod math;
+mod mixed;
 mod operators;
 mod parse;
 mod prune;
@@ -31,6 +32,8 @@ const MOST_NODES: usize = 1 << 20;
 pub(super) struct Expr {
     node: Arc<Node>,
     pub data_type: DataType,
+    /// Whether its values are the cells of a mixed column.
+    pub is_mixed: bool,
     size: usize,
 }
 
@@ -83,12 +86,13 @@ impl Expr {
         }
         let is_constant =
             !children.is_empty() && children.iter().all(|child| child.as_literal().is_some());
-        let expr = Self { node: Arc::new(node), data_type, size };
+        let expr = Self { node: Arc::new(node), data_type, is_mixed: false, size };
         if is_constant { expr.evaluate(&rows_alone(1)).map(Self::literal) } else { Ok(expr) }
     }
 
     fn literal(value: ArrayRef) -> Self {
-        Self { data_type: value.data_type().clone(), node: Arc::new(Node::Literal(value)), size: 1 }
+        let data_type = value.data_type().clone();
+        Self { node: Arc::new(Node::Literal(value)), data_type, is_mixed: false, size: 1 }
     }
 
     pub fn column(field: &FieldRef) -> Self {
@@ -99,6 +103,7 @@ impl Expr {
         Self {
             node: Arc::new(Node::Column(path, field.clone())),
             data_type: field.data_type().clone(),
+            is_mixed: crate::dataset::schema::mixed::is_mixed(field),
             size: 1,
         }
     }
@@ -138,11 +143,15 @@ impl Expr {
     }
 
     /// The schema's fields that it reads.
-    pub fn reads(&self, schema: &Schema) -> Vec<usize> {
-        let paths = self.paths();
-        (0..schema.fields().len())
-            .filter(|&i| paths.iter().any(|path| path[0] == *schema.field(i).name()))
-            .collect()
+    fn reads(&self, schema: &Schema) -> Vec<usize> {
+        let mut places: Vec<usize> = self
+            .paths()
+            .iter()
+            .filter_map(|path| Some(schema.fields().find(&path[0])?.0))
+            .collect();
+        places.sort_unstable();
+        places.dedup();
+        places
     }
 
     /// A value for each row. A column that the batch lacks is null.

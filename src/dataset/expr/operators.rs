@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BooleanArray, NullArray};
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, Fields};
 use foldhash::HashSet;
 
 use super::evaluate::child;
@@ -18,6 +18,7 @@ const MOST_COMPARED: usize = 16;
 impl Expr {
     pub fn condition(self) -> Result<Self> {
         match &self.data_type {
+            _ if self.is_mixed => self.meeting(&DataType::Boolean),
             DataType::Boolean | DataType::Null => self.widen(&DataType::Boolean),
             other => {
                 Err(Error::argument(format!("a condition must be true or false, not {other}")))
@@ -41,7 +42,8 @@ impl Expr {
     }
 
     pub(super) fn compare(self, how: Comparison, other: Self) -> Result<Self> {
-        let both = Self::unify(vec![self, other])?;
+        let is_equality = matches!(how, Comparison::Equal | Comparison::Same);
+        let both = Self::unify(Self::meeting_one_another(vec![self, other], is_equality)?)?;
         let data_type = match &both[0].data_type {
             DataType::Null => DataType::Boolean,
             nested if nested.is_nested() => {
@@ -61,7 +63,7 @@ impl Expr {
     }
 
     pub(super) fn between(self, low: Self, high: Self) -> Result<Self> {
-        let all = Self::unify(vec![low, self, high])?;
+        let all = Self::unify(Self::meeting_one_another(vec![low, self, high], false)?)?;
         let at_most =
             |pair: &[Self]| pair[0].clone().compare(Comparison::LessOrEqual, pair[1].clone());
         Self::logic(true, all.windows(2).map(at_most).collect::<Result<_>>()?)
@@ -69,7 +71,7 @@ impl Expr {
 
     pub(super) fn among(self, mut list: Vec<Self>) -> Result<Self> {
         list.push(self);
-        let mut list = Self::unify(list)?;
+        let mut list = Self::unify(Self::meeting_one_another(list, true)?)?;
         let value = list.pop().expect("it was just added");
         let is_spelled_once = value.data_type.is_integer() || value.data_type == DataType::Utf8View;
         let is_plain = |item: &Self| item.as_literal().is_some_and(|item| item.null_count() == 0);
@@ -105,7 +107,7 @@ impl Expr {
     /// One result for each condition, and perhaps one more for all other rows.
     pub(super) fn case(conditions: Vec<Self>, results: Vec<Self>) -> Result<Self> {
         let (mut conditions, mut parts) = (conditions.into_iter(), Vec::new());
-        for result in Self::unify(results)? {
+        for result in Self::unify(Self::meeting_one_another(results, false)?)? {
             parts.extend(conditions.next().map(Self::condition).transpose()?);
             parts.push(result);
         }
@@ -130,8 +132,11 @@ impl Expr {
     }
 
     pub(super) fn field(self, name: &str) -> Result<Self> {
-        let DataType::Struct(fields) = &self.data_type else {
-            return Err(Error::argument(format!("{} has no field {name:?}", self.data_type)));
+        let fields = match &self.data_type {
+            _ if self.is_mixed => return self.member(name),
+            DataType::Struct(fields) => fields,
+            DataType::Null => return Err(schema::no_such("field", name, &Fields::empty())),
+            other => return Err(Error::argument(format!("{other} has no field {name:?}"))),
         };
         let field =
             schema::find(fields, name).ok_or_else(|| schema::no_such("field", name, fields))?;
@@ -139,10 +144,13 @@ impl Expr {
         if let Node::Column(path, _) = &*self.node {
             return Ok(Self::nested([&path[..], &[field.name().clone()]].concat(), &field));
         }
-        Self::call(vec![self], move |arguments, count| {
+        let is_mixed = schema::mixed::is_mixed(&field);
+        let values = Self::call(vec![self], move |arguments, count| {
             let found = child(&arguments[0].rows(count)?, field.name())?;
-            Ok(found.unwrap_or_else(|| arrow_array::new_null_array(field.data_type(), count)))
-        })
+            Ok(found
+                .map_or_else(|| arrow_array::new_null_array(field.data_type(), count), |own| own.1))
+        })?;
+        Ok(Self { is_mixed, ..values })
     }
 
     pub(super) fn constant_text(&self, what: &str) -> Result<String> {

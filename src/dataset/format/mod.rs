@@ -14,8 +14,6 @@ pub(super) mod tokens;
 use std::io::Read;
 use std::sync::Arc;
 
-pub(super) use json::holds_json;
-
 use super::query::Query;
 use super::reader::Reader;
 use crate::error::{At, Error, Result};

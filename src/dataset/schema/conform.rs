@@ -1,5 +1,6 @@
 //! Casts a file's batch to the dataset's schema. A value that does not fit is an error.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,8 +14,9 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, OffsetBuffer};
 use arrow_cast::display::FormatOptions;
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{DataType, FieldRef, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Fields, SchemaRef};
 
+use super::{Names, mixed};
 use crate::error::{At, Error, Result};
 use crate::runtime::Buffers;
 
@@ -27,18 +29,99 @@ pub(crate) fn conform(
     buffers: &Buffers,
 ) -> Result<RecordBatch> {
     let own = batch.schema_ref().fields();
-    let columns = schema.fields().iter().enumerate().map(|(i, field)| {
-        // By place first, since names can repeat.
-        let same_place =
-            own.get(i).filter(|own| own.name() == field.name()).map(|_| batch.column(i));
-        match same_place.or_else(|| batch.column_by_name(field.name())) {
-            Some(column) => cast(column, field.data_type(), buffers)
-                .at(format_args!("column {:?}", field.name())),
-            None => Ok(new_null_array(field.data_type(), batch.num_rows())),
-        }
-    });
+    let columns = pick(own, batch.columns(), schema.fields(), batch.num_rows(), buffers)?;
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &rows)?)
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
+}
+
+fn pick(
+    own: &Fields,
+    arrays: &[ArrayRef],
+    wanted: &Fields,
+    rows: usize,
+    buffers: &Buffers,
+) -> Result<Vec<ArrayRef>> {
+    let column = |(field, place): (&FieldRef, Option<usize>)| match place {
+        Some(place) => cast_field(&arrays[place], &own[place], field, buffers)
+            .at(format_args!("column {:?}", field.name())),
+        None => Ok(new_null_array(field.data_type(), rows)),
+    };
+    wanted.iter().zip(places(own, wanted)).map(column).collect()
+}
+
+/// Where each wanted field is among one's own.
+fn places<'a>(own: &'a Fields, wanted: &'a Fields) -> impl Iterator<Item = Option<usize>> + 'a {
+    let names = LazyCell::new(|| Names::new(own));
+    // By place first, since names can repeat.
+    wanted.iter().enumerate().map(move |(place, field)| match own.get(place) {
+        Some(own) if own.name() == field.name() => Some(place),
+        _ => names.exact(field.name()),
+    })
+}
+
+/// As [`cast`], and also into or out of a mixed column.
+pub(in crate::dataset) fn cast_field(
+    array: &ArrayRef,
+    from: &FieldRef,
+    to: &Field,
+    buffers: &Buffers,
+) -> Result<ArrayRef> {
+    // Whoever asks for JSON of a string column says that it holds JSON.
+    let is_declared_json = array.data_type().is_string() && !mixed::has_strings(to);
+    let array = match (mixed::is_mixed(from), mixed::is_mixed(to)) {
+        (true, false) => &mixed::as_text(array)?,
+        (false, true) if !is_declared_json && !array.data_type().is_null() => {
+            &mixed::from_typed(array, from)?
+        }
+        _ => array,
+    };
+    cast(array, to.data_type(), buffers)
+}
+
+/// A batch's column as a job that wants text sees it.
+pub(crate) fn plain_text(batch: &RecordBatch, column: usize) -> Result<ArrayRef> {
+    match mixed::is_mixed(batch.schema_ref().field(column)) {
+        true => mixed::as_text(batch.column(column)),
+        false => Ok(batch.column(column).clone()),
+    }
+}
+
+/// Refuses an integer that would lose digits because other files hold floats in its column.
+pub(in crate::dataset) fn check_digits(batch: &RecordBatch, schema: &SchemaRef) -> Result<()> {
+    check_fields(batch.schema_ref().fields(), batch.columns(), schema.fields())
+}
+
+fn check_fields(own: &Fields, arrays: &[ArrayRef], wanted: &Fields) -> Result<()> {
+    for (field, place) in wanted.iter().zip(places(own, wanted)) {
+        if let Some(place) = place {
+            check_values(&arrays[place], field.data_type())
+                .at(format_args!("column {:?}", field.name()))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_values(array: &ArrayRef, to: &DataType) -> Result<()> {
+    use DataType::*;
+    match (array.data_type(), to) {
+        (Struct(own), Struct(wanted)) => check_fields(own, array.as_struct().columns(), wanted),
+        (List(_), List(item) | LargeList(item)) => {
+            check_values(array.as_list::<i32>().values(), item.data_type())
+        }
+        (LargeList(_), LargeList(item)) => {
+            check_values(array.as_list::<i64>().values(), item.data_type())
+        }
+        (Int64 | UInt64, Float64) => {
+            let back = arrow_cast::cast(&arrow_cast::cast(array, to)?, array.data_type())?;
+            match back == *array {
+                true => Ok(()),
+                false => Err(Error::data(
+                    "other files make it float64, which cannot hold all digits of an integer here (choose a type with schema)",
+                )),
+            }
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(in crate::dataset) fn cast(
@@ -60,24 +143,21 @@ pub(in crate::dataset) fn cast(
         (BinaryView, LargeBinary) => {
             Arc::new(flatten::<_, LargeBinaryType>(array.as_binary_view(), buffers)?)
         }
-        (Struct(_), Struct(fields)) => {
-            let array = array.as_struct();
-            let children = fields.iter().map(|field| match array.column_by_name(field.name()) {
-                Some(child) => cast(child, field.data_type(), buffers),
-                None => Ok(new_null_array(field.data_type(), array.len())),
-            });
+        (Struct(own), Struct(fields)) => {
+            let children = pick(own, array.as_struct().columns(), fields, array.len(), buffers)?;
+            let nulls = array.nulls().cloned();
             Arc::new(StructArray::try_new_with_length(
                 fields.clone(),
-                children.collect::<Result<_>>()?,
-                array.nulls().cloned(),
+                children,
+                nulls,
                 array.len(),
             )?)
         }
-        (List(_), List(item) | LargeList(item)) => {
-            cast_with_options(&cast_items::<i32>(array, item, buffers)?, to, &STRICT)?
+        (List(own), List(item) | LargeList(item)) => {
+            cast_with_options(&cast_items::<i32>(array, own, item, buffers)?, to, &STRICT)?
         }
-        (LargeList(_), List(item) | LargeList(item)) => {
-            cast_with_options(&cast_items::<i64>(array, item, buffers)?, to, &STRICT)?
+        (LargeList(own), List(item) | LargeList(item)) => {
+            cast_with_options(&cast_items::<i64>(array, own, item, buffers)?, to, &STRICT)?
         }
         // Arrow would cut the fraction off.
         (from, _) if (from.is_floating() || from.is_decimal()) && to.is_integer() => {
@@ -99,11 +179,12 @@ pub(in crate::dataset) fn cast(
 
 fn cast_items<O: OffsetSizeTrait>(
     array: &ArrayRef,
+    own: &FieldRef,
     item: &FieldRef,
     buffers: &Buffers,
 ) -> Result<GenericListArray<O>> {
     let lists = array.as_list::<O>();
-    let items = cast(lists.values(), item.data_type(), buffers)?;
+    let items = cast_field(lists.values(), own, item, buffers)?;
     Ok(GenericListArray::try_new(
         item.clone(),
         lists.offsets().clone(),

@@ -1,31 +1,56 @@
 //! One schema over many files, and batches made to fit it.
 
 mod conform;
+pub(super) mod mixed;
+pub(super) mod python_json;
+pub(super) mod shape;
 pub(super) mod spelled;
 mod text;
 mod union;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
-pub(super) use conform::cast;
-pub(crate) use conform::conform;
+pub(super) use conform::{cast, cast_field, check_digits};
+pub(crate) use conform::{conform, plain_text};
 pub(crate) use text::spell_type;
 pub(super) use text::{decode, encode};
 pub(super) use union::{union, widen};
 
-use crate::error::{Error, Result, quoted};
+use crate::error::{Cause, Error, Result, quoted};
 
 pub(super) const ROW_ID: &str = "_rowid";
 
 /// The field with this name, or else the only one that has it in another case.
 pub(super) fn find<'a>(fields: &'a Fields, name: &str) -> Option<&'a FieldRef> {
-    let mut alike =
-        fields.iter().filter(|field| field.name().to_lowercase() == name.to_lowercase());
-    fields
-        .find(name)
-        .map(|(_, field)| field)
-        .or_else(|| alike.next().filter(|_| alike.next().is_none()))
+    if let Some((_, field)) = fields.find(name) {
+        return Some(field);
+    }
+    let lower = name.to_lowercase();
+    let mut alike = fields.iter().filter(|field| field.name().to_lowercase() == lower);
+    alike.next().filter(|_| alike.next().is_none())
+}
+
+/// Finds many fields by name, without a search for each.
+pub(super) struct Names<'a>(HashMap<&'a str, usize>);
+
+impl<'a> Names<'a> {
+    pub fn new(fields: &'a Fields) -> Self {
+        // Backwards, so that the first of a repeated name stays.
+        Self(
+            fields
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(place, field)| (&**field.name(), place))
+                .collect(),
+        )
+    }
+
+    pub fn exact(&self, name: &str) -> Option<usize> {
+        self.0.get(name).copied()
+    }
 }
 
 /// The place of the column that an option names.
@@ -37,7 +62,27 @@ pub(crate) fn find_column(schema: &Schema, name: &str) -> Result<usize> {
 
 pub(super) fn no_such(what: &str, name: &str, fields: &Fields) -> Error {
     let known = fields.iter().map(|field| field.name()).filter(|name| *name != ROW_ID).take(50);
-    Error::argument(format!("no {what} {name:?}; there are {}", quoted(known)))
+    let hint = field_hint(fields, &[name]).filter(|_| what == "column").unwrap_or_default();
+    Error::argument(format!("no {what} {name:?}; there are {}{hint}", quoted(known)))
+        .caused_by(Cause::UnknownName)
+}
+
+/// The cure, if one of `names` is a key of the objects in a list.
+pub(super) fn field_hint(fields: &Fields, names: &[&str]) -> Option<String> {
+    fn path_to_list(fields: &Fields, names: &[&str]) -> Option<String> {
+        fields.iter().find_map(|field| match field.data_type() {
+            DataType::Struct(inner) => {
+                Some(format!("{}.{}", field.name(), path_to_list(inner, names)?))
+            }
+            DataType::List(item) => {
+                let DataType::Struct(keys) = item.data_type() else { return None };
+                names.iter().any(|name| find(keys, name).is_some()).then(|| field.name().clone())
+            }
+            _ => None,
+        })
+    }
+    let path = path_to_list(fields, names)?;
+    Some(format!(" (if the rows are the items of {path:?} in a JSON document, set field={path})"))
 }
 
 /// A column that a given schema spells in another case would read as all null.

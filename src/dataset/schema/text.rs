@@ -30,6 +30,7 @@ pub(in crate::dataset) fn decode(text: &str) -> Result<SchemaRef> {
 pub(crate) fn spell_type(field: &Field) -> String {
     use DataType::*;
     let plain = match field.data_type() {
+        _ if super::mixed::has_strings(field) => "mixed".into(),
         Utf8 => "string".into(),
         LargeUtf8 => "large_string".into(),
         LargeBinary => "large_binary".into(),

@@ -5,95 +5,120 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
+use super::{Names, mixed, spell_type};
 use crate::error::{Error, Result};
 
-/// The schemas come with their files' names, for errors. With `are_guesses`, types that clash become text.
+/// The schemas come with their files' names, for errors.
 pub(in crate::dataset) fn union<'a>(
     schemas: impl Iterator<Item = (&'a str, &'a SchemaRef)>,
-    are_guesses: bool,
 ) -> Result<SchemaRef> {
     // A file without columns, such as an empty JSON Lines file, has no say.
     let mut schemas = schemas.filter(|(_, schema)| !schema.fields().is_empty());
     let Some((first_file, first)) = schemas.next() else { return Ok(Arc::new(Schema::empty())) };
-    let (mut fields, mut metadata, mut last) =
-        (first.fields().clone(), first.metadata().clone(), first);
-    let mut origins: HashMap<String, &str> =
-        fields.iter().map(|field| (field.name().clone(), first_file)).collect();
+    let mut joined = Joined::default();
+    first.fields().iter().for_each(|field| joined.push(field.clone(), first_file));
+    let mut metadata = first.metadata().clone();
+    let mut last = first;
     for (file, schema) in schemas {
-        if schema == last {
-            continue;
+        if schema != last {
+            joined.add(schema.fields(), file)?;
+            for (key, value) in schema.metadata().iter() {
+                if !metadata.contains_key(key) {
+                    metadata.insert(key.clone(), value.clone());
+                }
+            }
         }
         last = schema;
-        let mut schema = Schema::clone(schema);
-        if are_guesses {
-            let theirs = schema.fields.clone();
-            (fields, schema.fields) = (
-                as_text_where_clashing(&fields, &theirs),
-                as_text_where_clashing(&theirs, &fields),
-            );
-        }
-        for field in schema.fields() {
-            let name = field.name();
-            match super::find(&fields, name) {
-                Some(known)
-                    if known.name() != name && schema.fields().find(known.name()).is_none() =>
-                {
-                    let (other, origin) = (known.name(), origins[known.name()]);
-                    return Err(Error::data(format!(
-                        "column {other:?} of {origin} is {name:?} in {file} (spell them alike)"
-                    )));
-                }
-                Some(known) if known.name() == name => {
-                    let (ours, theirs, origin) =
-                        (known.data_type(), field.data_type(), origins[name]);
-                    let widened = widen(ours, theirs).ok_or_else(|| {
-                        Error::data(format!("column {name:?} is {ours} in {origin}, but {theirs} in {file} (choose a type with schema)"))
-                    })?;
-                    if widened != *ours {
-                        origins.insert(name.clone(), file);
-                    }
-                }
-                _ => drop(origins.insert(name.clone(), file)),
-            }
-        }
-        fields = join_fields(&fields, schema.fields()).expect("each column was checked above");
-        for (key, value) in schema.metadata().iter() {
-            if !metadata.contains_key(key) {
-                metadata.insert(key.clone(), value.clone());
-            }
-        }
     }
+    let fields: Fields = joined.columns.into_iter().map(|(field, _)| field).collect();
     Ok(Arc::new(Schema::new_with_metadata(fields, metadata)))
 }
 
-fn as_text_where_clashing(ours: &Fields, theirs: &Fields) -> Fields {
-    let clashes = |field: &FieldRef| {
-        theirs
-            .find(field.name())
-            .is_some_and(|(_, other)| widen(field.data_type(), other.data_type()).is_none())
-    };
-    ours.iter()
-        .map(|field| {
-            if clashes(field) {
-                Arc::new(Field::clone(field).with_data_type(DataType::Utf8))
-            } else {
-                field.clone()
+#[derive(Default)]
+struct Joined<'a> {
+    /// Each with the file that gave it its type.
+    columns: Vec<(FieldRef, &'a str)>,
+    places: HashMap<String, usize>,
+    by_lower_case: HashMap<String, usize>,
+}
+
+impl<'a> Joined<'a> {
+    fn push(&mut self, field: FieldRef, file: &'a str) {
+        self.places.entry(field.name().clone()).or_insert(self.columns.len());
+        self.by_lower_case.entry(field.name().to_lowercase()).or_insert(self.columns.len());
+        self.columns.push((field, file));
+    }
+
+    fn add(&mut self, fields: &Fields, file: &'a str) -> Result<()> {
+        let names = Names::new(fields);
+        for (known, _) in &mut self.columns {
+            if !known.is_nullable() && names.exact(known.name()).is_none() {
+                *known = nullable(known);
             }
-        })
-        .collect()
+        }
+        for field in fields {
+            match self.places.get(field.name()) {
+                Some(&place) => self.widen(place, field, file)?,
+                None => {
+                    self.check_spelling(field.name(), &names, file)?;
+                    self.push(nullable(field), file);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_spelling(&self, name: &str, in_file: &Names, file: &str) -> Result<()> {
+        let alike = self.by_lower_case.get(&name.to_lowercase()).map(|&place| &self.columns[place]);
+        match alike.filter(|(known, _)| in_file.exact(known.name()).is_none()) {
+            Some((known, origin)) => Err(Error::data(format!(
+                "column {:?} of {origin} is {name:?} in {file} (spell them alike)",
+                known.name()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn widen(&mut self, place: usize, field: &FieldRef, file: &'a str) -> Result<()> {
+        let (known, origin) = &mut self.columns[place];
+        let widened = join(known, field).ok_or_else(|| {
+            Error::data(format!(
+                "column {:?} is {} in {origin}, but {} in {file} (choose a type with schema)",
+                field.name(),
+                spell_type(known),
+                spell_type(field)
+            ))
+        })?;
+        if widened.data_type() != known.data_type() {
+            *origin = file;
+        }
+        *known = widened;
+        Ok(())
+    }
+}
+
+fn nullable(field: &FieldRef) -> FieldRef {
+    Arc::new(Field::clone(field).with_nullable(true))
 }
 
 fn join_fields(ours: &Fields, theirs: &Fields) -> Option<Fields> {
-    let nullable = |field: &FieldRef| Arc::new(Field::clone(field).with_nullable(true));
-    let known = ours.iter().map(|field| match theirs.find(field.name()) {
-        Some((_, other)) => join(field, other),
+    let our_names = Names::new(ours);
+    let their_names = Names::new(theirs);
+    let known = ours.iter().map(|field| match their_names.exact(field.name()) {
+        Some(place) => join(field, &theirs[place]),
         None => Some(nullable(field)),
     });
-    let new = theirs.iter().filter(|field| ours.find(field.name()).is_none());
+    let new = theirs.iter().filter(|field| our_names.exact(field.name()).is_none());
     known.chain(new.map(|field| Some(nullable(field)))).collect()
 }
 
 fn join(ours: &FieldRef, theirs: &FieldRef) -> Option<FieldRef> {
+    if ours == theirs {
+        return Some(ours.clone());
+    }
+    if mixed::is_mixed(ours) || mixed::is_mixed(theirs) {
+        return Some(Arc::new(join_mixed(ours, theirs)));
+    }
     let data_type = widen(ours.data_type(), theirs.data_type())?;
     // An extension type holds only for the storage type that it came with.
     let source = if data_type == *ours.data_type() || data_type != *theirs.data_type() {
@@ -103,6 +128,19 @@ fn join(ours: &FieldRef, theirs: &FieldRef) -> Option<FieldRef> {
     };
     let field = Field::new(ours.name(), data_type, ours.is_nullable() || theirs.is_nullable());
     Some(Arc::new(field.with_metadata(source.metadata().clone())))
+}
+
+/// A mixed column takes the values of any other.
+fn join_mixed(ours: &Field, theirs: &Field) -> Field {
+    let has_strings = |field: &Field| match field.data_type() {
+        _ if mixed::is_mixed(field) => mixed::has_strings(field),
+        DataType::Dictionary(_, values) => values.is_string(),
+        other => other.is_string(),
+    };
+    match has_strings(ours) || has_strings(theirs) {
+        true => mixed::field_with_strings(ours.name()),
+        false => mixed::json_field(ours.name()),
+    }
 }
 
 /// The narrowest type that holds the values of both.

@@ -8,12 +8,12 @@ use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncode
 use arrow_schema::{ArrowError, DataType, FieldRef};
 
 use super::escape;
-use crate::dataset::format::holds_json;
+use crate::dataset::schema::mixed;
 use crate::error::{At, Error, Result};
 use crate::runtime::Isa;
 use crate::tokenize::Texts;
 
-pub(super) fn options(isa: Isa) -> EncoderOptions {
+pub(in crate::dataset) fn options(isa: Isa) -> EncoderOptions {
     EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Own(isa)))
 }
 
@@ -71,12 +71,11 @@ impl EncoderFactory for Own {
         let (isa, external) = (self.0, |error: Error| ArrowError::ExternalError(error.into()));
         let encoder: Box<dyn Encoder> = match array.data_type() {
             text if text.is_string() => {
-                let (texts, is_json) = (Texts::new(array).map_err(external)?, holds_json(field));
+                let texts = Texts::new(array).map_err(external)?;
+                let is_mixed = mixed::is_mixed(field);
                 Box::new(With(move |row, out: &mut Vec<u8>| {
                     match texts.get(row).unwrap_or_default() {
-                        json if is_json
-                            && serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok() =>
-                        {
+                        json if is_mixed && mixed::is_json(json) => {
                             out.extend(json.bytes().filter(|byte| !b"\r\n".contains(byte)))
                         }
                         text => escape::quote(isa, text, out),
@@ -101,21 +100,49 @@ impl EncoderFactory for Own {
                     }),
                 }))
             }
+            // Arrow's own would encode the items as if they had the list's metadata.
+            DataType::List(item) => {
+                let lists = array.as_list::<i32>();
+                let span = |row| lists.offsets()[row] as usize..lists.offsets()[row + 1] as usize;
+                list_encoder(make_encoder(item, lists.values(), options)?, span)
+            }
+            DataType::LargeList(item) => {
+                let lists = array.as_list::<i64>();
+                let span = |row| lists.offsets()[row] as usize..lists.offsets()[row + 1] as usize;
+                list_encoder(make_encoder(item, lists.values(), options)?, span)
+            }
+            DataType::FixedSizeList(item, len) => {
+                let len = *len as usize;
+                let items = make_encoder(item, array.as_fixed_size_list().values(), options)?;
+                list_encoder(items, move |row| row * len..(row + 1) * len)
+            }
             // JSON's keys are strings, so other maps become lists of entries.
             DataType::Map(entries, _) if !array.as_map().keys().data_type().is_string() => {
-                let (map, mut inner) =
-                    (array.as_map(), make_encoder(entries, array.as_map().entries(), options)?);
-                Box::new(With(move |row: usize, out: &mut Vec<u8>| {
-                    out.push(b'[');
-                    for entry in map.offsets()[row]..map.offsets()[row + 1] {
-                        out.extend((entry > map.offsets()[row]).then_some(b','));
-                        inner.encode(entry as usize, out);
-                    }
-                    out.push(b']');
-                }))
+                let map = array.as_map();
+                let span = |row| map.offsets()[row] as usize..map.offsets()[row + 1] as usize;
+                list_encoder(make_encoder(entries, map.entries(), options)?, span)
             }
             _ => return Ok(None),
         };
         Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
     }
+}
+
+/// `span` tells which items a row has.
+fn list_encoder<'a>(
+    mut items: NullableEncoder<'a>,
+    span: impl Fn(usize) -> std::ops::Range<usize> + 'a,
+) -> Box<dyn Encoder + 'a> {
+    Box::new(With(move |row: usize, out: &mut Vec<u8>| {
+        out.push(b'[');
+        for (number, item) in span(row).enumerate() {
+            out.extend((number > 0).then_some(b','));
+            if items.is_null(item) {
+                out.extend_from_slice(b"null")
+            } else {
+                items.encode(item, out)
+            }
+        }
+        out.push(b']');
+    }))
 }

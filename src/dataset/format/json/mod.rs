@@ -2,31 +2,37 @@
 
 mod column;
 mod infer;
+mod pandas;
 mod record;
+mod table;
 mod values;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use arrow_array::RecordBatch;
 use arrow_array::builder::BinaryViewBuilder;
-use arrow_schema::SchemaRef;
-use column::Table;
-pub(in crate::dataset) use infer::holds_json;
+use arrow_schema::{Field, Fields, Schema, SchemaRef};
+use record::Rows;
+use table::Table;
 
-use super::lines::{Cutter, Framing, Lines, Records};
+use super::lines::{Cutter, Framing, Lines, Record, Records};
 use super::sequential::{self, Consumed};
 use super::{Config, LINE};
 use crate::dataset::reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::schema::mixed;
+use crate::dataset::schema::shape::{Guess, Members};
 use crate::dataset::sieve::Sieve;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::{Buffers, lock};
 use crate::storage::{File, Ranges};
 
 /// Enough to tell lines from an array.
 const HEAD_BYTES: u64 = 1024;
+/// An array on a longer line is taken for all the rows, not for the first.
+const LONGEST_FIRST_LIST: u64 = 4 << 20;
 const GLANCE_BYTES: u64 = 32 << 10;
 
 #[derive(Clone)]
@@ -35,8 +41,16 @@ pub(super) struct Json(Arc<Source>);
 struct Source {
     file: File,
     config: Arc<Config>,
+    layout: OnceLock<Layout>,
     /// The newlines before some offsets, counted when an error had to name its line.
     newlines_before: Mutex<BTreeMap<u64, u64>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Lines(Rows),
+    /// An array, objects that are spread over lines, or a document with the rows in a field.
+    Values,
 }
 
 struct Opened {
@@ -51,8 +65,58 @@ impl Json {
         Self(Arc::new(Source {
             file,
             config,
+            layout: OnceLock::new(),
             newlines_before: Mutex::new(BTreeMap::from([(0, 0)])),
         }))
+    }
+
+    /// Reads as much of `text` into `head` as it takes to tell.
+    fn layout_of(&self, text: &mut impl Read, head: &mut Vec<u8>) -> Result<Layout> {
+        if let Some(layout) = self.0.layout.get() {
+            return Ok(*layout);
+        }
+        text.by_ref().take(HEAD_BYTES).read_to_end(head)?;
+        let layout = if self.0.config.query.field.is_some() || first_line(head).0 == b"{" {
+            Layout::Values
+        } else if !first_line(head).0.starts_with(b"[") {
+            Layout::Lines(Rows::Objects)
+        } else {
+            while first_line(head).1.is_empty() && (head.len() as u64) < LONGEST_FIRST_LIST {
+                let more = head.len() as u64;
+                if text.by_ref().take(more).read_to_end(head)? == 0 {
+                    break;
+                }
+            }
+            let (first, rest) = first_line(head);
+            let is_a_row = !rest.is_empty() && str::from_utf8(first).is_ok_and(mixed::is_json);
+            if is_a_row { Layout::Lines(Rows::Lists) } else { Layout::Values }
+        };
+        Ok(*self.0.layout.get_or_init(|| layout))
+    }
+
+    fn layout(&self) -> Result<Layout> {
+        if let Some(layout) = self.0.layout.get() {
+            return Ok(*layout);
+        }
+        self.layout_after(self.0.file.head(HEAD_BYTES)?)
+    }
+
+    /// The file's first stored bytes nearly always tell, which spares a remote one a request.
+    fn layout_after(&self, head: bytes::Bytes) -> Result<Layout> {
+        let tells = sequential::is_plain(&head) && !first_line(&head).0.starts_with(b"[");
+        let stored: sequential::Bytes = if tells {
+            Box::new(Cursor::new(head))
+        } else {
+            Box::new(self.0.file.open()?.stream(0))
+        };
+        self.layout_of(&mut sequential::open(stored)?.0, &mut Vec::new())
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Ok(match self.layout()? {
+            Layout::Lines(rows) => rows,
+            Layout::Values => Rows::Objects,
+        })
     }
 
     /// The lines that start in `start..end`.
@@ -92,11 +156,9 @@ impl Json {
         }
         let (mut text, consumed) = sequential::open(range)?;
         let mut head = Vec::new();
-        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        let framing: Box<dyn Framing> = if is_lines(&head) {
-            Box::new(Lines::default())
-        } else {
-            Box::new(values::Values::default())
+        let framing: Box<dyn Framing> = match self.layout_of(&mut text, &mut head)? {
+            Layout::Lines(_) => Box::new(Lines::default()),
+            Layout::Values => Box::new(values::Values::new(self.0.config.query.field.as_deref())),
         };
         Ok(Opened {
             records: Cutter::new(
@@ -110,35 +172,62 @@ impl Json {
         })
     }
 
-    fn infer(&self, mut bytes: u64) -> Result<SchemaRef> {
-        let (mut shape, mut first_error) = (infer::Shape::default(), None);
-        for records in self
-            .open(
-                &self.0.file.open()?,
-                0,
-                self.0.file.size,
-                bytes.min(1 << 20) as usize,
-                Buffers::new(4 << 20),
-            )?
-            .records
-        {
+    /// The columns of the records in a range's first `bytes`.
+    fn infer(&self, range: Range<u64>, mut bytes: u64) -> Result<Guess> {
+        let file = self.0.file.open()?;
+        let chunk_bytes = bytes.min(1 << 20) as usize;
+        let opened =
+            self.open(&file, range.start, range.end, chunk_bytes, Buffers::new(4 << 20))?;
+        let rows = self.rows()?;
+        let mut guess = Guess::default();
+        let mut good_records = 0;
+        let mut only_record = None;
+        let mut first_error = None;
+        for records in opened.records {
+            if bytes == 0 {
+                guess.is_partial = true;
+                break;
+            }
+            crate::runtime::Cancel::check_watched()?;
             // Bad rows are for the reading to report, unless there is no good one.
             let Records { data, records } = match records {
-                Err(error) if error.is_bad_input() && shape.has_rows() => break,
+                Err(error) if error.is_bad_input() && good_records > 0 => break,
                 records => records?,
             };
-            for record in &records {
-                let added = record::parse(&data[record.span.clone()], |text| shape.add(text));
-                first_error = first_error.or(added
-                    .err()
-                    .map(|error| error.at(format_args!("line {}", record.line + 1))));
+            for Record { span, line } in records {
+                let add = |text: &str, marks: &_| {
+                    infer::add_record(&mut guess.columns, rows, text, marks)
+                };
+                match record::parse(&data[span.clone()], add) {
+                    Ok(_) => {
+                        only_record = (good_records == 0).then(|| data.slice(span));
+                        good_records += 1;
+                    }
+                    Err(error) => {
+                        first_error
+                            .get_or_insert_with(|| error.at(format_args!("line {}", line + 1)));
+                    }
+                }
             }
             bytes = bytes.saturating_sub(data.len() as u64);
-            if bytes == 0 {
+            // To look further into a pipe would wait for its writer.
+            if bytes == 0 && (good_records > 1 || self.0.file.is_pipe()) {
+                guess.is_partial = true;
                 break;
             }
         }
-        first_error.filter(|_| !shape.has_rows()).map_or_else(|| Ok(shape.schema()), Err)
+        let query = &self.0.config.query;
+        let is_whole_file = !guess.is_partial && range == (0..self.0.file.size);
+        match (only_record, first_error) {
+            (_, Some(error)) if good_records == 0 => return Err(error),
+            (Some(record), None)
+                if is_whole_file && query.schema.is_none() && query.field.is_none() =>
+            {
+                pandas::refuse_table(&record)?
+            }
+            _ => {}
+        }
+        Ok(guess)
     }
 
     fn decode(
@@ -147,39 +236,36 @@ impl Json {
         offset: u64,
         request: &Request,
     ) -> Result<Decoded> {
-        let parsed: Vec<usize> = (0..request.schema.fields().len())
-            .filter(|&column| request.schema.field(column).name() != LINE)
-            .collect();
+        let wanted = request.schema.fields();
+        let parsed: Fields = wanted.iter().filter(|field| field.name() != LINE).cloned().collect();
         let is_given = self.0.config.query.schema.is_some();
-        let mut table =
-            Table::new(&request.schema.project(&parsed)?, request.whole_rows, is_given, data.len());
-        let (mut kept, mut bad, mut repaired) =
-            (Vec::with_capacity(records.len()), Vec::new(), Vec::new());
+        let rows = self.rows()?;
+        let mut table = Table::new(&parsed, rows, request.whole_rows, is_given, data.len());
+        let mut kept = Vec::with_capacity(records.len());
+        let mut bad = Vec::new();
+        let mut repaired = Vec::new();
         for (record, row) in records.iter().zip(0..) {
-            match record::parse(&data[record.span.clone()], |text| table.add(text)) {
+            let text = &data[record.span.clone()];
+            let error = match record::parse(text, |text, marks| table.add(text, marks)) {
                 Ok(was_repaired) => {
                     kept.push(row);
                     repaired.extend(was_repaired.then_some(row));
+                    continue;
                 }
-                Err(error) => {
-                    let error = error.at(format_args!(
-                        "line {}",
-                        self.newlines_before(offset)? + record.line + 1
-                    ));
-                    if !request.skip_errors {
-                        return Err(error);
-                    }
-                    bad.push((row, error));
-                }
+                Err(error) if table.was_misjudged => misjudged_if_valid(error, text, rows),
+                Err(error) => error,
+            };
+            let line = self.newlines_before(offset)? + record.line + 1;
+            let error = error.at(format_args!("line {line}"));
+            if !(request.skip_errors && error.is_bad_input()) {
+                return Err(error);
             }
+            bad.push((row, error));
         }
         let mut batch = table.finish()?;
-        if parsed.len() < request.schema.fields().len() {
-            batch = with_lines(
-                &batch,
-                &data,
-                kept.iter().map(|&row| records[row as usize].span.clone()),
-            )?;
+        if parsed.len() < wanted.len() {
+            let spans = kept.iter().map(|&row| records[row as usize].span.clone());
+            batch = with_lines(batch, &data, spans)?;
         }
         Ok(Decoded {
             batch,
@@ -214,7 +300,7 @@ impl Reader for Json {
         let (file, step) = (&self.0.file, self.0.config.block_bytes);
         let can_split = file.size > step && {
             let head = file.head(HEAD_BYTES)?;
-            sequential::is_plain(&head) && is_lines(&head)
+            sequential::is_plain(&head) && self.layout_after(head)? != Layout::Values
         };
         let count = if can_split { file.size.div_ceil(step) } else { 1 };
         let start_of =
@@ -225,11 +311,19 @@ impl Reader for Json {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        self.infer(self.0.config.infer_bytes)
+        Ok(self.guess()?.unwrap_or_default().columns.schema())
     }
 
     fn glance(&self) -> Result<SchemaRef> {
-        self.infer(GLANCE_BYTES)
+        Ok(self.infer(0..self.0.file.size, GLANCE_BYTES)?.columns.schema())
+    }
+
+    fn guess(&self) -> Result<Option<Guess>> {
+        self.infer(0..self.0.file.size, self.0.config.infer_bytes).map(Some)
+    }
+
+    fn survey(&self, block: &Block) -> Result<Guess> {
+        self.infer(block.start..block.start + block.bytes, u64::MAX)
     }
 
     fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
@@ -262,9 +356,15 @@ impl Reader for Json {
     }
 }
 
+/// A record that is bad in itself had no say in the columns, and other columns would not cure it.
+fn misjudged_if_valid(error: Error, record: &[u8], rows: Rows) -> Error {
+    let add = |text: &str, marks: &_| infer::add_record(&mut Members::default(), rows, text, marks);
+    record::parse(record, add).err().unwrap_or_else(|| error.of_late_row())
+}
+
 /// Adds each row's own text. That of a row which was spread over lines is joined into one.
 fn with_lines(
-    batch: &RecordBatch,
+    batch: RecordBatch,
     data: &bytes::Bytes,
     spans: impl Iterator<Item = Range<usize>>,
 ) -> Result<RecordBatch> {
@@ -282,17 +382,18 @@ fn with_lines(
             }
         }
     }
-    let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
-    Ok(RecordBatch::try_from_iter(
-        names.zip(batch.columns().to_vec()).chain([(LINE, Arc::new(lines.finish()) as _)]),
-    )?)
+    let (schema, mut columns, _) = batch.into_parts();
+    let mut fields = schema.fields().to_vec();
+    fields.push(Arc::new(Field::new(LINE, arrow_schema::DataType::BinaryView, false)));
+    columns.push(Arc::new(lines.finish()));
+    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
 }
 
-/// False for an array, and for objects that are spread over lines.
-fn is_lines(head: &[u8]) -> bool {
+/// The first line that is not blank, and what follows it, both trimmed.
+fn first_line(head: &[u8]) -> (&[u8], &[u8]) {
     let head = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head).trim_ascii_start();
-    let first_line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    !head.starts_with(b"[") && first_line.trim_ascii() != b"{"
+    let (first, rest) = head.split_at(memchr::memchr(b'\n', head).unwrap_or(head.len()));
+    (first.trim_ascii(), rest.trim_ascii())
 }
 
 /// Reads `left` bytes, and then to the end of the line.

@@ -1,32 +1,27 @@
 //! One record's text, mended where Python's `json` module writes what JSON forbids.
 
+use crate::dataset::schema::python_json::{Marks, Mended};
 use crate::error::{Error, Result};
-
-/// Starts the strings that stand in for `NaN` and `Infinity`.
-const NUMBER_MARK: &str = "\0\u{FFFF}";
 
 /// Gives the text to `add`, which must undo its work if it fails. True if a lone surrogate was replaced.
 pub(super) fn parse(
     record: &[u8],
-    mut add: impl FnMut(&str) -> serde_json::Result<()>,
+    mut add: impl FnMut(&str, &Marks) -> serde_json::Result<()>,
 ) -> Result<bool> {
     let text = simdutf8::basic::from_utf8(record)
         .map_err(|_| Error::data("not UTF-8 (convert the file)"))?;
     // Files that were joined with `cat` have marks in the middle.
     let text = text.trim_start_matches('\u{FEFF}');
-    let mut error = match add(text) {
-        Ok(()) => return Ok(false),
-        Err(error) => error,
-    };
-    let (mended, had_surrogate) = mend(text);
-    if mended != text {
-        match add(&mended) {
-            Ok(()) => return Ok(had_surrogate),
+    let Err(mut error) = add(text, &Marks::default()) else { return Ok(false) };
+    let mended = Mended::new(text);
+    if mended.text != text {
+        match add(&mended.text, &mended.marks) {
+            Ok(()) => return Ok(mended.had_surrogate),
             Err(again) => error = again,
         }
     }
     // A line that is no JSON had no say in the columns, so its types are not the cause.
-    let error = serde_json::from_str::<serde::de::IgnoredAny>(&mended).err().unwrap_or(error);
+    let error = serde_json::from_str::<serde::de::IgnoredAny>(&mended.text).err().unwrap_or(error);
     if !error.is_data() && text.contains("}\r{") {
         return Err(Error::data("its lines end in CR alone (convert them to LF)"));
     }
@@ -38,37 +33,25 @@ pub(super) fn parse(
     }))
 }
 
-/// The number that a string of [`mend`]'s stands for.
-pub(super) fn marked_number(text: &str) -> Option<f64> {
-    text.strip_prefix(NUMBER_MARK)?.parse().ok()
+/// What a file's records are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rows {
+    Objects,
+    /// Each is the one column, [`Rows::LIST_COLUMN`], of its row.
+    Lists,
 }
 
-fn mend(text: &str) -> (String, bool) {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest, mut in_string, mut had_surrogate) =
-        (String::new(), text, false, false);
-    while let Some(first) = rest.chars().next() {
-        let number = ["NaN", "Infinity", "-Infinity"]
-            .into_iter()
-            .find(|word| !in_string && rest.starts_with(word));
-        let len = match (unit(rest), number) {
-            (Some(0xD800..0xDC00), _) if matches!(unit(&rest[6..]), Some(0xDC00..0xE000)) => 12,
-            (Some(0xD800..0xE000), _) => {
-                (rest, had_surrogate) = (&rest[6..], true);
-                mended.push('\u{FFFD}');
-                continue;
-            }
-            (_, Some(word)) => {
-                rest = &rest[word.len()..];
-                mended += &format!("\"\\u0000\u{FFFF}{word}\"");
-                continue;
-            }
-            _ if rest.starts_with("\\\\") || rest.starts_with("\\\"") => 2,
-            _ => first.len_utf8(),
+impl Rows {
+    pub const LIST_COLUMN: &str = "value";
+
+    pub fn check(self, record: &str) -> serde_json::Result<()> {
+        let (bracket, problem) = match self {
+            Self::Objects => ('{', "each row must be a JSON object"),
+            Self::Lists => ('[', "each row must be a JSON array, as the first is"),
         };
-        in_string ^= first == '"';
-        mended += &rest[..len];
-        rest = &rest[len..];
+        match record.trim_ascii_start().starts_with(bracket) {
+            true => Ok(()),
+            false => Err(serde::de::Error::custom(problem)),
+        }
     }
-    (mended, had_surrogate)
 }
