@@ -16,7 +16,7 @@ const BATCH_BYTES: usize = 1 << 20;
 const MOST_MAPPED_FILES: usize = 8192;
 const SAMPLED_BYTES: u64 = 4096;
 
-/// Gives rows after the filter, and before the limit and the transforms.
+/// Gives rows after the filter and the steps, and before the limit and the transforms.
 pub(crate) struct BlockReader(Arc<Pass>);
 
 /// A block, as planning sees it.
@@ -35,7 +35,7 @@ impl BlockReader {
         rows: Option<Vec<u64>>,
     ) -> impl Iterator<Item = Result<Rows>> + Send + use<> {
         let pass = self.0.clone();
-        self.0.lane(block, Some(self.0.visit(block, rows))).map(move |(item, _)| pass.decode(item))
+        self.0.lane(block, Some(self.0.visit(block, rows))).map(move |(item, _)| pass.finish(pass.decode(item)?))
     }
 }
 
@@ -44,9 +44,9 @@ impl Dataset {
         self.opened.shards.as_ref()
     }
 
-    /// Whether it has `columns`, `filter`, `schema` or a transform.
+    /// Whether it has `columns`, `filter`, `schema`, a step or a transform.
     pub(crate) fn is_reshaped(&self) -> bool {
-        self.opened.query.needs_schema() || !self.transforms.is_empty()
+        self.opened.query.needs_schema() || self.has_steps() || !self.transforms.is_empty()
     }
 
     pub(crate) fn limit(&self) -> Option<u64> {
@@ -86,6 +86,7 @@ impl Dataset {
         let (opened, bound) = (&self.opened, self.bound()?);
         let is_named = bound.projection.iter().flatten().all(|expr| expr.as_field().is_some());
         if bound.filter.is_some()
+            || self.has_steps()
             || !is_named
             || !opened.partition_keys.is_empty()
             || opened.parts.len() > MOST_MAPPED_FILES
@@ -131,10 +132,11 @@ impl Dataset {
             None if self.opened.parts[own.part].file.is_some() => own.part,
             None => block,
         };
+        let passed = self.selection().map(|rows| rows.count(block)).or(self.known_passed(block));
         BlockFacts {
             file,
             bytes: own.bytes,
-            is_whole: own.rows.get().copied() == self.known_passed(block),
+            is_whole: own.rows.get().copied() == passed,
         }
     }
 
@@ -171,8 +173,10 @@ impl Dataset {
         }
         let bytes: u64 = files().map(|file| file.size).sum();
         let content = format!("{:016x}", hasher.digest());
-        Ok(
-            json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content }),
-        )
+        let mut facts = json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content });
+        if self.has_steps() {
+            facts["steps"] = json!(self.descriptions());
+        }
+        Ok(facts)
     }
 }

@@ -26,6 +26,7 @@ impl Dataset {
     /// The first block of each task, and then the end of the last.
     pub(crate) fn task_starts(&self, count: u32, context: &Context) -> Result<Vec<usize>> {
         self.need_parts("task")?;
+        self.need_prepared()?;
         let blocks = &self.opened.blocks[..self.end_of_limit(context)?];
         let weights = blocks.iter().map(|block| u128::from(block.bytes.max(1)));
         let (total, mut before) = (weights.clone().sum::<u128>(), 0);
@@ -74,7 +75,7 @@ impl Dataset {
         ))
     }
 
-    /// Each block's rows after the filter and the limit, and what counting them had to skip.
+    /// Each block's rows after the filter, the limit and the steps, and what counting them had to skip.
     pub(crate) fn rows_in(
         &self,
         blocks: Range<usize>,
@@ -87,6 +88,9 @@ impl Dataset {
         self.count_and_check(start..end, context)?
             .into_iter()
             .for_each(|own| faults.add(own, &context.monitor));
+        if let Some(selection) = self.settle(context)? {
+            return Ok((blocks.map(|block| selection.count(block)).collect(), faults));
+        }
         let mut left = self
             .rows_allowed_from(start.min(self.end_of_limit(context)?), context)?
             .unwrap_or(u64::MAX);
@@ -200,7 +204,7 @@ impl Dataset {
     /// The rows that a job gets, where that is known without reading.
     pub(crate) fn declared_rows(&self, context: &Context) -> Option<u64> {
         let is_as_stored =
-            self.transforms.is_empty() && !self.opened.for_reading(context).skip_errors;
+            self.transforms.is_empty() && !self.has_steps() && !self.opened.for_reading(context).skip_errors;
         let rows = (0..self.opened.blocks.len())
             .map(|block| self.known_passed(block))
             .sum::<Option<u64>>();
@@ -234,9 +238,8 @@ impl Dataset {
         context: &Context,
     ) -> Result<Option<u64>> {
         let (opened, query) = (&self.opened, &self.opened.query);
-        let is_as_stored = !query.needs_schema()
+        let is_as_stored = !self.is_reshaped()
             && query.limit.is_none()
-            && self.transforms.is_empty()
             && opened.partition_keys.find(column).is_none();
         if !is_as_stored || opened.for_reading(context).skip_errors {
             return Ok(None);

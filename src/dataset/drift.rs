@@ -39,7 +39,7 @@ impl Dataset {
         mut attempt: impl FnMut(&Self, bool) -> Result<T>,
     ) -> Result<T> {
         let _watch = context.watch();
-        let mut dataset = self.as_known_now()?;
+        let mut dataset = self.as_known_now();
         let mut owns_output = false;
         loop {
             let error = match attempt(&dataset, owns_output) {
@@ -47,28 +47,29 @@ impl Dataset {
                 done => return done,
             };
             owns_output |= error.misjudged().is_some_and(|misjudged| misjudged.owns_output);
-            let Some(typing) = dataset.better_typing(&error, context)?.map(Arc::new) else {
+            let Some(typing) = dataset.better_typing(&error, context)? else {
                 return Err(error.for_good());
             };
-            if typing.surveyed_blocks == self.opened.blocks.len() && typing.text_columns.is_empty()
-            {
-                self.learned.get_or_init(|| typing.clone());
-            }
+            let is_final = typing.surveyed_blocks == self.opened.blocks.len() && typing.text_columns.is_empty();
             dataset = self.retyped(typing)?;
+            if is_final {
+                self.learned.get_or_init(|| dataset.as_known_now());
+            }
         }
     }
 
     /// A copy with the best types so far, which no other job can change.
-    pub(super) fn as_known_now(&self) -> Result<Self> {
-        match self.learned.get() {
-            Some(typing) => self.retyped(typing.clone()),
-            None => Ok(Self { learned: Arc::default(), ..self.clone() }),
-        }
+    pub(super) fn as_known_now(&self) -> Self {
+        Self { learned: Arc::default(), ..self.learned.get().unwrap_or(self).clone() }
     }
 
-    fn retyped(&self, typing: Arc<Typing>) -> Result<Self> {
-        let plain = Self { typing, learned: Arc::default(), ..self.without_transforms() };
-        self.transforms.iter().try_fold(plain, |dataset, own| dataset.with_transform_again(own))
+    fn retyped(&self, typing: Typing) -> Result<Self> {
+        let mut dataset = Self { typing: Arc::new(typing), ..self.first_stages(0) };
+        for stage in &self.stages {
+            let is_planned = stage.found.passage.get().is_some();
+            dataset = dataset.with_stage(&stage.recipe, if is_planned { stage.found.clone() } else { Arc::default() })?;
+        }
+        self.transforms.iter().try_fold(dataset, |dataset, own| dataset.with_transform_again(own))
     }
 
     fn better_typing(&self, error: &Error, context: &Context) -> Result<Option<Typing>> {

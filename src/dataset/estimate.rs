@@ -46,7 +46,7 @@ impl Dataset {
                 let mut next = next?;
                 next.truncate((rows[block] - seen) as usize);
                 seen += next.batch.num_rows() as u64;
-                bytes += slices::batch_bytes(&pass.transform(next)?.batch);
+                bytes += slices::batch_bytes(&pass.finish(next)?.batch);
                 if seen == rows[block] || bytes >= MOST_SAMPLED_BYTES {
                     break;
                 }

@@ -5,6 +5,7 @@
 //! when a job needs them.
 
 mod access;
+mod chain;
 mod columns;
 mod count;
 mod discover;
@@ -12,6 +13,7 @@ mod drift;
 mod estimate;
 mod expr;
 mod format;
+mod funnel;
 pub(crate) mod lance;
 pub(crate) mod matrix;
 mod memory;
@@ -25,12 +27,16 @@ mod plan;
 mod query;
 mod read;
 mod reader;
+mod rejected;
 mod row_ids;
 mod rows;
 mod schema;
 mod schema_option;
+mod selection;
 mod sieve;
 mod source;
+mod stage;
+pub(crate) mod step;
 mod stream;
 mod take;
 mod text_column;
@@ -55,7 +61,10 @@ pub(crate) use part::Position;
 pub(crate) use read::Reading;
 pub(crate) use row_ids::RowIds;
 pub(crate) use rows::Rows;
-pub(crate) use schema::{conform, find_column, plain_text, spell_type};
+pub(crate) use schema::{ROW_ID, conform, find_column, plain_text, spell_type, with_added};
+pub(crate) use expr::Expr;
+pub(crate) use query::{Bound, Query};
+pub(crate) use stage::Recipe;
 pub use source::Source;
 use typing::Typing;
 
@@ -69,8 +78,12 @@ use crate::storage::{File, Identity, Location};
 pub struct Dataset {
     opened: Arc<Opened>,
     typing: Arc<Typing>,
-    /// What a job found the columns to be, after the first rows had misjudged them.
-    learned: Arc<OnceLock<Arc<Typing>>>,
+    /// The same dataset with its true columns, if a job found that the first rows misjudged them.
+    learned: Arc<OnceLock<Self>>,
+    stages: Vec<Arc<stage::Stage>>,
+    /// Set on the input of a step that is being prepared, with that step's records.
+    witness: Option<(Arc<chain::Witness>, Arc<stage::Found>)>,
+    /// Those after the last step. Only here may they change the number of rows.
     transforms: Vec<Arc<transform::Transform>>,
     /// What its rows are copied from, for a job that can do without the copy.
     origin: Option<Arc<dyn Any + Send + Sync>>,
@@ -83,7 +96,7 @@ impl Dataset {
         let context = settings.context()?;
         let _watch = context.watch();
         let (uris, query) =
-            (uris.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), query::Query::new(&settings)?);
+            (uris.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), Query::new(&settings)?);
         let found = discover::discover(&uris, &settings, &context)?;
         Self::of(match plan::Plan::among(&found)? {
             Some(plan) => plan.open(query, &settings, context)?,
@@ -130,6 +143,8 @@ impl Dataset {
             typing: Arc::new(Typing::first(&opened)),
             opened: Arc::new(opened),
             learned: Arc::default(),
+            stages: Vec::new(),
+            witness: None,
             transforms: Vec::new(),
             origin: None,
         };
@@ -147,12 +162,10 @@ impl Dataset {
     ///
     /// Those of JSON and CSV are guessed from the first rows. They change if a job finds others later.
     pub fn schema(&self) -> Result<SchemaRef> {
-        if self.learned.get().is_some() {
-            return self.as_known_now()?.schema();
-        }
-        match self.transforms.last() {
-            Some(transform) => Ok(transform.schema.clone()),
-            None => Ok(self.bound()?.schema.clone()),
+        match (self.learned.get(), self.transforms.last()) {
+            (Some(learned), _) => learned.schema(),
+            (None, Some(transform)) => Ok(transform.schema.clone()),
+            (None, None) => self.schema_of_steps(),
         }
     }
 
@@ -261,6 +274,9 @@ impl Dataset {
         hasher.update(
             format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
         );
+        if self.has_steps() {
+            hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());
+        }
         format!("{:032x}", hasher.digest128())
     }
 
@@ -300,6 +316,9 @@ impl Dataset {
             }
             None => Some(part.reader.version()).filter(|version| !version.is_empty()),
         };
+        if self.has_transform_step() {
+            return None;
+        }
         let places = self.opened.parts.iter().map(place).collect::<Option<Vec<_>>>()?;
         Some(format!(
             "{} {} {}",
@@ -317,11 +336,20 @@ impl Dataset {
         self.opened.ignored_files
     }
 
-    /// Adds what went wrong, in opening and in reading, to a job's report.
+    /// Adds what the steps did, and what went wrong in opening and in reading, to a job's report.
     pub(crate) fn report_faults(&self, report: Report, faults: &Faults) -> Report {
-        Skip::report(report, &[self.skipped_at_open(), &faults.skipped].concat())
-            .with("repaired_rows", faults.repaired_rows)
+        self.report_reading(report, [self.skipped_at_open(), &faults.skipped].concat(), faults.repaired_rows)
+    }
+
+    /// For a job whose `skipped` has those of the opening too.
+    pub(crate) fn report_reading(&self, report: Report, skipped: Vec<Skip>, repaired_rows: u64) -> Report {
+        self.report_steps(Skip::report(report, &self.with_skips_of_steps(skipped)))
+            .with("repaired_rows", repaired_rows)
             .with("ignored_files", self.ignored_files())
+    }
+
+    pub(crate) fn report_steps(&self, report: Report) -> Report {
+        if self.has_steps() { report.with("steps", self.funnel()) } else { report }
     }
 
     /// Without `storage` of its own, a job writes with the dataset's.

@@ -1,16 +1,22 @@
-//! The steps from a block to a job's rows: fetch, cut into chunks, decode, filter, project, transform.
+//! The way from a block to a job's rows: fetch, cut into chunks, decode, filter, project,
+//! and then the chain's steps and transforms.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use arrow_select::filter::filter_record_batch;
+use roaring::RoaringBitmap;
 
+use super::expr::Expr;
+use super::funnel::Flow;
+use super::selection::Selection;
 use super::reader::{Chunk, Chunks, Decoded, Request, Visit};
 use super::sieve::Sieve;
 use super::{Columns, Dataset, Position, Reading, Rows, schema};
 use crate::error::{At, Error, Result};
-use crate::runtime::{Buffers, Context, Lane, Skip, Skipped};
+use crate::runtime::{Buffers, Context, Lane, Skip, Skipped, lock};
 
 /// One job's reading of a dataset.
 pub(super) struct Pass {
@@ -20,7 +26,14 @@ pub(super) struct Pass {
     /// The id of each block's first row, if ids are needed.
     row_ids: Vec<u64>,
     keeps_row_count: bool,
+    /// The rows that the prepared steps let through.
+    selection: Option<Arc<Selection>>,
+    /// For each block, what this reading has seen before the first step and after each.
+    flows: Mutex<HashMap<usize, Vec<Option<Flow>>>>,
 }
+
+/// Where fewer of a block's rows than one in so many are selected, the format is told which.
+const SPARSE: u64 = 4;
 
 /// A chunk, or what went wrong in its place.
 pub(super) struct Item {
@@ -38,8 +51,17 @@ impl Pass {
         budget: usize,
         context: &Context,
     ) -> Result<Arc<Self>> {
-        let Reading { blocks, columns, batch_bytes, row_ids } = reading;
-        let needs_ids = ((row_ids && counts_first) || columns.needs_row_id) && !blocks.is_empty();
+        let Reading { blocks, mut columns, batch_bytes, row_ids } = reading;
+        if !columns.steps.is_empty() {
+            dataset.prepare(columns.whole_rows, context)?;
+        }
+        if dataset.witness.as_ref().is_some_and(|(witness, _)| witness.checks_columns) {
+            columns = dataset.checking(columns)?;
+        }
+        let selection = columns.selecting.and_then(|step| columns.steps[step].stage.found.selection.get().cloned());
+        let wants_ids = ((row_ids || columns.steps_need_row_ids) && counts_first) || columns.needs_row_id;
+        let end = selection.as_ref().map_or(blocks.end, |selection| selection.end().min(blocks.end));
+        let needs_ids = wants_ids && end > blocks.start;
         let exprs = columns.projection.iter().flatten().chain(&columns.filter);
         let request = Request {
             schema: columns.stored.clone(),
@@ -55,13 +77,15 @@ impl Pass {
         Ok(Arc::new(Self {
             dataset: dataset.clone(),
             row_ids: if needs_ids {
-                dataset.first_row_ids(blocks.end, context)?
+                dataset.first_row_ids(end, context)?
             } else {
                 Vec::new()
             },
             request: Arc::new(request),
             columns,
             keeps_row_count: row_ids,
+            selection,
+            flows: Mutex::default(),
         }))
     }
 
@@ -69,22 +93,43 @@ impl Pass {
     pub fn visit(&self, block: usize, rows: Option<Vec<u64>>) -> Result<Visit> {
         let stored = &self.dataset.opened.blocks[block];
         let part = &self.dataset.opened.parts[stored.part];
+        let selected = self.selection.as_ref().map(|all| all.of(block).cloned().unwrap_or_default());
+        let is_sparse = |selected: &RoaringBitmap| Some(&(selected.len() * SPARSE)) < stored.rows.get();
+        let (rows, selected) = match (rows, selected) {
+            (Some(mut rows), Some(selected)) => {
+                rows.retain(|&row| selected.contains(row as u32));
+                (Some(rows), None)
+            }
+            (None, Some(selected)) if is_sparse(&selected) => (Some(selected.iter().map(u64::from).collect()), None),
+            both => both,
+        };
         let sieve = Sieve {
             filter: self.columns.filter.clone(),
             rows,
+            selected,
             constants: part.constants.project(&self.columns.keys)?,
             first_row_id: self
                 .columns
                 .needs_row_id
-                .then(|| (self.row_ids[block], self.dataset.row_ids())),
+                .then(|| (self.row_ids.get(block).copied().unwrap_or(0), self.dataset.row_ids())),
         };
         part.visit(stored, &self.request, sieve)
+    }
+
+    /// Whether the block has no selected row, and no later row's id depends on counting its rows.
+    pub fn passes_over(&self, block: usize) -> bool {
+        let is_counted = self.dataset.opened.blocks[block].rows.get().is_some();
+        let is_idle = |all: &Arc<Selection>| all.count(block) == 0 && (is_counted || block >= all.end());
+        self.selection.as_ref().is_some_and(is_idle)
     }
 
     /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
     pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
         let (pass, opened, mut reading, mut next_row) =
             (self.clone(), self.dataset.opened.clone(), None::<(Chunks, Arc<Sieve>)>, Some(0));
+        if self.passes_over(block) {
+            return Box::new(std::iter::empty());
+        }
         if let Some(error) = self.columns.rejected.get(&opened.blocks[block].part) {
             let item = Item {
                 start: Position { block, row: 0 },
@@ -115,7 +160,7 @@ impl Pass {
         }))
     }
 
-    /// A block's rows on the calling thread, before the limit and the transforms.
+    /// A block's rows on the calling thread, before the limit, the steps and the transforms.
     pub fn rows_of(
         self: &Arc<Self>,
         block: usize,
@@ -165,7 +210,7 @@ impl Pass {
     }
 
     fn projected(&self) -> &SchemaRef {
-        self.columns.before_transforms.as_ref().unwrap_or(&self.columns.schema)
+        self.columns.from_source.as_ref().unwrap_or(&self.columns.schema)
     }
 
     /// Filters a chunk that starts at row `first` of its block, and computes the columns.
@@ -183,40 +228,68 @@ impl Pass {
         if let Some(mask) = mask {
             batch = filter_record_batch(&batch, &BooleanArray::new(mask, None))?;
         }
-        let (wanted, buffers) = (self.projected(), &self.request.buffers);
-        let batch = match &self.columns.projection {
-            None => schema::conform(&batch, wanted, buffers)?,
-            Some(exprs) => {
-                let column = |(expr, field): (&super::expr::Expr, &arrow_schema::FieldRef)| {
-                    let values =
-                        expr.clone().for_column(field).and_then(|expr| expr.evaluate(&batch));
-                    values
-                        .and_then(|values| schema::cast(&values, field.data_type(), buffers))
-                        .at(format_args!("column {:?}", field.name()))
-                };
-                let columns =
-                    exprs.iter().zip(wanted.fields()).map(column).collect::<Result<_>>()?;
-                RecordBatch::try_new_with_options(
-                    wanted.clone(),
-                    columns,
-                    &RecordBatchOptions::new().with_row_count(Some(batch.num_rows())),
-                )?
-            }
-        };
+        let batch = self.project(&batch, self.columns.projection.as_deref(), self.projected())?;
         Ok(Decoded { batch, kept: passed.or(kept), ..decoded })
     }
 
-    pub fn transform(&self, mut rows: Rows) -> Result<Rows> {
-        if self.columns.before_transforms.is_none() {
-            return Ok(rows);
+    /// The wanted columns by their expressions, or else by name.
+    fn project(&self, batch: &RecordBatch, exprs: Option<&[Expr]>, wanted: &SchemaRef) -> Result<RecordBatch> {
+        let buffers = &self.request.buffers;
+        let Some(exprs) = exprs else { return schema::conform(batch, wanted, buffers) };
+        let column = |(expr, field): (&Expr, &arrow_schema::FieldRef)| {
+            let values = expr.clone().for_column(field).and_then(|expr| expr.evaluate(batch));
+            values
+                .and_then(|values| schema::cast(&values, field.data_type(), buffers))
+                .at(format_args!("column {:?}", field.name()))
+        };
+        let columns = exprs.iter().zip(wanted.fields()).map(column).collect::<Result<_>>()?;
+        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        Ok(RecordBatch::try_new_with_options(wanted.clone(), columns, &rows)?)
+    }
+
+    /// From the source's rows, within the limit, to the job's.
+    pub fn finish(&self, mut rows: Rows) -> Result<Rows> {
+        self.apply_steps(&mut rows)?;
+        if let Some(input) = &self.columns.before_transforms {
+            self.apply_transforms(&mut rows, input)?;
         }
+        if self.columns.from_source.is_some() {
+            rows.batch = self.project(&rows.batch, self.columns.computed.as_deref(), &self.columns.schema)?;
+        }
+        if let Some((witness, _)) = &self.dataset.witness {
+            witness.see(&rows)?;
+        }
+        Ok(rows)
+    }
+
+    fn apply_steps(&self, rows: &mut Rows) -> Result<()> {
+        let steps = &self.columns.steps;
+        let first = steps.first().map(|work| &work.stage.found);
+        let Some(first) = first.or(self.dataset.witness.as_ref().map(|(_, found)| found)) else {
+            return Ok(());
+        };
+        let mut flows = vec![Flow::of(&rows.batch, &[])];
+        for work in steps {
+            flows.push(work.stage.apply(rows, &work.demand, &work.carried)?);
+        }
+        // Before the selecting step, the rows that it drops are missing.
+        let seen_from = self.columns.selecting.map_or(0, |step| step + 1);
+        let ledgers = std::iter::once(&first.flow_in).chain(steps.iter().map(|work| &work.stage.found.flow_out));
+        let mut all = lock(&self.flows);
+        let sums = all.entry(rows.start.block).or_insert_with(|| vec![None; flows.len()]);
+        for ((sum, flow), ledger) in sums.iter_mut().zip(flows).zip(ledgers).skip(seen_from) {
+            sum.iter_mut().for_each(|sum| sum.add(&flow));
+            ledger.offer(rows.start.block, sum.get_or_insert(flow));
+        }
+        Ok(())
+    }
+
+    fn apply_transforms(&self, rows: &mut Rows, input: &SchemaRef) -> Result<()> {
         let before = rows.batch.num_rows();
-        let transformed = self
-            .dataset
-            .transforms
-            .iter()
-            .try_fold(rows.batch, |batch, transform| transform.apply(batch))?;
-        rows.batch = schema::conform(&transformed, &self.columns.schema, &self.request.buffers)?;
+        rows.batch = schema::conform(&rows.batch, input, &self.request.buffers)?;
+        for transform in &self.dataset.transforms {
+            rows.batch = transform.apply(rows.batch.clone())?;
+        }
         match rows.batch.num_rows() {
             after if after == before => {}
             after if self.keeps_row_count => {
@@ -227,6 +300,6 @@ impl Pass {
             // They are no longer rows of the file, and all stand at the batch's start.
             after => rows.kept = Some(vec![0; after]),
         }
-        Ok(rows)
+        Ok(())
     }
 }

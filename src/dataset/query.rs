@@ -14,7 +14,7 @@ use crate::options::Settings;
 /// Plans store it and fingerprints hash it, so what is not set is left out.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Query {
+pub(crate) struct Query {
     pub columns: Option<Vec<String>>,
     pub filter: Option<String>,
     pub limit: Option<u64>,
@@ -29,9 +29,7 @@ pub(super) struct Query {
     pub escape: Option<u8>,
 }
 
-pub(super) struct Bound {
-    /// What expressions can name: the stored columns, those from the path, and the row id.
-    pub input: SchemaRef,
+pub(crate) struct Bound {
     pub filter: Option<Expr>,
     /// One for each column of `schema`. Without it, those are columns of `input`.
     pub projection: Option<Vec<Expr>>,
@@ -72,6 +70,12 @@ impl Query {
             field: settings.text("field").map(Into::into),
             escape: escape.transpose()?,
         })
+    }
+
+    /// For rows that come from a step, not from files.
+    pub fn of_step(filter: Option<&str>, columns: &[String], input: &SchemaRef) -> Result<Bound> {
+        let columns = (!columns.is_empty()).then(|| columns.to_vec());
+        Self { filter: filter.map(Into::into), columns, ..Self::default() }.bind(input, &Fields::empty())
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -131,7 +135,7 @@ impl Query {
             fields.push(row_id);
         }
         let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
-        Ok(Bound { input: Arc::new(Schema::new(input)), filter, projection, schema, makes_row_id })
+        Ok(Bound { filter, projection, schema, makes_row_id })
     }
 }
 
@@ -154,17 +158,7 @@ fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)
                     "{name:?} is there twice (name one as name=expression)"
                 )));
             }
-            let plain = if expr.data_type == DataType::Utf8View {
-                DataType::Utf8
-            } else {
-                expr.data_type.clone()
-            };
-            let field = match expr.as_field() {
-                Some(field) => Field::clone(field),
-                None if expr.is_mixed => schema::mixed::field_with_strings(""),
-                None => Field::new("", plain, true),
-            };
-            fields.push(Arc::new(field.with_name(name)));
+            fields.push(Arc::new(expr.as_column(&name)));
             exprs.push(expr);
         }
     }

@@ -30,11 +30,19 @@ impl Dataset {
         context: &Context,
         new_worker: impl Fn() -> W + Send + Sync + 'static,
     ) -> Result<Ordered<T>> {
-        let (context, blocks) = (&self.opened.for_reading(context), reading.blocks.clone());
-        let (budget, limit) =
-            (context.pipeline_bytes(), self.rows_allowed_from(blocks.start, context)?);
+        let context = &self.opened.for_reading(context);
+        let blocks = reading.blocks.clone();
+        let budget = context.pipeline_bytes();
+        if !reading.columns.steps.is_empty() {
+            self.prepare(reading.columns.whole_rows, context)?;
+        }
+        // A selection has the limit in it.
+        let limit = match reading.columns.selecting {
+            Some(_) => None,
+            None => self.rows_allowed_from(blocks.start, context)?,
+        };
         // A filter on row ids needs them before the decoding, and a job only after it.
-        let numbers_late = reading.row_ids
+        let numbers_late = (reading.row_ids || reading.columns.steps_need_row_ids)
             && !reading.columns.needs_row_id
             && blocks.len() > 1
             && !self.are_counted(blocks.start..blocks.end - 1);
@@ -46,7 +54,7 @@ impl Dataset {
         if limit.is_none() && !numbers_late {
             return Ordered::start(context, budget, lanes, move || {
                 let (pass, mut worker) = (pass.clone(), new_worker());
-                move |item| worker(pass.transform(pass.decode(item)?)?)
+                move |item| worker(pass.finish(pass.decode(item)?)?)
             });
         }
 
@@ -73,7 +81,7 @@ impl Dataset {
             std::iter::once(Box::new(limited) as Lane<Result<Rows>>),
             move || {
                 let (pass, mut worker) = (pass.clone(), new_worker());
-                move |rows: Result<Rows>| worker(pass.transform(rows?)?)
+                move |rows: Result<Rows>| worker(pass.finish(rows?)?)
             },
         )
     }
@@ -112,7 +120,7 @@ impl Dataset {
         });
         Ordered::start(context, context.pipeline_bytes(), lanes, move || {
             let (pass, mut worker) = (pass.clone(), new_worker());
-            move |item| worker(pass.transform(pass.decode(item)?)?)
+            move |item| worker(pass.finish(pass.decode(item)?)?)
         })
     }
 }
@@ -134,11 +142,8 @@ fn lanes(
         };
         while begun.len() < blocks.len().min(MOST_BLOCKS_AHEAD) && held(&begun) < ahead_bytes {
             let block = blocks.start + begun.len();
-            begun.push_back(
-                opened.parts[opened.blocks[block].part]
-                    .is_remote()
-                    .then(|| pass.visit(block, None)),
-            );
+            let is_remote = opened.parts[opened.blocks[block].part].is_remote();
+            begun.push_back((is_remote && !pass.passes_over(block)).then(|| pass.visit(block, None)));
         }
         Some(pass.lane(blocks.next()?, begun.pop_front().flatten()))
     })

@@ -41,6 +41,12 @@ impl Rows {
         }
     }
 
+    /// Notes that only these rows of the batch stay.
+    pub(super) fn keep_places(&mut self, rows: impl Iterator<Item = usize>) {
+        let offset = |row: usize| self.kept.as_ref().map_or(row as u32, |kept| kept[row]);
+        self.kept = Some(rows.map(offset).collect());
+    }
+
     /// Keeps the first rows, and forgets what went wrong after them.
     pub(super) fn truncate(&mut self, count: usize) {
         if count < self.batch.num_rows() {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType, Field, FieldRef, Schema};
+use roaring::RoaringBitmap;
 
 use super::RowIds;
 use super::expr::{Bounds, Expr, repeat, rows_alone};
@@ -15,6 +16,8 @@ pub(super) struct Sieve {
     pub filter: Option<Expr>,
     /// Only these rows, sorted.
     pub rows: Option<Vec<u64>>,
+    /// Only these rows, where they are too many to be worth a list.
+    pub selected: Option<RoaringBitmap>,
     /// One row, with the needed columns that come from the path.
     pub constants: RecordBatch,
     /// The position of the block's first row, if `_rowid` is needed.
@@ -24,7 +27,7 @@ pub(super) struct Sieve {
 impl Sieve {
     /// Lets every row through.
     pub fn open() -> Self {
-        Self { filter: None, rows: None, constants: rows_alone(1), first_row_id: None }
+        Self { filter: None, rows: None, selected: None, constants: rows_alone(1), first_row_id: None }
     }
 
     /// Adds the columns that are not stored. `numbers` are the rows' places in the block.
@@ -61,9 +64,11 @@ impl Sieve {
         batch: &RecordBatch,
         numbers: impl Iterator<Item = u64>,
     ) -> Result<Option<BooleanBuffer>> {
-        let listed = self.rows.as_ref().map(|rows| {
-            numbers.map(|row| rows.binary_search(&row).is_ok()).collect::<BooleanBuffer>()
-        });
+        let listed: Option<BooleanBuffer> = match (&self.rows, &self.selected) {
+            (Some(rows), _) => Some(numbers.map(|row| rows.binary_search(&row).is_ok()).collect()),
+            (_, Some(rows)) => Some(numbers.map(|row| rows.contains(row as u32)).collect()),
+            _ => None,
+        };
         let filtered = self
             .filter
             .as_ref()

@@ -53,7 +53,7 @@ impl Dataset {
                 rows.dedup();
                 let (last, mut found) = (rows[rows.len() - 1], Vec::new());
                 for rows in pass.rows_of(*block, Some(rows)) {
-                    let rows = pass.transform(rows?)?;
+                    let rows = pass.finish(rows?)?;
                     let is_done = rows.start.row + rows.read > last;
                     found.push(rows);
                     if is_done {

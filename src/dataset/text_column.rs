@@ -6,12 +6,11 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 
 use super::part::Part;
+use super::schema::TEXT_NAMES;
 use super::{Columns, Dataset, schema};
-use crate::error::{Cause, Error, ErrorKind, Result, quoted};
+use crate::error::{At, Cause, Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
 use crate::tokenize::Texts;
-
-const USUAL_NAMES: [&str; 2] = ["text", "content"];
 
 fn as_view(name: &str) -> Field {
     Field::new(name, DataType::Utf8View, true)
@@ -28,6 +27,13 @@ impl Dataset {
         let opened = &self.opened;
         let context = &opened.for_reading(context);
         let is_a_key = given.is_some_and(|name| opened.partition_keys.find(name).is_some());
+        if let Some(text) = given.filter(|text| text.contains(['.', '(', '[', '|']))
+            && self.schema().is_ok_and(|schema| schema::find(schema.fields(), text).is_none())
+        {
+            let field = self.field(text).at("option column")?;
+            find(&[field].into(), given).map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
+            return self.columns(Arc::new(Schema::new(vec![as_view(text)])));
+        }
         if self.is_reshaped() || is_a_key {
             return self.reshaped_text_column(given, blocks);
         }
@@ -56,14 +62,18 @@ impl Dataset {
         })?;
         let mut columns = self.columns(Arc::new(Schema::new(vec![as_view(&name)])))?;
         let query = &self.opened.query;
-        if query.columns.is_some() || query.schema.is_some() || !self.transforms.is_empty() {
+        let is_made = self.stages.iter().any(|stage| stage.step.makes(&name));
+        if query.columns.is_some() || query.schema.is_some() || is_made || !self.transforms.is_empty() {
             return Ok(columns);
         }
-        if USUAL_NAMES.iter().all(|name| schema.fields().find(name).is_some())
+        if TEXT_NAMES.iter().all(|name| schema.fields().find(name).is_some())
             && !self.opened.is_planned
         {
             let parts = &self.opened.parts[self.opened.parts_of(blocks)];
             parts.iter().try_for_each(|part| check_other_name(part, &name))?;
+        }
+        if self.has_steps() {
+            return Ok(columns);
         }
         // As without a filter, a late number is then a document, and a list is a bad row.
         let as_document = |field: &FieldRef| match *field.name() == name {
@@ -91,7 +101,7 @@ impl Dataset {
         if let Some(first) = self.opened.parts.first().filter(|part| part.glance().is_ok()) {
             self.text_name_in(first, given)?;
         }
-        Ok(given.unwrap_or(USUAL_NAMES[0]).to_owned())
+        Ok(given.unwrap_or(TEXT_NAMES[0]).to_owned())
     }
 
     /// `None` if the part has no columns at all, as an empty JSON Lines file.
@@ -124,7 +134,7 @@ impl Dataset {
         let may_learn = self.typing.surveyed_blocks < self.opened.blocks.len();
         match self.stored_name_of(field.name()) {
             Some(name) if is_spelled => error.caused_by(Cause::NotText(name)),
-            Some(_) if may_learn && USUAL_NAMES.contains(&&**field.name()) => {
+            Some(_) if may_learn && TEXT_NAMES.contains(&&**field.name()) => {
                 error.caused_by(Cause::UnknownName)
             }
             _ => error,
@@ -146,7 +156,7 @@ impl Dataset {
 /// Refuses a part that has its documents under the other usual name.
 fn check_other_name(part: &Part, name: &str) -> Result<()> {
     let Ok(own) = part.schema() else { return Ok(()) };
-    if !USUAL_NAMES.contains(&name) || schema::find(own.fields(), name).is_some() {
+    if !TEXT_NAMES.contains(&name) || schema::find(own.fields(), name).is_some() {
         return Ok(());
     }
     match find(own.fields(), None) {
@@ -159,13 +169,13 @@ fn check_other_name(part: &Part, name: &str) -> Result<()> {
 }
 
 fn named<'a>(fields: &'a Fields, given: Option<&str>) -> Option<&'a FieldRef> {
-    let wanted = given.as_ref().map_or(&USUAL_NAMES[..], std::slice::from_ref);
+    let wanted = given.as_ref().map_or(&TEXT_NAMES[..], std::slice::from_ref);
     wanted.iter().find_map(|name| schema::find(fields, name))
 }
 
 fn find(fields: &Fields, given: Option<&str>) -> Result<String> {
     let is_text = |field: &FieldRef| Texts::accepts(field.data_type());
-    let wanted = given.as_ref().map_or(&USUAL_NAMES[..], std::slice::from_ref);
+    let wanted = given.as_ref().map_or(&TEXT_NAMES[..], std::slice::from_ref);
     let problem = match named(fields, given) {
         Some(field) if is_text(field) => return Ok(field.name().clone()),
         Some(field) => {

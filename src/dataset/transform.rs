@@ -5,9 +5,13 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::{Dataset, schema};
+use super::stage::Recipe;
+use super::step::{Applied, Demand, Description, Manner, Step};
+use super::{Dataset, Rows, schema};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Buffers;
+
+const STEP: &str = "transform";
 
 type Function = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
 
@@ -27,13 +31,32 @@ impl Dataset {
         function: impl Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync + 'static,
         schema: Option<SchemaRef>,
     ) -> Result<Self> {
-        self.as_known_now()?.with_transform(Arc::new(function), schema)
+        self.as_known_now().with_transform(Arc::new(function), schema)
     }
 
     /// With a transform that was made for other columns.
     pub(super) fn with_transform_again(&self, transform: &Transform) -> Result<Self> {
         let schema = transform.is_schema_given.then(|| transform.schema.clone());
         self.with_transform(transform.function.clone(), schema)
+    }
+
+    /// For a step to follow. They must then keep the number of rows.
+    pub(super) fn with_transforms_as_steps(&self) -> Result<Self> {
+        let mut dataset = self.first_stages(self.stages.len());
+        for transform in self.transforms.iter().cloned() {
+            let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
+                let mut transformed = input.with_transform_again(&transform)?;
+                Ok(Arc::new(TransformStep { transform: transformed.transforms.remove(0), input: input.schema()? }))
+            };
+            let recipe = Recipe { description: Description::of(STEP), new_step: Arc::new(new_step), write_rejected: None };
+            dataset = dataset.with_stage(&recipe, Arc::default())?;
+        }
+        Ok(dataset)
+    }
+
+    /// Nothing tells one caller's function from another.
+    pub(super) fn has_transform_step(&self) -> bool {
+        self.stages.iter().any(|stage| stage.name() == STEP)
     }
 
     fn with_transform(&self, function: Function, schema: Option<SchemaRef>) -> Result<Self> {
@@ -78,5 +101,42 @@ impl Transform {
         }
         schema::conform(&result, &self.schema, &Buffers::new(0))
             .map_err(|error| failed(format!("does not fit its schema: {error}")))
+    }
+}
+
+/// A transform in the middle of a chain.
+struct TransformStep {
+    transform: Arc<Transform>,
+    input: SchemaRef,
+}
+
+impl Step for TransformStep {
+    fn schema(&self) -> SchemaRef {
+        self.transform.schema.clone()
+    }
+
+    fn manner(&self) -> Manner {
+        Manner::Maps
+    }
+
+    fn makes(&self, _: &str) -> bool {
+        true
+    }
+
+    fn needs(&self, _: &Demand) -> Vec<String> {
+        self.input.fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
+        let result = self.transform.apply(schema::conform(&rows.batch, &self.input, &Buffers::new(0))?)?;
+        if result.num_rows() != rows.batch.num_rows() {
+            return Err(Error::argument(format!(
+                "it made {} rows of {}, but the steps after it need as many (drop rows with select)",
+                result.num_rows(),
+                rows.batch.num_rows()
+            )));
+        }
+        let columns = demand.columns.iter().map(|field| result[field.name()].clone()).collect();
+        Ok(Applied { columns, dropped: Vec::new() })
     }
 }

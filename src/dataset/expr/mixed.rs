@@ -61,6 +61,16 @@ impl Expr {
         Ok(Self { is_mixed: true, ..member })
     }
 
+    /// The field of a column that holds its values.
+    pub fn as_column(&self, name: &str) -> Field {
+        match (self.as_field(), &self.data_type) {
+            (Some(field), _) => Field::clone(field).with_name(name),
+            _ if self.is_mixed => mixed::field_with_strings(name),
+            (_, DataType::Utf8View) => Field::new(name, DataType::Utf8, true),
+            (_, other) => Field::new(name, other.clone(), true),
+        }
+    }
+
     /// For filling a column of this field.
     pub fn for_column(self, field: &Field) -> Result<Self> {
         if mixed::is_mixed(field) { Ok(self) } else { self.viewed().unmixed() }

@@ -20,7 +20,7 @@ use arrow_schema::{DataType, FieldRef, Schema};
 pub(super) use compile::{compile, conjuncts};
 use evaluate::Value;
 pub(super) use evaluate::{repeat, rows_alone};
-pub(super) use prune::Bounds;
+pub(crate) use prune::Bounds;
 pub(super) use types::named_type;
 
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ use crate::error::{Error, Result};
 const MOST_NODES: usize = 1 << 20;
 
 #[derive(Clone)]
-pub(super) struct Expr {
+pub(crate) struct Expr {
     node: Arc<Node>,
     pub data_type: DataType,
     /// Whether its values are the cells of a mixed column.

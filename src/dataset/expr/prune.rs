@@ -10,7 +10,7 @@ use crate::dataset::schema::widen;
 
 /// What is known of one column in each of some runs. An unknown bound is null.
 #[derive(Clone)]
-pub(in crate::dataset) struct Bounds {
+pub(crate) struct Bounds {
     pub min: ArrayRef,
     pub max: ArrayRef,
     pub may_be_null: BooleanBuffer,

@@ -11,7 +11,7 @@ mod union;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 pub(super) use conform::{cast, cast_field, check_digits};
 pub(crate) use conform::{conform, plain_text};
 pub(crate) use text::spell_type;
@@ -20,7 +20,9 @@ pub(super) use union::{union, widen};
 
 use crate::error::{Cause, Error, Result, quoted};
 
-pub(super) const ROW_ID: &str = "_rowid";
+pub(crate) const ROW_ID: &str = "_rowid";
+/// The column that holds the documents, unless an option names another.
+pub(super) const TEXT_NAMES: [&str; 2] = ["text", "content"];
 
 /// The field with this name, or else the only one that has it in another case.
 pub(super) fn find<'a>(fields: &'a Fields, name: &str) -> Option<&'a FieldRef> {
@@ -83,6 +85,21 @@ pub(super) fn field_hint(fields: &Fields, names: &[&str]) -> Option<String> {
     }
     let path = path_to_list(fields, names)?;
     Some(format!(" (if the rows are the items of {path:?} in a JSON document, set field={path})"))
+}
+
+/// A schema with columns that an option adds.
+pub(crate) fn with_added(input: &Schema, added: impl IntoIterator<Item = Field>, option: &str) -> Result<SchemaRef> {
+    let mut fields = input.fields().to_vec();
+    for field in added {
+        if input.fields().find(field.name()).is_some() {
+            return Err(Error::argument(format!(
+                "option {option}: the input has a column {:?} already (rename it with columns)",
+                field.name()
+            )));
+        }
+        fields.push(field.into());
+    }
+    Ok(Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())))
 }
 
 /// A column that a given schema spells in another case would read as all null.

@@ -1,0 +1,82 @@
+//! How many rows, and how much text, each step of a chain let through.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+
+use arrow_array::RecordBatch;
+use serde::{Deserialize, Serialize};
+
+use super::schema::TEXT_NAMES;
+use crate::runtime::lock;
+use crate::tokenize::Texts;
+
+/// The rows that passed one point of a chain.
+#[derive(Clone, Default)]
+pub(super) struct Flow {
+    pub rows: u64,
+    /// Unknown where no reading had the text at that point.
+    pub text_bytes: Option<u64>,
+    /// What the step before it dropped, by reason.
+    pub removed: BTreeMap<String, u64>,
+}
+
+impl Flow {
+    pub fn of(batch: &RecordBatch, dropped: &[(usize, &str)]) -> Self {
+        let column = TEXT_NAMES.iter().find_map(|name| batch.column_by_name(name));
+        let bytes = |texts: Texts| {
+            (0..batch.num_rows()).map(|row| texts.get(row).map_or(0, str::len) as u64).sum()
+        };
+        let strings = column.filter(|column| column.data_type().is_string());
+        let mut reasons = BTreeMap::<&str, u64>::new();
+        dropped.iter().for_each(|(_, reason)| *reasons.entry(reason).or_default() += 1);
+        Self {
+            rows: batch.num_rows() as u64,
+            text_bytes: strings.and_then(|column| Texts::new(column).ok()).map(bytes),
+            removed: reasons.into_iter().map(|(reason, rows)| (reason.into(), rows)).collect(),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.text_bytes = self.text_bytes.zip(other.text_bytes).map(|(ours, theirs)| ours + theirs);
+        for (reason, rows) in &other.removed {
+            *self.removed.entry(reason.clone()).or_default() += rows;
+        }
+    }
+
+    fn completeness(&self) -> (u64, bool) {
+        (self.rows + self.removed.values().sum::<u64>(), self.text_bytes.is_some())
+    }
+}
+
+/// The flow of each block at one point. A job may read a block many times, and some of its rows
+/// only, so the fullest reading counts.
+#[derive(Default)]
+pub(super) struct Ledger(Mutex<HashMap<usize, Flow>>);
+
+impl Ledger {
+    pub fn offer(&self, block: usize, flow: &Flow) {
+        let mut blocks = lock(&self.0);
+        let known = blocks.entry(block).or_default();
+        if flow.completeness() > known.completeness() {
+            *known = flow.clone();
+        }
+    }
+
+    pub fn total(&self) -> Flow {
+        let mut total = Flow { text_bytes: Some(0), ..Flow::default() };
+        lock(&self.0).values().filter(|flow| flow.completeness().0 > 0).for_each(|flow| total.add(flow));
+        total
+    }
+}
+
+/// One step's line of the report.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Passage {
+    pub step: String,
+    pub rows_in: u64,
+    pub rows_out: u64,
+    pub text_bytes_in: Option<u64>,
+    pub text_bytes_out: Option<u64>,
+    pub removed: BTreeMap<String, u64>,
+}

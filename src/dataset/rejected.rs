@@ -1,0 +1,71 @@
+//! A step turned around: it keeps the rows that another drops, each with its reason.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+use super::Rows;
+use super::schema;
+use super::stage::Stage;
+use super::step::{Applied, Demand, Manner, Step};
+use crate::error::Result;
+
+const REASON: &str = "reason";
+
+pub(super) struct Rejected {
+    stage: Arc<Stage>,
+    schema: SchemaRef,
+}
+
+const VERDICTS: Demand = Demand { columns: Vec::new(), verdicts: true };
+
+impl Rejected {
+    pub fn schema_for(input: &Schema) -> Result<SchemaRef> {
+        schema::with_added(input, [Field::new(REASON, DataType::Utf8, false)], "rejected")
+    }
+
+    pub fn new(stage: Arc<Stage>, input: &Schema) -> Result<Self> {
+        Ok(Self { stage, schema: Self::schema_for(input)? })
+    }
+
+    fn dropped_by_stage(&self, rows: &Rows) -> Result<Vec<(usize, &'static str)>> {
+        let (Manner::Selects(reason), Some(selection)) =
+            (self.stage.step.manner(), self.stage.found.selection.get())
+        else {
+            return Ok(self.stage.step.apply(rows, &VERDICTS, self.stage.notes())?.dropped);
+        };
+        let kept = selection.of(rows.start.block);
+        let is_kept = |row| kept.is_some_and(|kept| kept.contains(rows.position(row).row as u32));
+        Ok((0..rows.batch.num_rows()).filter(|&row| !is_kept(row)).map(|row| (row, reason)).collect())
+    }
+}
+
+impl Step for Rejected {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn manner(&self) -> Manner {
+        Manner::Filters
+    }
+
+    fn makes(&self, column: &str) -> bool {
+        column == REASON
+    }
+
+    fn needs(&self, _: &Demand) -> Vec<String> {
+        self.stage.step.needs(&VERDICTS)
+    }
+
+    fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
+        let rejected = self.dropped_by_stage(rows)?;
+        let is_rejected = |row: &usize| rejected.binary_search_by_key(row, |own| own.0).is_ok();
+        let others = (0..rows.batch.num_rows()).filter(|row| !is_rejected(row));
+        let reasons: ArrayRef = Arc::new(StringArray::from_iter_values(rejected.iter().map(|own| own.1)));
+        Ok(Applied {
+            columns: vec![reasons; demand.columns.len()],
+            dropped: others.map(|row| (row, "kept")).collect(),
+        })
+    }
+}

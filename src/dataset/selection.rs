@@ -1,0 +1,105 @@
+//! The rows that a chain keeps, as a bitmap for each block.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use roaring::{RoaringBitmap, RoaringTreemap};
+
+use crate::error::{Error, Result};
+
+/// A block without rows has no bitmap.
+#[derive(Clone, Default, Debug, PartialEq)]
+pub(crate) struct Selection(BTreeMap<usize, RoaringBitmap>);
+
+impl Selection {
+    /// `rows` are numbers in the block, in rising order.
+    pub fn add(&mut self, block: usize, rows: impl Iterator<Item = u64>) -> Result<()> {
+        let rows = rows.map(u32::try_from).collect::<Result<Vec<u32>, _>>();
+        let rows = rows.map_err(|_| Error::data("a step takes at most 2^32 rows of one block or stream"))?;
+        if !rows.is_empty() {
+            self.0.entry(block).or_default().extend(rows);
+        }
+        Ok(())
+    }
+
+    /// Takes rows out by their ids, given the id of each block's first row.
+    pub fn remove(&mut self, row_ids: &RoaringTreemap, first_ids: &[u64]) {
+        for id in row_ids {
+            let block = first_ids.partition_point(|&first| first <= id) - 1;
+            if let Some(rows) = self.0.get_mut(&block) {
+                rows.remove((id - first_ids[block]) as u32);
+            }
+        }
+        self.0.retain(|_, rows| !rows.is_empty());
+    }
+
+    /// Only its first rows.
+    pub fn first(&self, count: u64) -> Self {
+        let mut first = Self::default();
+        let mut left = count;
+        for (&block, rows) in &self.0 {
+            if left > 0 {
+                first.0.insert(block, rows.iter().take(left as usize).collect());
+                left = left.saturating_sub(rows.len());
+            }
+        }
+        first
+    }
+
+    pub fn len(&self) -> u64 {
+        self.0.values().map(RoaringBitmap::len).sum()
+    }
+
+    pub fn of(&self, block: usize) -> Option<&RoaringBitmap> {
+        self.0.get(&block)
+    }
+
+    pub fn count(&self, block: usize) -> u64 {
+        self.of(block).map_or(0, RoaringBitmap::len)
+    }
+
+    /// One more than the last block that has rows.
+    pub fn end(&self) -> usize {
+        self.0.last_key_value().map_or(0, |(block, _)| block + 1)
+    }
+
+    /// A bitmap in the portable Roaring format for each block, one after another.
+    pub fn write(&self, blocks: usize, out: &mut Vec<u8>) -> Result<()> {
+        for block in 0..blocks {
+            let mut rows = self.of(block).cloned().unwrap_or_default();
+            rows.optimize();
+            rows.serialize_into(&mut *out)?;
+        }
+        Ok(())
+    }
+
+    pub fn read(blocks: usize, mut bytes: impl Read) -> Result<Self> {
+        let mut selection = Self::default();
+        for block in 0..blocks {
+            let rows = RoaringBitmap::deserialize_from(&mut bytes)?;
+            selection.0.extend((!rows.is_empty()).then_some((block, rows)));
+        }
+        Ok(selection)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_go_by_id_and_come_back_from_bytes() {
+        let mut selection = Selection::default();
+        selection.add(0, 0..3).unwrap();
+        selection.add(2, 0..2).unwrap();
+        selection.add(3, 0..70_000).unwrap();
+        // Block 1 has no rows, so block 2 starts where it does.
+        selection.remove(&[1, 3, 4, 5].into_iter().collect(), &[0, 3, 3, 5]);
+        assert_eq!([0, 1, 2, 3].map(|block| selection.count(block)), [2, 0, 0, 69_999]);
+        assert_eq!(Vec::from_iter(selection.first(3).of(3).unwrap()), [1]);
+        let mut bytes = Vec::new();
+        selection.write(5, &mut bytes).unwrap();
+        assert!(bytes.len() < 100);
+        assert_eq!(Selection::read(5, &bytes[..]).unwrap(), selection);
+    }
+}
