@@ -56,8 +56,8 @@ pub(crate) struct Misjudged {
 pub(crate) enum Cause {
     /// A valid row does not fit the columns.
     LateRow,
-    /// A name is not among the columns, but may come later in the files.
-    UnknownName,
+    /// An option does not fit the columns, but later rows may add a name or change a type.
+    UnfitOption,
     /// This column is wanted as text, but its cells look like another type.
     NotText(String),
 }

@@ -82,9 +82,11 @@ impl Dataset {
             Cause::NotText(column) if self.typing.text_columns.contains(column) => Ok(None),
             Cause::NotText(column) => self.typing_with_text(column).map(Some),
             _ if surveyed == all || self.is_one_shot() => Ok(None),
-            Cause::UnknownName => {
+            Cause::UnfitOption => {
                 if self.bytes_of(0..all) > Some(QUICK_BYTES) {
-                    context.monitor.warn(&format!("{problem}; looking for it in the later rows"));
+                    context
+                        .monitor
+                        .warn(&format!("{problem}; reading on, since later rows may change that"));
                 }
                 self.surveyed(all, context).map(Some)
             }

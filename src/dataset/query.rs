@@ -30,10 +30,8 @@ pub(super) struct Query {
 }
 
 pub(super) struct Bound {
-    /// What expressions can name: the stored columns, those from the path, and the row id.
-    pub input: SchemaRef,
     pub filter: Option<Expr>,
-    /// One for each column of `schema`. Without it, those are columns of `input`.
+    /// One for each column of `schema`. Without it, those are taken by name.
     pub projection: Option<Vec<Expr>>,
     pub schema: SchemaRef,
     /// Whether `_rowid` is made by us, and not a stored column.
@@ -131,7 +129,7 @@ impl Query {
             fields.push(row_id);
         }
         let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
-        Ok(Bound { input: Arc::new(Schema::new(input)), filter, projection, schema, makes_row_id })
+        Ok(Bound { filter, projection, schema, makes_row_id })
     }
 }
 

@@ -108,7 +108,7 @@ impl Dataset {
         let Some(guess) = part.guess()? else { return Err(error) };
         let Some(field) = named(own.fields(), given).filter(|own| !own.data_type().is_nested())
         else {
-            return Err(if guess.is_partial { error.caused_by(Cause::UnknownName) } else { error });
+            return Err(if guess.is_partial { error.caused_by(Cause::UnfitOption) } else { error });
         };
         // The guess for all files together may still be text.
         let joined = self.stored_schema().map(|schema| schema.fields().clone()).unwrap_or_default();
@@ -119,13 +119,13 @@ impl Dataset {
 
     /// Marks the failure to find a text column, if other guesses could cure it.
     fn with_cause(&self, error: Error, fields: &Fields, given: Option<&str>) -> Error {
-        let Some(field) = named(fields, given) else { return error.caused_by(Cause::UnknownName) };
+        let Some(field) = named(fields, given) else { return error.caused_by(Cause::UnfitOption) };
         let is_spelled = self.opened.parts.iter().all(Part::is_spelled);
         let may_learn = self.typing.surveyed_blocks < self.opened.blocks.len();
         match self.stored_name_of(field.name()) {
             Some(name) if is_spelled => error.caused_by(Cause::NotText(name)),
             Some(_) if may_learn && USUAL_NAMES.contains(&&**field.name()) => {
-                error.caused_by(Cause::UnknownName)
+                error.caused_by(Cause::UnfitOption)
             }
             _ => error,
         }

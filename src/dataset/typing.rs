@@ -66,7 +66,7 @@ impl Dataset {
         let opened = &self.opened;
         let end = (end..).find(|&block| opened.is_first_of_part(block)).unwrap_or(end);
         survey(opened, &opened.blocks[..end], context)?;
-        let stored = with_texts(&joined_schema(opened, context)?, &self.typing.text_columns);
+        let stored = with_texts(&*joined_schema(opened, context)?, &self.typing.text_columns);
         Ok(Typing {
             stored: stored.into(),
             bound: OnceLock::new(),

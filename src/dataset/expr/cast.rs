@@ -10,7 +10,7 @@ use arrow_cast::{CastOptions, can_cast_types, cast_with_options};
 use arrow_schema::DataType;
 
 use super::{Expr, Node, types};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 
 const SQL_FORMAT: FormatOptions =
     FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
@@ -58,6 +58,10 @@ impl Expr {
 
     /// Brings operands to one type. A literal takes the type of the others where it can.
     pub(super) fn unify(operands: Vec<Self>) -> Result<Vec<Self>> {
+        Self::in_common_type(operands).map_err(|error| error.caused_by(Cause::UnfitOption))
+    }
+
+    fn in_common_type(operands: Vec<Self>) -> Result<Vec<Self>> {
         let mut operands = operands.into_iter().map(Self::operand).collect::<Result<Vec<_>>>()?;
         let adapts = |expr: &Self| {
             expr.as_literal().is_some()

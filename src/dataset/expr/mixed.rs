@@ -25,7 +25,8 @@ impl Expr {
             number if number.is_numeric() => DataType::Float64,
             _ => return Ok(self),
         };
-        Self::call(vec![self], |cells, count| mixed::without_strings(&cells[0].rows(count)?))?
+        let wanted = kind.clone();
+        Self::call(vec![self], move |cells, count| mixed::only(&cells[0].rows(count)?, &wanted))?
             .cast(&kind, true)
     }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BooleanArray, NullArray};
-use arrow_schema::{DataType, Field, Fields};
+use arrow_schema::{DataType, Field};
 use foldhash::HashSet;
 
 use super::evaluate::child;
 use super::{Comparison, Expr, Node};
 use crate::dataset::schema;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 
 /// A longer list is looked up in a set.
 const MOST_COMPARED: usize = 16;
@@ -135,8 +135,10 @@ impl Expr {
         let fields = match &self.data_type {
             _ if self.is_mixed => return self.member(name),
             DataType::Struct(fields) => fields,
-            DataType::Null => return Err(schema::no_such("field", name, &Fields::empty())),
-            other => return Err(Error::argument(format!("{other} has no field {name:?}"))),
+            other => {
+                let problem = format!("{other} has no field {name:?}");
+                return Err(Error::argument(problem).caused_by(Cause::UnfitOption));
+            }
         };
         let field =
             schema::find(fields, name).ok_or_else(|| schema::no_such("field", name, fields))?;

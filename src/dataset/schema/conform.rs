@@ -113,7 +113,7 @@ fn check_values(array: &ArrayRef, to: &DataType) -> Result<()> {
         }
         (Int64 | UInt64, Float64) => {
             let back = arrow_cast::cast(&arrow_cast::cast(array, to)?, array.data_type())?;
-            match back == *array {
+            match *back == **array {
                 true => Ok(()),
                 false => Err(Error::data(
                     "other files make it float64, which cannot hold all digits of an integer here (choose a type with schema)",

@@ -87,9 +87,13 @@ pub(in crate::dataset) fn as_text(cells: &ArrayRef) -> Result<ArrayRef> {
     }
 }
 
-/// The cells that are no strings, as they are spelled. The others become null.
-pub(in crate::dataset) fn without_strings(cells: &ArrayRef) -> Result<ArrayRef> {
-    map_cells(cells, |cell| (!cell.starts_with('"') && is_json(cell)).then_some(cell.into()))
+/// The booleans, or else the numbers, as they are spelled. All other cells become null.
+pub(in crate::dataset) fn only(cells: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
+    let is_wanted = |cell: &str| match kind {
+        DataType::Boolean => matches!(cell, "true" | "false"),
+        _ => cell.parse::<f64>().is_ok() && is_json(cell),
+    };
+    map_cells(cells, |cell| is_wanted(cell).then_some(cell.into()))
 }
 
 /// What each object holds under `key`, as cells of a column with strings.

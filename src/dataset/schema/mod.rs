@@ -64,7 +64,7 @@ pub(super) fn no_such(what: &str, name: &str, fields: &Fields) -> Error {
     let known = fields.iter().map(|field| field.name()).filter(|name| *name != ROW_ID).take(50);
     let hint = field_hint(fields, &[name]).filter(|_| what == "column").unwrap_or_default();
     Error::argument(format!("no {what} {name:?}; there are {}{hint}", quoted(known)))
-        .caused_by(Cause::UnknownName)
+        .caused_by(Cause::UnfitOption)
 }
 
 /// The cure, if one of `names` is a key of the objects in a list.
