@@ -30,6 +30,7 @@ mod runtime;
 mod sample;
 mod scan;
 mod shards;
+mod steps;
 mod storage;
 mod tokenize;
 mod vector;

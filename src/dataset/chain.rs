@@ -48,7 +48,10 @@ impl Dataset {
     }
 
     pub(super) fn with_stage(&self, recipe: &Recipe, found: Arc<Found>) -> Result<Self> {
-        if recipe.write_rejected.is_some() {
+        if let Some(folder) = recipe.description.files.get("rejected") {
+            if self.stages.iter().any(|stage| stage.recipe.description.files.get("rejected") == Some(folder)) {
+                return Err(Error::argument(format!("option rejected: an earlier step has {folder} (give each its own folder)")));
+            }
             Rejected::schema_for(&*self.schema()?)?;
         }
         let stage = Stage { recipe: recipe.clone(), step: (recipe.new_step)(self)?, found };
@@ -197,10 +200,10 @@ impl Dataset {
         Ok(selection)
     }
 
-    /// What the last step reported when it was prepared, and its notes.
-    pub(crate) fn last_findings(&self) -> Option<(&Report, &[u8])> {
-        let prepared = self.stages.last()?.found.prepared.get()?;
-        Some((&prepared.report, &prepared.notes))
+    /// What the last step reported when it was prepared.
+    pub(crate) fn report_of_last_step(&self) -> Report {
+        let prepared = self.stages.last().and_then(|stage| stage.found.prepared.get());
+        prepared.map(|prepared| prepared.report.clone()).unwrap_or_default()
     }
 
     pub(super) fn funnel(&self) -> Vec<Passage> {

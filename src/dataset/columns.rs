@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
 use super::Dataset;
@@ -51,6 +52,23 @@ pub(super) struct StepWork {
     pub demand: Demand,
     /// The input's columns that are wanted after it.
     pub carried: Vec<String>,
+}
+
+/// A column, a nested field or an expression that an option names.
+pub(crate) struct Named {
+    field: FieldRef,
+    expr: Expr,
+}
+
+impl Named {
+    /// The columns that it reads.
+    pub fn needs(&self) -> impl Iterator<Item = String> {
+        self.expr.paths().into_iter().map(|path| path[0].clone())
+    }
+
+    pub fn values(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        self.expr.clone().for_column(&self.field)?.evaluate(batch)
+    }
 }
 
 fn schema_of(fields: impl IntoIterator<Item = FieldRef>) -> SchemaRef {
@@ -120,11 +138,17 @@ impl Dataset {
 
     /// What an option names: a column, a nested field or an expression. [`Self::columns`] reads it.
     pub(crate) fn field(&self, name: &str) -> Result<FieldRef> {
+        Ok(self.named(name)?.field)
+    }
+
+    /// The same for a step, which works it out from its input's columns.
+    pub(crate) fn named(&self, name: &str) -> Result<Named> {
         let schema = self.schema()?;
-        match schema::find(schema.fields(), name) {
-            Some(field) => Ok(field.clone()),
-            None => Ok(Arc::new(compile(name, &schema)?.as_column(name))),
+        if let Some(field) = schema::find(schema.fields(), name) {
+            return Ok(Named { field: field.clone(), expr: Expr::column(field) });
         }
+        let expr = compile(name, &schema)?;
+        Ok(Named { field: Arc::new(expr.as_column(name)), expr })
     }
 
     pub(crate) fn all_columns(&self) -> Result<Columns> {

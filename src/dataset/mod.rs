@@ -52,7 +52,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use access::BlockReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
-pub(crate) use columns::Columns;
+pub(crate) use columns::{Columns, Named};
 pub(crate) use format::{npy, slices};
 use opened::Opened;
 pub(crate) use options::OPTIONS;

@@ -31,7 +31,7 @@ pub(crate) struct Query {
 
 pub(crate) struct Bound {
     pub filter: Option<Expr>,
-    /// One for each column of `schema`. Without it, those are columns of `input`.
+    /// One for each column of `schema`. Without it, those are taken by name.
     pub projection: Option<Vec<Expr>>,
     pub schema: SchemaRef,
     /// Whether `_rowid` is made by us, and not a stored column.

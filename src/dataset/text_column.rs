@@ -55,6 +55,12 @@ impl Dataset {
         Ok(Columns { rejected, ..Columns::plain(vec![as_view(&name)]) })
     }
 
+    /// For a step, which reads nothing yet, and so cannot know what a job will skip.
+    pub(crate) fn check_text_column(&self, given: Option<&str>) -> Result<()> {
+        let context = Context { skip_errors: true, ..self.opened.context.clone() };
+        self.text_column(given, 0..0, &context).map(drop)
+    }
+
     fn reshaped_text_column(&self, given: Option<&str>, blocks: Range<usize>) -> Result<Columns> {
         let schema = self.schema()?;
         let name = find(schema.fields(), given).map_err(|error| {
@@ -118,7 +124,7 @@ impl Dataset {
         let Some(guess) = part.guess()? else { return Err(error) };
         let Some(field) = named(own.fields(), given).filter(|own| !own.data_type().is_nested())
         else {
-            return Err(if guess.is_partial { error.caused_by(Cause::UnknownName) } else { error });
+            return Err(if guess.is_partial { error.caused_by(Cause::UnfitOption) } else { error });
         };
         // The guess for all files together may still be text.
         let joined = self.stored_schema().map(|schema| schema.fields().clone()).unwrap_or_default();
@@ -129,13 +135,13 @@ impl Dataset {
 
     /// Marks the failure to find a text column, if other guesses could cure it.
     fn with_cause(&self, error: Error, fields: &Fields, given: Option<&str>) -> Error {
-        let Some(field) = named(fields, given) else { return error.caused_by(Cause::UnknownName) };
+        let Some(field) = named(fields, given) else { return error.caused_by(Cause::UnfitOption) };
         let is_spelled = self.opened.parts.iter().all(Part::is_spelled);
         let may_learn = self.typing.surveyed_blocks < self.opened.blocks.len();
         match self.stored_name_of(field.name()) {
             Some(name) if is_spelled => error.caused_by(Cause::NotText(name)),
             Some(_) if may_learn && TEXT_NAMES.contains(&&**field.name()) => {
-                error.caused_by(Cause::UnknownName)
+                error.caused_by(Cause::UnfitOption)
             }
             _ => error,
         }

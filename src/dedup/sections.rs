@@ -1,21 +1,16 @@
 //! What the HTML report shows of a `dedup`.
 
-use super::matches::Tally;
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::page::Section;
 use crate::runtime::Context;
+use crate::steps::dedup::Tally;
 use crate::tokenize::Texts;
 
 const MOST_CHARACTERS: usize = 300;
 
-/// `compared` is the column's name if texts were compared.
-pub(super) fn sections(
-    dataset: &Dataset,
-    tally: &Tally,
-    compared: Option<&str>,
-    context: &Context,
-) -> Result<Vec<Section>> {
+pub(super) fn sections(dataset: &Dataset, tally: &Tally, context: &Context) -> Result<Vec<Section>> {
+    let compared = tally.text_column.as_deref();
     let (examples, ids) = (tally.examples(), dataset.row_ids());
     let rows = Vec::from_iter(
         examples.iter().flat_map(|own| [own.row, own.nearest]).map(|row| ids.id(row)),

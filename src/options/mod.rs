@@ -63,6 +63,13 @@ impl Options {
         self
     }
 
+    /// Those that a table has.
+    pub(crate) fn only(&self, table: &Table) -> Self {
+        let mut options = self.clone();
+        options.entries.retain(|(name, _)| table.find(name).is_some());
+        options
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.entries.iter().any(|(own, _)| own == name)
     }

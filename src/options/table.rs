@@ -71,6 +71,16 @@ impl Spec {
         self
     }
 
+    /// Two lists as one, of `N` options in all.
+    pub const fn joined<const N: usize>(first: &[Self], second: &[Self]) -> [Self; N] {
+        assert!(first.len() + second.len() == N);
+        let mut all = [first[0]; N];
+        let (head, tail) = all.split_at_mut(first.len());
+        head.copy_from_slice(first);
+        tail.copy_from_slice(second);
+        all
+    }
+
     /// Splits a list's value at commas outside quotes and brackets. `[a,b]` is a list too.
     pub fn split_list(value: &str) -> Vec<String> {
         super::value::split_list(value)

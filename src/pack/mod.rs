@@ -27,7 +27,7 @@ use crate::dataset::{Columns, Dataset, Reading};
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
 use crate::page::{Page, Section};
-use crate::runtime::{Context, Report, Skip};
+use crate::runtime::{Context, Report};
 use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split, Style};
 use crate::storage::Location;
 use crate::tokenize::{Id, Tokenizer};
@@ -247,8 +247,6 @@ impl Job<'_> {
             .with("eos", self.style.eos)
             .with("eos_token", spelled(self.style.eos))
             .with("code_path", self.tokenizer.code_path());
-        Skip::report(report, &manifests[0].skipped)
-            .with("repaired_rows", all.repaired_rows)
-            .with("ignored_files", self.dataset.ignored_files())
+        self.dataset.report_reading(report, manifests[0].skipped.clone(), all.repaired_rows)
     }
 }

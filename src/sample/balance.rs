@@ -1,18 +1,12 @@
-//! The order that draws evenly from groups: a row stands at its group's size up to and with it.
-//!
-//! So every prefix holds each group up to one cap. The order is worked out without the rows' bytes,
-//! and the second pass keeps only the rows of the largest subset.
-
-use std::collections::HashMap;
+//! Subsets that draw evenly from groups. Their order is worked out without the rows' bytes, and the
+//! second pass keeps only the rows of the largest subset.
 
 use super::passes::Passes;
 use super::records::BUCKETS;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::runtime::Context;
+use crate::steps::sample::balance::level;
 use crate::storage::Sorter;
-
-/// In a map that grows by doubling.
-const GROUP_BYTES: usize = 64;
 
 impl Passes<'_> {
     pub fn balanced(&mut self) -> Result<()> {
@@ -44,25 +38,6 @@ impl Passes<'_> {
         drop(places);
         self.write(kept)
     }
-}
-
-/// Each row's size and number under its level, and how many groups there are.
-fn level(drawn: Sorter, context: &Context) -> Result<(Sorter, usize)> {
-    let (mut drawn, mut levelled) = (drawn.sorted()?, Sorter::new(context));
-    let (mut sizes, most_groups) =
-        (HashMap::new(), (context.memory / 4 / GROUP_BYTES).max(1 << 16));
-    while let Some(row) = drawn.next()? {
-        let [number, group]: [u64; 2] = bytemuck::pod_read_unaligned(row.bytes);
-        let size = sizes.entry(group).or_insert(0);
-        *size += row.value;
-        levelled.push(*size, row.value, bytemuck::bytes_of(&number))?;
-        if sizes.len() > most_groups {
-            return Err(Error::argument(format!(
-                "option balance_by: the column has over {most_groups} values (raise memory)"
-            )));
-        }
-    }
-    Ok((levelled, sizes.len()))
 }
 
 /// The place of each row within the limit, under the row's number.

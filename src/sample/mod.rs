@@ -10,18 +10,20 @@ use std::sync::Arc;
 
 use arrow_schema::{FieldRef, Schema};
 pub(crate) use options::OPTIONS;
-use options::{Limit, VAL, Wanted};
+use options::{VAL, Wanted};
 use passes::Passes;
-use records::{Coding, Measure, Recording};
+use records::{Coding, Recording};
 use subset::Subset;
 
 use crate::dataset::write::{Claim, Encoder, Format, Style};
 use crate::dataset::{Columns, Dataset, find_column};
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::random::Holdout;
 use crate::runtime::{Context, Report};
-use crate::tokenize::{Delimiters, Role, Tokenizer, cache_bytes};
+use crate::steps::sample::limit::Limit;
+use crate::steps::sample::measure::Measure;
+use crate::tokenize::Tokenizer;
 
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -143,22 +145,7 @@ impl<'a> Job<'a> {
             Style::new(settings, "", Format::JsonLines)?,
             Holdout { seed: context.seed, share: settings.holdout()? },
         );
-        let measure = match settings.required("by")? {
-            "tokens" => {
-                tokens(&Tokenizer::for_job(tokenizer, settings, &context)?, settings, &context)?
-            }
-            _ if tokenizer.is_some()
-                || ["tokenizer", "bos", "eos", "special_tokens"]
-                    .iter()
-                    .any(|name| settings.is_given(name)) =>
-            {
-                return Err(Error::argument(
-                    "a tokenizer and its options count only with by=tokens",
-                ));
-            }
-            "rows" => Measure::Rows,
-            _ => Measure::Bytes,
-        };
+        let measure = Measure::new(tokenizer, settings, &context)?;
         let find_text = || {
             dataset.text_column(
                 settings.text("column"),
@@ -167,12 +154,7 @@ impl<'a> Job<'a> {
             )
         };
         let text = (!matches!(measure, Measure::Rows)).then(find_text).transpose()?;
-        let find_group = |name| {
-            let schema = dataset.schema()?;
-            find_column(&schema, name).map(|place| schema.fields()[place].clone())
-        };
-        let group =
-            settings.text("balance_by").map(find_group).transpose().at("option balance_by")?;
+        let group = settings.text("balance_by").map(|name| dataset.field(name)).transpose().at("option balance_by")?;
         let (coding, schema) = match style.format {
             // Copying needs no columns, and so works on lines that have no common schema.
             Format::JsonLines if dataset.has_lines() => (Coding::Copied, Arc::new(Schema::empty())),
@@ -194,6 +176,15 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// The measured text, if it is no column of the dataset and lines are not copied.
+    fn computed_text(&self) -> Result<Option<FieldRef>> {
+        let Some(text) = self.text.as_ref().filter(|_| !matches!(*self.coding, Coding::Copied)) else {
+            return Ok(None);
+        };
+        let field = &text.schema.fields()[0];
+        Ok(self.dataset.schema()?.fields().find(field.name()).is_none().then(|| field.clone()))
+    }
+
     /// What a pass reads, and the place of the text among that.
     fn columns(&self, is_measuring: bool) -> Result<(Columns, usize)> {
         let measured = || self.text.clone().map_or_else(|| self.dataset.rows_alone(), Ok);
@@ -208,8 +199,8 @@ impl<'a> Job<'a> {
                 return Ok((self.dataset.columns(Arc::new(Schema::new(fields)))?, 0));
             }
             Coding::Copied => return Ok((measured()?.with_lines(), 0)),
-            Coding::Line => self.dataset.all_columns()?.with_views(),
-            Coding::Row(..) => self.dataset.all_columns()?,
+            Coding::Line => self.dataset.all_columns_and(self.computed_text()?.as_slice())?.with_views(),
+            Coding::Row(..) => self.dataset.all_columns_and(self.computed_text()?.as_slice())?,
         };
         let place = self
             .text
@@ -223,6 +214,7 @@ impl<'a> Job<'a> {
         Recording {
             measure: self.measure.clone(),
             text_column: 0,
+            has_computed_text: false,
             has_groups: false,
             shuffle_seed: self.shuffles.then_some(self.context.seed),
             holdout: self.holdout,
@@ -230,20 +222,8 @@ impl<'a> Job<'a> {
             keeps_held_out: false,
             coding: self.coding.clone(),
             encoder: self.encoder.clone(),
-            cancel: self.context.monitor.cancel.clone(),
+            context: self.context.clone(),
             spare: Default::default(),
         }
     }
-}
-
-fn tokens(tokenizer: &Tokenizer, settings: &Settings, context: &Context) -> Result<Measure> {
-    let delimiters = Delimiters {
-        bos: tokenizer.delimiter(settings, Role::Bos, None)?,
-        eos: tokenizer.delimiter(settings, Role::Eos, Some(Role::Eos))?,
-    };
-    Ok(Measure::Tokens {
-        recipe: tokenizer.recipe(settings.list("special_tokens"))?,
-        delimiters,
-        cache_bytes: cache_bytes(context),
-    })
 }

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::options::Limit;
-use super::records::{BUCKETS, Measure, Record, Recording, Records, bucket};
+use super::records::{BUCKETS, Record, Recording, Records, bucket};
 use super::subset::Subset;
 use super::{BATCH_BYTES, Job};
 use crate::dataset::Reading;
 use crate::error::Result;
 use crate::runtime::Faults;
+use crate::steps::sample::limit::Limit;
+use crate::steps::sample::measure::Measure;
 use crate::storage::Sorter;
 
 pub(super) struct Passes<'a> {
@@ -158,6 +159,7 @@ impl<'a> Passes<'a> {
             && self.held_out.is_some();
         let recording = Arc::new(Recording {
             text_column,
+            has_computed_text: !is_measuring && self.job.computed_text()?.is_some(),
             has_groups: is_measuring && self.job.group.is_some(),
             buckets,
             keeps_held_out,

@@ -7,26 +7,18 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{Field, FieldRef, Fields, Schema, SchemaRef};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dataset::write::{Encoded, Encoder};
-use crate::dataset::{Rows, conform, plain_text};
+use crate::dataset::{Rows, conform};
 use crate::error::{Error, Result};
 use crate::runtime::random::{Holdout, hash};
-use crate::runtime::{Buffers, Cancel, Faults, lock};
-use crate::tokenize::{self, Delimiters, Recipe, Texts};
+use crate::runtime::{Buffers, Context, Faults, lock};
+use crate::steps::sample::measure::{Measure, group_hashes};
 
 pub(super) const BUCKETS: usize = 1 << 16;
 
 pub(super) fn bucket(key: u64) -> usize {
     (key >> (64 - BUCKETS.ilog2())) as usize
-}
-
-#[derive(Clone)]
-pub(super) enum Measure {
-    Rows,
-    Bytes,
-    Tokens { recipe: Arc<dyn Recipe>, delimiters: Delimiters, cache_bytes: usize },
 }
 
 /// How a row is held on its way to a file.
@@ -93,6 +85,8 @@ pub(super) struct Records {
 pub(super) struct Recording {
     pub measure: Measure,
     pub text_column: usize,
+    /// Whether that column is an expression, which is measured and not written.
+    pub has_computed_text: bool,
     /// Whether the last column is that of `balance_by`.
     pub has_groups: bool,
     /// Without it, every key is 0.
@@ -103,35 +97,21 @@ pub(super) struct Recording {
     pub keeps_held_out: bool,
     pub coding: Arc<Coding>,
     pub encoder: Arc<Encoder>,
-    pub cancel: Cancel,
+    pub context: Context,
     /// Fresh memory is slow to touch.
     pub spare: Mutex<Vec<Vec<u8>>>,
 }
 
 impl Recording {
     pub fn worker(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Records> + use<> {
-        let (shared, mut ids) = (self.clone(), Vec::new());
-        let mut tokenizer = match &self.measure {
-            Measure::Tokens { recipe, delimiters, cache_bytes } => {
-                Some((recipe.clone().wide(*cache_bytes), *delimiters))
+        let shared = self.clone();
+        let mut sizer = self.measure.sizer(&self.context);
+        move |mut rows| {
+            let sizes = sizer.sizes(&rows.batch, shared.text_column)?;
+            if shared.has_computed_text {
+                rows.batch.remove_column(shared.text_column);
             }
-            _ => None,
-        };
-        move |rows| {
-            let texts = (!matches!(shared.measure, Measure::Rows))
-                .then(|| Texts::new(&plain_text(&rows.batch, shared.text_column)?))
-                .transpose()?;
-            let size = |row| match (
-                texts.as_ref().map(|texts| texts.get(row).unwrap_or_default()),
-                &mut tokenizer,
-            ) {
-                (None, _) => Ok(1),
-                (Some(text), Some((encoder, delimiters))) => {
-                    count_tokens(text, &mut **encoder, *delimiters, &mut ids, &shared.cancel)
-                }
-                (Some(text), None) => Ok(text.len() as u64),
-            };
-            shared.record(&rows, size)
+            shared.record(&rows, &sizes)
         }
     }
 
@@ -140,16 +120,10 @@ impl Recording {
         lock(&self.spare).extend((bytes.capacity() <= 4 * super::BATCH_BYTES).then_some(bytes));
     }
 
-    fn record(
-        &self,
-        rows: &Rows,
-        mut size_of: impl FnMut(usize) -> Result<u64>,
-    ) -> Result<Records> {
-        let (mut records, mut kept) = (Vec::with_capacity(rows.batch.num_rows()), Vec::new());
-        let groups =
-            rows.batch.columns().last().filter(|_| self.has_groups).map(comparable).transpose()?;
-        for row in 0..rows.batch.num_rows() {
-            let group = groups.as_ref().map_or(0, |groups| xxh3_64(groups.row(row).data()));
+    fn record(&self, rows: &Rows, sizes: &[u64]) -> Result<Records> {
+        let mut records = Vec::with_capacity(rows.batch.num_rows());
+        let mut kept = Vec::new();
+        for (row, group) in group_hashes(&rows.batch, self.has_groups)?.into_iter().enumerate() {
             let (key, is_held_out) = (
                 self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row))),
                 self.holdout.takes(rows.row_id(row)),
@@ -158,7 +132,7 @@ impl Recording {
                 if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
                     .then_some(row),
             );
-            records.push(Record { key, size: size_of(row)?, group, is_held_out, span: None });
+            records.push(Record { key, size: sizes[row], group, is_held_out, span: None });
         }
         let (mut bytes, mut ends) = (lock(&self.spare).pop().unwrap_or_default(), Vec::new());
         let mut add = |pieces: &[&[u8]]| {
@@ -186,25 +160,4 @@ impl Recording {
             .for_each(|(&row, (&start, &end))| records[row].span = Some(start..end));
         Ok(Records { records, bytes, stored: rows.stored, faults: rows.faults() })
     }
-}
-
-/// Bytes that are equal where the values are.
-fn comparable(column: &ArrayRef) -> Result<arrow_row::Rows> {
-    let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())]);
-    let converter =
-        converter.map_err(|error| Error::argument(format!("option balance_by: {error}")))?;
-    Ok(converter.convert_columns(std::slice::from_ref(column))?)
-}
-
-fn count_tokens(
-    text: &str,
-    encoder: &mut dyn tokenize::Encoder<u32>,
-    delimiters: Delimiters,
-    ids: &mut Vec<u32>,
-    cancel: &Cancel,
-) -> Result<u64> {
-    ids.clear();
-    let is_document =
-        !text.is_empty() && delimiters.around(ids, |ids| encoder.encode(text, ids, cancel))?;
-    Ok(if is_document { ids.len() as u64 } else { 0 })
 }

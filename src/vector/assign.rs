@@ -16,7 +16,7 @@ use super::draw::Draw;
 use super::outputs::{self, Outputs};
 use super::stored::{self, find_either};
 use super::{ASSIGN, Model, device};
-use crate::dataset::{Dataset, Reading, RowIds, Rows, find_column};
+use crate::dataset::{Dataset, Reading, RowIds, Rows};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
 use crate::runtime::Report;
@@ -69,11 +69,7 @@ fn run<T>(
     let column = VectorColumn::find(&dataset, name, Some(model.dimension()), settings, context)?;
 
     let schema = dataset.schema()?;
-    let field = |name: &str, option: &str| {
-        find_column(&schema, name)
-            .map(|place| schema.fields()[place].clone())
-            .at(format_args!("option {option}"))
-    };
+    let field = |name: &str, option: &str| dataset.field(name).at(format_args!("option {option}"));
     let id = settings
         .text("id_column")
         .or(is_stored.then_some(outputs::ROW_ID))

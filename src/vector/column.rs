@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
 use arrow_schema::{DataType, FieldRef, Schema};
 
 use super::vectors::Vectors;
-use crate::dataset::{Dataset, Reading, Rows, find_column, spell_type};
+use crate::dataset::{Dataset, Reading, Rows, spell_type};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Buffers, Context};
@@ -35,6 +35,18 @@ fn item_of(list: &DataType) -> Option<&DataType> {
 }
 
 impl VectorColumn {
+    pub fn field_of(dataset: &Dataset, name: Option<&str>) -> Result<FieldRef> {
+        let field = dataset.field(name.unwrap_or("vector")).at("option column")?;
+        if !item_of(field.data_type()).is_some_and(|item| item.is_floating() || item.is_integer()) {
+            return Err(Error::argument(format!(
+                "column {:?} is {}, not a list of numbers (name another with column)",
+                field.name(),
+                spell_type(&field)
+            )));
+        }
+        Ok(field)
+    }
+
     /// `dim` is the model's, if there is one. Else the first list tells.
     pub fn find(
         dataset: &Dataset,
@@ -43,17 +55,8 @@ impl VectorColumn {
         settings: &Settings,
         context: &Context,
     ) -> Result<Self> {
-        let schema = dataset.schema()?;
-        let field = schema.fields()
-            [find_column(&schema, name.unwrap_or("vector")).at("option column")?]
-        .clone();
+        let field = Self::field_of(dataset, name)?;
         let name = field.name();
-        if !item_of(field.data_type()).is_some_and(|item| item.is_floating() || item.is_integer()) {
-            return Err(Error::argument(format!(
-                "column {name:?} is {}, not a list of numbers (name another with column)",
-                spell_type(&field)
-            )));
-        }
         let own = match (field.data_type(), dim) {
             (DataType::FixedSizeList(_, len), _) => *len as usize,
             (_, Some(dim)) => dim,
@@ -79,7 +82,12 @@ impl VectorColumn {
 
     /// These rows of the batch's first column. Nulls become NaN.
     pub fn read(&self, rows: &Rows, chosen: &[usize]) -> Result<Vectors> {
-        let (lists, dim) = (rows.batch.column(0), self.dim);
+        self.read_lists(rows.batch.column(0), rows, chosen)
+    }
+
+    /// The same of any column of these rows.
+    pub fn read_lists(&self, lists: &ArrayRef, rows: &Rows, chosen: &[usize]) -> Result<Vectors> {
+        let dim = self.dim;
         let values = values_of(lists);
         if let Some(floats) = values.as_primitive_opt::<Float32Type>()
             && matches!(lists.data_type(), DataType::FixedSizeList(..))

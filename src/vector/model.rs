@@ -148,7 +148,7 @@ impl Model {
     }
 
     /// Of the metric and the centroids, which are all that partitions and residuals depend on.
-    pub(super) fn centroids_checksum(&self) -> String {
+    pub(crate) fn centroids_checksum(&self) -> String {
         let seed = 4 * self.dim as u64 + self.metric as u64;
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64_with_seed(self.centroids.inner(), seed))
     }

@@ -5,7 +5,7 @@ use crate::options::{COLUMN, COMMON, Kind, OUTPUT, Spec, TASK, Table};
 use crate::page::REPORT;
 use crate::scan::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
 
-const VECTOR_COLUMN: Spec = Spec { help: "The vector column. Default: `vector`", ..COLUMN };
+pub(crate) const VECTOR_COLUMN: Spec = Spec { help: "The vector column. Default: `vector`", ..COLUMN };
 const METRIC: Spec =
     Spec::new("metric", Kind::Choice(&["l2", "cosine", "dot"]), "What nearness is").default("l2");
 pub(crate) const MODEL_FOLDER: Spec =

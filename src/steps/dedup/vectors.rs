@@ -1,4 +1,4 @@
-//! Near vectors: the rows are sorted by cluster, the farthest from its centroid first, and each is
+//! Near vectors: the rows are sorted by cluster, the preferred or else the farthest from its centroid first, and each is
 //! compared with those before it.
 
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use arrow_schema::Schema;
 
 use super::blocks::{Blocks, Work};
 use super::matches::Matches;
+use super::preference::Preference;
 use crate::dataset::{Dataset, Reading, Rows};
 use crate::error::Result;
 use crate::runtime::{Buffers, Context, Isa, Lane, Ordered, Report};
@@ -22,6 +23,7 @@ pub(super) struct Search<'a> {
     pub backend: Arc<dyn Backend>,
     pub model: Option<Model>,
     pub clusters: Option<u64>,
+    pub preference: &'a Preference,
     pub context: &'a Context,
 }
 
@@ -79,12 +81,13 @@ impl Search<'_> {
             (model.metric == Metric::Dot, Buffers::new(context.pipeline_bytes()));
         let reading = Reading {
             blocks: dataset.blocks_of(None, context)?,
-            columns: dataset
-                .checking(dataset.columns(Arc::new(Schema::new([column.field.clone()])))?)?,
+            columns: self.preference.beside(dataset.columns(Arc::new(Schema::new([column.field.clone()])))?, dataset)?,
             batch_bytes: self.backend.block_bytes(),
             row_ids: true,
         };
+        let preference = self.preference.clone();
         let assign = move |rows: Rows| {
+            let ranks = preference.ranks(&rows.batch)?;
             let all = Vec::from_iter(0..rows.batch.num_rows());
             let vectors = column.read(&rows, &all)?;
             let (units, valid) = admit(isa, vectors.clone(), Metric::Cosine, &buffers)?;
@@ -92,27 +95,28 @@ impl Search<'_> {
             let keys = (coded.partitions.iter().zip(&coded.distances).zip(valid)).map(
                 |((cluster, distance), row)| {
                     let nearness = if is_dot { *distance } else { -distance };
-                    (u64::from(*cluster) << 32 | u64::from(ordered(nearness)), rows.row_id(row))
+                    let place = if preference.is_given() { 0 } else { ordered(nearness) };
+                    (u64::from(*cluster) << 32 | u64::from(place), ranks[row], rows.row_id(row))
                 },
             );
             Ok((Vec::from_iter(keys), units, all.len(), rows.stored))
         };
         let (total, mut done) = (dataset.bytes_of(reading.blocks.clone()), 0);
         let meter = context.monitor.meter("assign", "bytes", total);
-        let mut sorter = Sorter::within(context.memory / 3, context);
+        let mut sorter = self.preference.sorter(context.memory / 3, context);
         for next in dataset.read(reading, context, move || assign.clone())? {
             let (keys, units, count, stored) = next?;
             done += stored;
-            sorter.progress = total.map(|total| done as f64 / total as f64);
+            sorter.set_progress(total.map(|total| done as f64 / total as f64));
             matches.tally.rows += count as u64;
             matches.tally.invalid_rows += (count - keys.len()) as u64;
-            for ((key, row), unit) in keys.into_iter().zip(units.rows()) {
-                sorter.push(key, row, bytemuck::cast_slice(unit))?;
+            for ((key, rank, row), unit) in keys.into_iter().zip(units.rows()) {
+                sorter.push(key, rank, row, bytemuck::cast_slice(unit))?;
             }
             meter.advance(stored);
         }
         meter.finish();
-        Ok(sorter)
+        sorter.by_key()
     }
 }
 

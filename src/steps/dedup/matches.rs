@@ -1,0 +1,128 @@
+//! What the first pass finds: each row's nearest earlier row, and a tally of the scores.
+
+use std::io::{BufWriter, Write};
+
+use bytemuck::pod_read_unaligned;
+use bytes::Bytes;
+use roaring::RoaringTreemap;
+use serde_json::{Value, json};
+
+use crate::dataset::step::Findings;
+use crate::error::Result;
+use crate::runtime::{Context, Report};
+use crate::storage::Sorter;
+
+/// The thresholds of the tally are the hundredths from here up to 1.
+const LOWEST: usize = 50;
+
+/// Rows go by their positions.
+#[derive(Clone, Copy)]
+pub(crate) struct Match {
+    pub row: u64,
+    pub nearest: u64,
+    pub score: f32,
+}
+
+pub(super) struct Matches {
+    /// All of them, by row, if the scores are wanted.
+    scored: Option<Sorter>,
+    duplicates: RoaringTreemap,
+    pub tally: Tally,
+}
+
+#[derive(Clone)]
+pub(crate) struct Tally {
+    pub threshold: f64,
+    pub rows: u64,
+    pub invalid_rows: u64,
+    pub duplicates: u64,
+    /// Its name, if texts were compared.
+    pub text_column: Option<String>,
+    /// For each threshold, the scores above it and not above the next, with the first row that has one.
+    bands: [(u64, Option<Match>); 101 - LOWEST],
+}
+
+impl Match {
+    /// A note is the row, the nearest row and the score, little-endian.
+    const NOTE_BYTES: usize = 20;
+
+    /// Finds a row among notes that are sorted by row.
+    pub fn noted(notes: &[u8], row: u64) -> Option<Self> {
+        let notes = notes.as_chunks::<{ Self::NOTE_BYTES }>().0;
+        let place = notes.binary_search_by_key(&row, |note| pod_read_unaligned(&note[..8])).ok()?;
+        let note = &notes[place];
+        Some(Self { row, nearest: pod_read_unaligned(&note[8..16]), score: pod_read_unaligned(&note[16..]) })
+    }
+}
+
+impl Matches {
+    pub fn new(threshold: f64, has_scores: bool, context: &Context) -> Self {
+        let bands = [(0, None); _];
+        let tally = Tally { threshold, rows: 0, invalid_rows: 0, duplicates: 0, text_column: None, bands };
+        let scored = has_scores.then(|| Sorter::within(context.memory / 8, context));
+        Self { scored, duplicates: RoaringTreemap::new(), tally }
+    }
+
+    pub fn add(&mut self, found: Match) -> Result<()> {
+        let tally = &mut self.tally;
+        let score = f64::from(found.score);
+        // The product of an f32 and 100 is exact in f64.
+        if let Some(band) = ((score * 100.0).ceil() as usize).checked_sub(LOWEST + 1) {
+            let (count, first) = &mut tally.bands[band];
+            *count += 1;
+            *first = first.filter(|first| first.row < found.row).or(Some(found));
+        }
+        tally.duplicates += u64::from(score > tally.threshold);
+        if let Some(scored) = &mut self.scored {
+            scored.push(found.row, found.nearest, &found.score.to_le_bytes())?;
+        } else if score > tally.threshold {
+            self.duplicates.insert(found.row);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, report: Report, context: &Context) -> Result<(Findings, Tally)> {
+        let report = report
+            .with("input_rows", self.tally.rows)
+            .with("duplicates", self.tally.duplicates)
+            .with("uncompared_rows", self.tally.invalid_rows);
+        let notes = self.scored.map(|scored| as_notes(scored, context)).transpose()?.unwrap_or_default();
+        Ok((Findings { dropped: self.duplicates, notes, report }, self.tally))
+    }
+}
+
+/// In a mapped file, since there may be one for every row.
+fn as_notes(scored: Sorter, context: &Context) -> Result<Bytes> {
+    let failed = |error: std::io::Error| context.temp_dir_error(&error);
+    let file = context.temporary_file()?;
+    let mut writer = BufWriter::new(&file);
+    let mut sorted = scored.sorted()?;
+    while let Some(entry) = sorted.next()? {
+        let note = [&entry.key.to_le_bytes(), &entry.value.to_le_bytes(), entry.bytes];
+        note.iter().try_for_each(|part| writer.write_all(part)).map_err(failed)?;
+    }
+    writer.flush().map_err(failed)?;
+    // SAFETY: the file has no name, so nothing else can change it.
+    Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }.map_err(failed)?))
+}
+
+impl Tally {
+    /// Each threshold, and the rows that would stay.
+    pub fn kept(&self) -> impl Iterator<Item = (f64, u64)> {
+        (0..self.bands.len()).map(|band| {
+            let removed: u64 = self.bands[band..].iter().map(|(count, _)| count).sum();
+            ((LOWEST + band) as f64 / 100.0, self.rows - removed)
+        })
+    }
+
+    pub fn kept_for_report(&self) -> Value {
+        self.kept()
+            .map(|(threshold, rows)| json!({ "threshold": threshold, "rows": rows }))
+            .collect()
+    }
+
+    /// One for each of the highest bands, the highest first.
+    pub fn examples(&self) -> Vec<Match> {
+        self.bands.iter().rev().filter_map(|(_, first)| *first).take(20).collect()
+    }
+}
