@@ -12,6 +12,8 @@ mod staged;
 mod stored;
 mod walk;
 
+use std::path::PathBuf;
+
 pub(crate) use file::{File, Identity};
 pub(crate) use location::{Found, Location, Lock};
 pub(crate) use new_file::NewFile;
@@ -25,6 +27,15 @@ pub(crate) const UNFINISHED: &str = "_unfinished.";
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A variable that names a path, where `~` stands for the home folder.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(variable(name)?);
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(below), Some(home)) => Some(home.join(below)),
+        _ => Some(path),
+    }
 }
 
 /// A URI that may be recorded: a web address loses its user, password and query.

@@ -1,13 +1,24 @@
 //! Datasets on the hub: `hf://datasets/owner/name[@revision][/path]`.
 
+use std::collections::BTreeSet;
+
 use percent_encoding::percent_decode_str;
 
+pub(crate) use super::card::Dialect;
+use super::card::Subset;
+use super::formats::Commonest;
 use super::{info, is_plain, site, splits};
-use crate::error::{At, Error, Result};
-use crate::storage::remote::Site;
-use crate::storage::{File, Location, Stores};
+use crate::error::{At, Error, Result, quoted};
+use crate::storage::remote::{Listed, Object, Site};
+use crate::storage::{File, Location, Stores, UNFINISHED};
 
 pub(crate) const PREFIX: &str = "hf://datasets/";
+
+/// The revisions whose slashes a URL need not encode. One more name follows.
+const SPECIAL_REVISIONS: [&str; 2] = ["refs/convert/", "refs/pr/"];
+
+/// Names that show a folder to have its own list of files, which `datasets` would not heed.
+const OWN_LISTS: [&str; 3] = ["_delta_log", "_versions", "state.json"];
 
 pub(crate) struct Repository {
     /// `owner/name`.
@@ -17,25 +28,56 @@ pub(crate) struct Repository {
     commit: String,
 }
 
+/// The files of one split.
+pub(crate) struct Selection {
+    /// Each with its path in the repository.
+    pub files: Vec<(String, File)>,
+    /// The format of them all. Without it, they are still to be sifted as any folder's files are.
+    pub format: Option<&'static str>,
+    /// How many of the split's files are of other kinds.
+    pub left_out: u64,
+    pub dialect: Dialect,
+}
+
+struct Url<'a> {
+    name: &'a str,
+    revision: Option<String>,
+    path: &'a str,
+}
+
+impl<'a> Url<'a> {
+    /// From the text after `hf://`.
+    fn parse(text: &'a str) -> Option<Self> {
+        let text = text.strip_prefix("datasets/")?;
+        let after_owner = text.find('/')? + 1;
+        let name_end =
+            text[after_owner..].find(['/', '@']).map_or(text.len(), |at| after_owner + at);
+        let (name, rest) = text.split_at(name_end);
+        if !is_plain(name) {
+            return None;
+        }
+        let Some(rest) = rest.strip_prefix('@') else {
+            return Some(Self { name, revision: None, path: rest.trim_start_matches('/') });
+        };
+        let special = SPECIAL_REVISIONS.iter().find(|start| rest.starts_with(**start));
+        let last_name = special.map_or(0, |start| start.len());
+        let revision_end = rest[last_name..].find('/').map_or(rest.len(), |at| last_name + at);
+        let (revision, path) = rest.split_at(revision_end);
+        let revision = percent_decode_str(revision).decode_utf8_lossy().into();
+        Some(Self { name, revision: Some(revision), path: path.trim_start_matches('/') })
+    }
+}
+
 /// The location, pinned to a commit. `rest` is the URL after `hf://`.
 pub(crate) fn locate(
     rest: &str,
     revision: Option<&str>,
     stores: &Stores,
 ) -> Result<(Location, Repository)> {
-    let malformed =
-        || Error::argument(format!("hf://{rest}: expected {PREFIX}owner/name[@revision][/path]"));
-    let mut words = rest.strip_prefix("datasets/").ok_or_else(malformed)?.splitn(3, '/');
-    let (owner, name, path) = (
-        words.next().unwrap_or_default(),
-        words.next().ok_or_else(malformed)?,
-        words.next().unwrap_or_default(),
-    );
-    let (name, in_url) = name.split_once('@').map_or((name, None), |(name, at)| {
-        (name, Some(percent_decode_str(at).decode_utf8_lossy()))
-    });
-    let name =
-        Some(format!("{owner}/{name}")).filter(|name| is_plain(name)).ok_or_else(malformed)?;
+    let Some(Url { name, revision: in_url, path }) = Url::parse(rest) else {
+        let expected = format!("{PREFIX}owner/name[@revision][/path]");
+        return Err(Error::argument(format!("hf://{rest}: expected {expected}")));
+    };
     if revision.zip(in_url.as_deref()).is_some_and(|(given, own)| given != own) {
         return Err(Error::argument(format!("hf://{rest}: the option revision names another one")));
     }
@@ -57,33 +99,68 @@ pub(crate) fn locate(
     let location = stores
         .within(&format!("{PREFIX}{name}@{revision}"), path, connect)
         .at(format_args!("{PREFIX}{name}"))?;
-    let commit = location
-        .as_str()
-        .split('@')
-        .nth(1)
-        .and_then(|rest| rest.split('/').next())
-        .unwrap_or_default()
-        .into();
-    Ok((location, Repository { name, is_whole: path.trim_matches('/').is_empty(), commit }))
+    let pinned = location.as_str().strip_prefix("hf://").and_then(Url::parse);
+    let commit = pinned.and_then(|url| url.revision).unwrap_or_default();
+    Ok((location, Repository { name: name.into(), is_whole: path.is_empty(), commit }))
 }
 
 impl Repository {
-    /// The files of one subset and split, as the dataset's card or else the files' names tell.
-    pub fn files(
+    /// The files that `datasets` reads for one subset and split. With `format`, those of that format.
+    pub fn select(
         &self,
         root: &Location,
         subset: Option<&str>,
         split: &str,
+        format: Option<&str>,
         stores: &Stores,
-    ) -> Result<Vec<(String, File)>> {
+    ) -> Result<Selection> {
         let place = format!("{PREFIX}{}", self.name);
-        let card = info(site(stores), &format!("datasets/{}", self.name), &self.commit, stores)
-            .at(&place)?
-            .card;
-        let mut files = root.walk()?;
-        let paths: Vec<&str> = files.iter().map(|(path, _)| &**path).collect();
-        let mut chosen = splits::choose(&card, &paths, subset, split).at(&place)?.into_iter();
-        files.retain(|_| chosen.next() == Some(true));
-        Ok(files)
+        let warn = |message: String| stores.context.monitor.warn(&format!("{place}: {message}"));
+        let repository = format!("datasets/{}", self.name);
+        let card = info(site(stores), &repository, &self.commit, stores).at(&place)?.card;
+        let subset = Subset::find(&card, subset).at(&place)?;
+        if !subset.unapplied.is_empty() {
+            let cure = "give the like option, such as header, quoted, skip_lines or columns";
+            warn(format!("the card's {} is not applied ({cure})", quoted(&subset.unapplied)));
+        }
+
+        // Not `Location::walk`, since a card may name a hidden file.
+        let listed = root.object().map(Object::walk).transpose().at(root)?.unwrap_or_default();
+        let paths: Vec<&str> = listed.iter().map(|file| file.key.as_str()).collect();
+        let mut members = splits::members(&subset, &paths, split).at(&place)?;
+
+        let is_any_folder =
+            format == Some("text") || (subset.splits.is_empty() && has_own_list(&members));
+        let commonest = if is_any_folder { None } else { Commonest::among(&members, format) };
+        let mut left_out = 0;
+        if let Some(commonest) = &commonest {
+            let others: Vec<&str> = members.extract_if(.., |path| !commonest.holds(path)).collect();
+            left_out = others.len() as u64;
+            if let Some(first) = others.first() {
+                let format = commonest.format;
+                warn(format!(
+                    "read as {format}; {left_out} other files are left out, such as {first}"
+                ));
+            }
+        }
+        let with_path = |Listed { key, size, version, .. }: &Listed| {
+            (key.clone(), File::known(root.join(key), *size, version.clone()))
+        };
+        let files = listed.iter().filter(|file| members.contains(file.key.as_str()));
+        Ok(Selection {
+            files: files.map(with_path).collect(),
+            format: commonest.map(|commonest| commonest.format),
+            left_out,
+            dialect: subset.dialect,
+        })
     }
+}
+
+fn has_own_list(paths: &BTreeSet<&str>) -> bool {
+    let mut names = paths.iter().flat_map(|path| path.split('/'));
+    names.any(|name| {
+        OWN_LISTS.contains(&name)
+            || name.starts_with(UNFINISHED)
+            || name.ends_with(".metadata.json")
+    })
 }

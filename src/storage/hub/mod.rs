@@ -1,7 +1,10 @@
 //! The Hugging Face hub, reached as its own tools reach it.
 
+mod card;
 pub(crate) mod dataset;
+mod formats;
 mod model;
+mod patterns;
 mod splits;
 
 use std::path::PathBuf;
@@ -10,8 +13,8 @@ pub(crate) use model::ModelRepo;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::remote::{Object, Site};
-use super::{Stores, variable};
+use super::remote::{Object, Site, given, is_true};
+use super::{Stores, path_variable, variable};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One commit of a repository.
@@ -32,8 +35,19 @@ struct Sibling {
 /// Where the hub's own tools keep their token and cache.
 fn home() -> PathBuf {
     let user_cache = || std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache");
-    let cache = || variable("XDG_CACHE_HOME").map_or_else(user_cache, PathBuf::from);
-    variable("HF_HOME").map_or_else(|| cache().join("huggingface"), PathBuf::from)
+    let cache = || path_variable("XDG_CACHE_HOME").unwrap_or_else(user_cache);
+    path_variable("HF_HOME").unwrap_or_else(|| cache().join("huggingface"))
+}
+
+/// The token in the environment, or the one that `hf auth login` has saved.
+fn implicit_token() -> Option<String> {
+    if is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN").as_ref()) {
+        return None;
+    }
+    let file = path_variable("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"));
+    variable("HF_TOKEN")
+        .or_else(|| variable("HUGGING_FACE_HUB_TOKEN"))
+        .or_else(|| std::fs::read_to_string(file).ok())
 }
 
 /// Whether a name can stand in a URL and below the cache folder as it is.
@@ -45,17 +59,14 @@ fn is_plain(name: &str) -> bool {
 
 /// The hub's root. Its keys in `storage` are its own, so that another store's token never goes there.
 fn site(stores: &Stores) -> Site {
-    let given = |name: &str| {
-        stores.context.storage.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone())
-    };
-    let saved = || std::fs::read_to_string(home().join("token")).ok();
-    let token = given("hf_token").or_else(|| variable("HF_TOKEN")).or_else(saved);
-    let endpoint = given("hf_endpoint").or_else(|| variable("HF_ENDPOINT"));
+    let option = |name| given(&stores.context.storage, name).map(String::from);
+    let token = option("hf_token").or_else(implicit_token);
+    let token = token.as_deref().map(str::trim).filter(|token| !token.is_empty());
+    let endpoint = option("hf_endpoint").or_else(|| variable("HF_ENDPOINT"));
+    let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co");
     Site {
-        authorization: token.map(|token| format!("Bearer {}", token.trim())),
-        ..Site::new(
-            endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').into(),
-        )
+        authorization: token.map(|token| format!("Bearer {token}")),
+        ..Site::new(endpoint.trim_end_matches('/').into())
     }
 }
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bytes::Bytes;
+use percent_encoding::percent_decode_str;
 
 use super::{home, info, is_plain, site};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, Monitor};
-use crate::storage::remote::{Object, Site};
-use crate::storage::{Stores, variable};
+use crate::storage::remote::{Object, Site, is_true};
+use crate::storage::{Stores, path_variable, variable};
 
 /// One commit of a model.
 pub(crate) struct ModelRepo {
@@ -26,13 +27,17 @@ impl ModelRepo {
     pub fn open(uri: &str, context: &Context) -> Result<Self> {
         let monitor = &context.monitor;
         let (name, revision) = uri.split_once('@').unwrap_or((uri, "main"));
-        let (name, place) = (name.trim_end_matches('/'), format!("hf://{uri}"));
+        let name = name.trim_end_matches('/');
+        let revision = &*percent_decode_str(revision).decode_utf8_lossy();
+        let place = format!("hf://{uri}");
         if !is_plain(name) || !is_plain(revision) || name.matches('/').count() > 1 {
             return Err(Error::argument(format!(
                 "{place}: expected hf://owner/name or hf://owner/name@revision"
             )));
         }
-        let root = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from);
+        let root = path_variable("HF_HUB_CACHE")
+            .or_else(|| path_variable("HUGGINGFACE_HUB_CACHE"))
+            .unwrap_or_else(|| home().join("hub"));
         let cache = root.join(format!("models--{}", name.replace('/', "--")));
         let reference = cache.join("refs").join(revision);
         let cached = fs::read_to_string(&reference)
@@ -46,9 +51,7 @@ impl ModelRepo {
             monitor: monitor.clone(),
         };
 
-        if variable("HF_HUB_OFFLINE")
-            .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
-        {
+        if is_true(variable("HF_HUB_OFFLINE").as_ref()) {
             let missing = || {
                 Error::new(
                     ErrorKind::NotFound,

@@ -1,8 +1,9 @@
-//! Which of a repository's files make a subset's split.
+//! Which of a repository's files make a split.
 
-use glob::{MatchOptions, Pattern};
-use serde_json::Value;
+use std::collections::BTreeSet;
 
+use super::card::{Split, Subset};
+use super::patterns::{Pattern, file_name, has_wildcard};
 use crate::error::{Error, ErrorKind, Result, quoted};
 
 /// Without a card, one of these words in a path names its split.
@@ -12,119 +13,112 @@ const KEYWORDS: [(&str, &[&str]); 3] = [
     ("test", &["test", "testing", "eval", "evaluation"]),
 ];
 
-/// For each path, whether it belongs.
-pub(super) fn choose(
-    card: &Value,
-    paths: &[&str],
-    subset: Option<&str>,
+/// What follows the split's name in `data/train-00000-of-00009.parquet`.
+const SHARD_ENDING: &str = "-[0-9][0-9][0-9][0-9][0-9]-of-[0-9][0-9][0-9][0-9][0-9]*.*";
+
+pub(super) fn members<'a>(
+    subset: &Subset,
+    paths: &[&'a str],
     split: &str,
-) -> Result<Vec<bool>> {
-    let config = config(items(&card["configs"]), subset)?;
-    let folder = config
-        .map_or(subset, |config| config["data_dir"].as_str())
-        .unwrap_or_default()
-        .trim_matches('/');
-    let inside = |path| {
-        if folder.is_empty() {
-            Some(path)
-        } else {
-            str::strip_prefix(path, folder)?.strip_prefix('/')
+) -> Result<BTreeSet<&'a str>> {
+    match subset.splits.is_empty() {
+        true => by_name(&subset.folder, paths, split),
+        false => declared(&subset.splits, &subset.folder, paths, split),
+    }
+}
+
+/// The paths of a split that the card declares. Its patterns are relative to `folder`.
+fn declared<'a>(
+    splits: &[Split],
+    folder: &str,
+    paths: &[&'a str],
+    wanted: &str,
+) -> Result<BTreeSet<&'a str>> {
+    let Some(split) = splits.iter().find(|split| split.name == wanted) else {
+        return Err(no_split(wanted, splits.iter().map(|split| split.name.as_str()).collect()));
+    };
+    let mut chosen = BTreeSet::new();
+    for text in &split.patterns {
+        let matched = matching(folder, text, paths)?;
+        if matched.is_empty() && !has_wildcard(text) {
+            let message = format!("the card names the file {text:?}, which is not there");
+            return Err(Error::new(ErrorKind::NotFound, message));
         }
-    };
-    let paths: Vec<Option<&str>> = paths.iter().map(|path| inside(path)).collect();
-    if paths.iter().all(Option::is_none) && !folder.is_empty() {
-        return Err(Error::new(ErrorKind::NotFound, format!("no subset or folder {folder:?}")));
+        chosen.extend(matched);
     }
-    let declared = config.map_or(&[][..], |config| items(&config["data_files"]));
-    let (chosen, mut splits) =
-        if declared.is_empty() { by_name(&paths, split) } else { by_card(declared, &paths, split) };
-    splits.sort_unstable();
-    splits.dedup();
-    match splits.contains(&split) {
-        true => Ok(chosen),
-        false => Err(Error::new(
-            ErrorKind::NotFound,
-            format!("no split {split:?}; it has {} (choose one with split)", quoted(splits)),
-        )),
+    if chosen.is_empty() {
+        let patterns = quoted(&split.patterns);
+        let message = format!("no file matches {patterns}, the card's split {wanted:?}");
+        return Err(Error::new(ErrorKind::NotFound, message));
     }
+    Ok(chosen)
 }
 
-/// A card may give one item where a list is meant.
-fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Null => &[],
-        Value::Array(items) => items,
-        one => std::slice::from_ref(one),
-    }
-}
-
-fn config<'a>(configs: &'a [Value], subset: Option<&str>) -> Result<Option<&'a Value>> {
-    let name = |config: &'a Value| config["config_name"].as_str().unwrap_or("default");
-    let named = |wanted: &str| configs.iter().find(|config| name(config) == wanted);
-    let found = match (configs, subset) {
-        ([], _) => return Ok(None),
-        (_, Some(subset)) => named(subset),
-        ([only], None) => Some(only),
-        _ => configs.iter().find(|config| config["default"] == true).or_else(|| named("default")),
-    };
-    found.map(Some).ok_or_else(|| {
-        let problem =
-            subset.map_or("no default subset".into(), |subset| format!("no subset {subset:?}"));
-        Error::argument(format!(
-            "{problem}; it has {} (choose one with subset)",
-            quoted(configs.iter().map(name))
-        ))
-    })
-}
-
-fn by_card<'a>(
-    declared: &'a [Value],
-    paths: &[Option<&str>],
-    split: &str,
-) -> (Vec<bool>, Vec<&'a str>) {
-    let split_of = |entry: &'a Value| entry["split"].as_str().unwrap_or("train");
-    let globs = declared.iter().filter(|entry| split_of(entry) == split);
-    let globs = globs
-        .flat_map(|entry| items(if entry.is_object() { &entry["path"] } else { entry }))
-        .filter_map(Value::as_str);
-    let globs: Vec<Pattern> =
-        globs.filter_map(|glob| Pattern::new(glob.trim_start_matches("./")).ok()).collect();
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let matches = |path: &str| globs.iter().any(|glob| glob.matches_with(path, options));
-    (
-        paths.iter().map(|path| path.is_some_and(matches)).collect(),
-        declared.iter().map(split_of).collect(),
-    )
-}
-
-/// The first of these that any file fits decides: `data/{split}-00000-of-00009.*`, a word in a
-/// folder's name, a word in a file's name. If none does, all files are `train`.
-fn by_name<'a>(paths: &[Option<&'a str>], split: &str) -> (Vec<bool>, Vec<&'a str>) {
-    fn keyword(text: &str) -> Option<&'static str> {
-        let has = |words: &[&str]| {
-            text.split(|c: char| "-._ /".contains(c) || c.is_ascii_digit())
-                .any(|word| words.contains(&word))
+/// The paths of a split, by the first rule that any file fits: the name of a shard, a word in a folder's
+/// name, a word in a file's name. If none does, all files are `train`.
+fn by_name<'a>(folder: &str, paths: &[&'a str], wanted: &str) -> Result<BTreeSet<&'a str>> {
+    let all = matching(folder, "**", paths)?;
+    if all.is_empty() {
+        let problem = match folder {
+            "" => "no files found".into(),
+            _ => format!("no subset or folder {folder:?}"),
         };
-        KEYWORDS.iter().find(|(_, words)| has(words)).map(|(split, _)| *split)
+        return Err(Error::new(ErrorKind::NotFound, problem));
     }
-    let rules: [fn(&str) -> Option<&str>; 4] = [
-        |path| {
-            let (start, _) = path
-                .strip_prefix("data/")
-                .filter(|name| !name.contains('/'))?
-                .split_once("-of-")?;
-            start
-                .rsplit_once('-')
-                .filter(|(_, number)| number.parse::<u32>().is_ok())
-                .map(|found| found.0)
-        },
-        |path| keyword(path.rsplit_once('/')?.0),
-        |path| keyword(path.rsplit('/').next()?),
-        |_| Some("train"),
-    ];
-    let splits =
-        rules.iter().map(|rule| paths.iter().map(|path| path.and_then(rule)).collect::<Vec<_>>());
-    let splits =
-        splits.into_iter().find(|splits| splits.iter().any(Option::is_some)).unwrap_or_default();
-    (splits.iter().map(|own| *own == Some(split)).collect(), splits.into_iter().flatten().collect())
+    let shards = matching(folder, &format!("data/*{SHARD_ENDING}"), paths)?;
+    let mut members: Vec<(&str, &str)> =
+        shards.into_iter().filter_map(|path| Some((split_of_shard(path)?, path))).collect();
+    if members.is_empty() {
+        members =
+            by_keyword(&all, |path| path[folder.len()..].rsplit_once('/').map_or("", |s| s.0));
+    }
+    if members.is_empty() {
+        members = by_keyword(&all, without_last_word);
+    }
+    if members.is_empty() {
+        members = all.into_iter().map(|path| ("train", path)).collect();
+    }
+    let of_wanted = members.iter().filter(|(split, _)| *split == wanted);
+    let chosen: BTreeSet<&str> = of_wanted.map(|(_, path)| *path).collect();
+    if chosen.is_empty() {
+        return Err(no_split(wanted, members.iter().map(|(split, _)| *split).collect()));
+    }
+    Ok(chosen)
+}
+
+fn matching<'a>(folder: &str, text: &str, paths: &[&'a str]) -> Result<Vec<&'a str>> {
+    let pattern = Pattern::new(folder, text)?;
+    Ok(paths.iter().copied().filter(|path| pattern.matches(path)).collect())
+}
+
+fn split_of_shard(path: &str) -> Option<&str> {
+    let (numbered, _) = file_name(path).split_once("-of-")?;
+    Some(numbered.rsplit_once('-')?.0)
+}
+
+/// Each split with each path that has one of its words in the part that counts.
+fn by_keyword<'a>(paths: &[&'a str], part: impl Fn(&str) -> &str) -> Vec<(&'a str, &'a str)> {
+    let mut members = Vec::new();
+    for path in paths {
+        for (split, keywords) in KEYWORDS {
+            if part(path).split(separates_words).any(|word| keywords.contains(&word)) {
+                members.push((split, *path));
+            }
+        }
+    }
+    members
+}
+
+/// In a file's name, a keyword counts only if a separator follows it.
+fn without_last_word(path: &str) -> &str {
+    file_name(path).trim_end_matches(|c| !separates_words(c))
+}
+
+fn separates_words(c: char) -> bool {
+    "-._ /".contains(c) || c.is_ascii_digit()
+}
+
+fn no_split(wanted: &str, splits: BTreeSet<&str>) -> Error {
+    let message = format!("no split {wanted:?}; it has {} (choose one with split)", quoted(splits));
+    Error::new(ErrorKind::NotFound, message)
 }

@@ -1,72 +1,137 @@
 //! S3, Google Cloud Storage, Azure and HDFS, through `object_store`.
 
+use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt};
-use object_store::azure::MicrosoftAzureBuilder;
-use object_store::gcp::GoogleCloudStorageBuilder;
+use bytes::Bytes;
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt};
 
-use super::keys::{Keys, parse_key, variables};
-use super::retry::{retry_config, within};
-use super::transport::{Connector, client_options};
-use super::{Backend, Body, Listed, aws, errors};
+use super::aws::Relocation;
+use super::keys::{Keys, given};
+use super::notices::Notices;
+use super::retry::within;
+use super::transport::Connector;
+use super::{Backend, Body, Listed, aws, azure, errors, google};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::UNFINISHED;
 
-struct Bucket {
-    store: Box<dyn ObjectStore>,
+type Client = Arc<dyn ObjectStore>;
+
+pub(super) struct Bucket {
+    client: Client,
+    /// Only S3 sends its clients to another region.
+    relocation: Option<Relocation>,
+    /// The client for that region.
+    relocated: OnceLock<Client>,
     patience: Option<Duration>,
 }
 
-/// `root` is `scheme://bucket`.
-pub(super) fn connect(root: &str, keys: &Keys) -> Result<Arc<dyn Backend>> {
-    let refused = |error| errors::of_setup(&error, keys.iter().map(|(_, value)| &**value));
-    macro_rules! cloud {
-        ($builder:ty, $prefix:literal) => {{
-            let builder =
-                <$builder>::new().with_client_options(client_options()).with_retry(retry_config());
-            let mut builder = builder.with_url(root).with_http_connector(Connector);
-            for (key, value) in
-                variables($prefix).filter_map(|(key, value)| Some((key.parse().ok()?, value)))
-            {
-                builder = builder.with_config(key, value);
+impl Bucket {
+    /// `root` is `scheme://bucket`.
+    pub fn connect(root: &str, keys: &Keys, notices: &Notices) -> Result<Self> {
+        let connector = Connector::new(notices);
+        match root.split(':').next().unwrap_or_default() {
+            "s3" | "s3a" => {
+                let (client, relocation) = aws::connect(root, keys, connector)?;
+                Ok(Self { relocation: Some(relocation), ..Self::of(client) })
             }
-            for (key, value) in keys {
-                builder = builder.with_config(parse_key(key)?, value);
-            }
-            Box::new(builder.build().map_err(refused)?)
-        }};
-    }
-    let scheme = root.split(':').next().unwrap_or_default();
-    let store: Box<dyn ObjectStore> = match scheme {
-        "s3" | "s3a" => Box::new(aws::builder(root, keys)?.build().map_err(refused)?),
-        "gs" => cloud!(GoogleCloudStorageBuilder, "GOOGLE_"),
-        "hdfs" => {
-            let builder = hdfs_native_object_store::HdfsObjectStoreBuilder::new();
-            let builder = if root == "hdfs://" { builder } else { builder.with_url(root) };
-            let builder = builder
-                .with_config(keys.iter().cloned())
-                .with_io_runtime(tokio::runtime::Handle::current());
-            Box::new(builder.build().map_err(refused)?)
+            "gs" => google::connect(root, keys, connector).map(Self::of),
+            "hdfs" => Self::on_hdfs(root, keys),
+            _ => azure::connect(root, keys, connector).map(Self::of),
         }
-        _ => cloud!(MicrosoftAzureBuilder, "AZURE_"),
-    };
-    // The HDFS client waits for ever on a connection that was closed during a call.
-    let timeout = keys
-        .iter()
-        .find(|(key, _)| key == "ipc.client.rpc-timeout.ms")
-        .and_then(|(_, value)| value.parse().ok());
-    let patience = (scheme == "hdfs")
-        .then(|| Duration::from_millis(timeout.filter(|ms| *ms > 0).unwrap_or(120_000)));
-    Ok(Arc::new(Bucket { store, patience }))
+    }
+
+    fn of(client: impl ObjectStore) -> Self {
+        Self {
+            client: Arc::new(client),
+            relocation: None,
+            relocated: OnceLock::new(),
+            patience: None,
+        }
+    }
+
+    fn on_hdfs(root: &str, keys: &Keys) -> Result<Self> {
+        let mut builder = hdfs_native_object_store::HdfsObjectStoreBuilder::new()
+            .with_config(keys.iter().cloned())
+            .with_io_runtime(tokio::runtime::Handle::current());
+        if root != "hdfs://" {
+            builder = builder.with_url(root);
+        }
+        let client = builder.build().map_err(|error| errors::of_setup(&error, keys))?;
+        // The HDFS client waits for ever on a connection that was closed during a call.
+        let timeout = given(keys, "ipc.client.rpc-timeout.ms").and_then(|ms| ms.parse().ok());
+        let patience = Duration::from_millis(timeout.filter(|ms| *ms > 0).unwrap_or(120_000));
+        Ok(Self { patience: Some(patience), ..Self::of(client) })
+    }
+
+    /// Makes a request, and again in the bucket's own region if the answer names one.
+    async fn request<T, F: Future<Output = Result<T>>>(
+        &self,
+        key: &str,
+        attempt: impl Fn(Client, Path) -> F,
+    ) -> Result<T> {
+        let path = path(key)?;
+        if let Some(client) = self.relocated.get() {
+            return attempt(client.clone(), path).await;
+        }
+        let error = match attempt(self.client.clone(), path.clone()).await {
+            Err(error) => error,
+            done => return done,
+        };
+        match self.relocate()? {
+            Some(client) => attempt(client, path).await,
+            None => Err(error),
+        }
+    }
+
+    fn relocate(&self) -> Result<Option<Client>> {
+        if let Some(relocation) = &self.relocation
+            && self.relocated.get().is_none()
+            && let Some(client) = relocation.client()?
+        {
+            self.relocated.get_or_init(|| Arc::new(client));
+        }
+        Ok(self.relocated.get().cloned())
+    }
+
+    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
+        let bytes = &bytes;
+        let put = |client: Client, path| async move {
+            client.put(&path, bytes.clone().into()).await.map_err(errors::of_store)
+        };
+        self.request(key, put).await.map(drop)
+    }
+
+    pub async fn begin_upload(&self, key: &str) -> Result<Box<dyn MultipartUpload>> {
+        let begin = |client: Client, path| async move {
+            client.put_multipart(&path).await.map_err(errors::of_store)
+        };
+        self.request(key, begin).await
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<()> {
+        let delete = |client: Client, path| async move {
+            client.delete(&path).await.map_err(errors::of_store)
+        };
+        self.request(key, delete).await
+    }
+
+    async fn list(&self, client: Client, folder: Path) -> Result<Vec<Listed>> {
+        let mut all = client.list(Some(&folder)).map_err(errors::of_store);
+        let mut files = Vec::new();
+        while let Some(meta) = within(self.patience, all.try_next()).await? {
+            files.push(listed(meta));
+        }
+        Ok(files)
+    }
 }
 
-pub(super) fn path(key: &str) -> Result<Path> {
+fn path(key: &str) -> Result<Path> {
     Path::parse(key).map_err(|_| {
         Error::argument(
             "a remote path cannot hold an empty name, a dot alone or a control character",
@@ -88,34 +153,39 @@ impl Backend for Bucket {
         if key.is_empty() {
             return Ok(None);
         }
-        match self.store.head(&path(key)?).await.map_err(errors::of_store) {
+        let head = |client: Client, path| async move {
+            client.head(&path).await.map_err(errors::of_store)
+        };
+        let mut meta = self.request(key, head).await;
+        // The refusal of a HEAD has no body in which to name the right region. That of a listing has.
+        if self.relocation.is_some() && meta.as_ref().is_err_and(|e| e.kind() == ErrorKind::Io) {
+            meta = self.names(key).and_then(|_| self.request(key, head)).await;
+        }
+        match meta {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             meta => Ok(Some(listed(meta?))),
         }
     }
 
     async fn walk(&self, folder: &str) -> Result<Vec<Listed>> {
-        let (mut all, mut files) =
-            (self.store.list(Some(&path(folder)?)).map_err(errors::of_store), Vec::new());
-        while let Some(meta) = within(self.patience, all.try_next()).await? {
-            files.push(listed(meta));
-        }
-        // Consoles mark a folder with an empty object.
-        let folders = files
+        let mut files = self.request(folder, |client, path| self.list(client, path)).await?;
+        let folders: HashSet<String> = files
             .iter()
-            .flat_map(|file| file.key.match_indices('/').map(|(at, _)| file.key[..at].to_owned()));
-        let folders: std::collections::HashSet<String> = folders.collect();
-        files.retain(|file| {
-            file.key != folder
-                && (file.size > 0
-                    || !(folders.contains(&file.key) || file.key.ends_with("$folder$")))
-        });
+            .flat_map(|file| file.key.match_indices('/').map(|(at, _)| file.key[..at].to_owned()))
+            .collect();
+        // Consoles mark a folder with an empty object.
+        let marks_folder = |file: &Listed| {
+            file.size == 0 && (folders.contains(&file.key) || file.key.ends_with("$folder$"))
+        };
+        files.retain(|file| file.key != folder && !marks_folder(file));
         Ok(files)
     }
 
     async fn names(&self, folder: &str) -> Result<Vec<String>> {
-        let found =
-            self.store.list_with_delimiter(Some(&path(folder)?)).await.map_err(errors::of_store)?;
+        let list = |client: Client, path| async move {
+            client.list_with_delimiter(Some(&path)).await.map_err(errors::of_store)
+        };
+        let found = self.request(folder, list).await?;
         let mut paths: Vec<Path> = found.objects.into_iter().map(|meta| meta.location).collect();
         for child in found.common_prefixes {
             // Stores with real folders keep an emptied one, which must not pass for a running job.
@@ -132,14 +202,17 @@ impl Backend for Bucket {
     }
 
     async fn get(&self, key: &str, range: Option<Range<u64>>) -> Result<(Body, Option<String>)> {
-        let options = GetOptions { range: range.map(Into::into), ..GetOptions::default() };
-        let got = self.store.get_opts(&path(key)?, options).await.map_err(errors::of_store)?;
+        let options = &GetOptions { range: range.map(Into::into), ..GetOptions::default() };
+        let get = |client: Client, path| async move {
+            client.get_opts(&path, options.clone()).await.map_err(errors::of_store)
+        };
+        let got = self.request(key, get).await?;
         let version = listed(got.meta.clone()).version;
         Ok((got.into_stream().map_err(errors::of_store).boxed(), Some(version)))
     }
 
-    fn writable(&self) -> Option<&dyn ObjectStore> {
-        Some(&*self.store)
+    fn writable(&self) -> Option<&Bucket> {
+        Some(self)
     }
 
     fn patience(&self) -> Option<Duration> {

@@ -5,7 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 
-use super::{Object, Site, Store, bucket};
+use super::bucket::Bucket;
+use super::hub_commit::HubCommit;
+use super::site::Client;
+use super::web::Web;
+use super::{Object, Site, Store};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, lock};
 use crate::storage::{Location, hub};
@@ -53,14 +57,14 @@ impl<'a> Stores<'a> {
                 "a {scheme}:// URL takes no keys or port (give them with storage)"
             )));
         }
-        let (keys, for_connect) = (self.context.storage.clone(), root.clone());
-        let connect = || {
-            Ok((
-                root.clone(),
-                Store::new(self.threads(), move || bucket::connect(&for_connect, &keys))?,
-            ))
-        };
-        self.within(&root, key, connect).at(&root)
+        self.within(&root, key, || Ok((root.clone(), self.bucket(root.clone())?))).at(&root)
+    }
+
+    fn bucket(&self, root: String) -> Result<Arc<Store>> {
+        let keys = self.context.storage.clone();
+        Store::new(self.context, move |notices| {
+            Ok(Arc::new(Bucket::connect(&root, &keys, notices)?))
+        })
     }
 
     /// A user, a password and a query are kept out of the location's name.
@@ -85,7 +89,13 @@ impl<'a> Stores<'a> {
 
     pub(in crate::storage) fn site(&self, site: Site) -> Result<Arc<Store>> {
         let keys = self.context.storage.clone();
-        Store::new(self.threads(), move || site.connect(&keys))
+        Store::new(self.context, move |notices| {
+            let client = Client::new(site.clone(), &keys, notices)?;
+            Ok(match site.tree {
+                Some(_) => Arc::new(HubCommit::new(client)),
+                None => Arc::new(Web(client)),
+            })
+        })
     }
 
     /// A key in the store known as `name`. `connect` gives a new one, with the root that messages show.
@@ -102,9 +112,5 @@ impl<'a> Stores<'a> {
         let ((root, store), key) = (&known[name], key.trim_end_matches('/'));
         let text = if key.is_empty() { root.clone() } else { format!("{root}/{key}") };
         Ok(Location::remote(text, Object { store: store.clone(), key: key.into() }))
-    }
-
-    fn threads(&self) -> usize {
-        self.context.threads.min(8)
     }
 }

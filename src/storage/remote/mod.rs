@@ -1,13 +1,20 @@
 //! Stores across the network. Calls block; the requests run on a runtime that the store owns.
 
 mod aws;
+mod azure;
 mod bucket;
 mod connect;
 mod errors;
+mod google;
+mod hub_commit;
 mod keys;
+mod notices;
 mod prefetch;
+mod rate_limit;
 mod reactor;
+mod renewing;
 mod retry;
+mod site;
 mod store;
 mod transport;
 mod upload;
@@ -20,11 +27,11 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub(crate) use connect::Stores;
 use futures::stream::BoxStream;
-use object_store::ObjectStore;
+pub(super) use keys::{given, is_true};
 pub(super) use prefetch::Prefetch;
+pub(super) use site::Site;
 pub(super) use store::{Object, Store};
 pub(super) use upload::Upload;
-pub(super) use web::Site;
 
 use crate::error::Result;
 
@@ -54,7 +61,9 @@ trait Backend: Send + Sync {
     /// Without `range`, the whole file. Also gives the version that the bytes are of, if it can change.
     async fn get(&self, key: &str, range: Option<Range<u64>>) -> Result<(Body, Option<String>)>;
 
-    fn writable(&self) -> Option<&dyn ObjectStore>;
+    fn writable(&self) -> Option<&bucket::Bucket> {
+        None
+    }
 
     /// How long to wait for an answer. `None` if requests go through our transport, which times and retries them.
     fn patience(&self) -> Option<Duration> {

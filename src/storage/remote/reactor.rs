@@ -6,30 +6,34 @@ use std::time::Duration;
 use tokio::runtime::{Builder, EnterGuard, Runtime};
 use tokio::task::AbortHandle;
 
+use super::notices::Notices;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Cancel;
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 
-/// `None` only while dropping.
-pub(super) struct Reactor(Option<Runtime>);
+pub(super) struct Reactor {
+    /// `None` only while dropping.
+    runtime: Option<Runtime>,
+    notices: Notices,
+}
 
 /// Dropping it abandons the request.
 pub(super) struct Pending<T> {
     result: Receiver<Result<T>>,
     task: AbortHandle,
+    notices: Notices,
 }
 
 impl Reactor {
-    pub fn new(threads: usize) -> Result<Self> {
+    pub fn new(threads: usize, notices: Notices) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
-        Ok(Self(Some(
-            builder.worker_threads(threads).thread_name("stook-net").enable_all().build()?,
-        )))
+        builder.worker_threads(threads).thread_name("stook-net").enable_all();
+        Ok(Self { runtime: Some(builder.build()?), notices })
     }
 
     fn runtime(&self) -> &Runtime {
-        self.0.as_ref().expect("the runtime lives until drop")
+        self.runtime.as_ref().expect("the runtime lives until drop")
     }
 
     pub fn enter(&self) -> EnterGuard<'_> {
@@ -44,14 +48,14 @@ impl Reactor {
         let (sender, result) = channel();
         let task =
             self.runtime().spawn(async move { drop(sender.send(work.await)) }).abort_handle();
-        Pending { result, task }
+        Pending { result, task, notices: self.notices.clone() }
     }
 }
 
 impl Drop for Reactor {
     fn drop(&mut self) {
         // A name lookup cannot be stopped, and must not hold up a cancel.
-        if let Some(runtime) = self.0.take() {
+        if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
     }
@@ -61,7 +65,9 @@ impl<T> Pending<T> {
     pub fn wait(self) -> Result<T> {
         loop {
             Cancel::check_watched()?;
-            if let Some(result) = self.wait_at_most(CANCEL_POLL) {
+            let result = self.wait_at_most(CANCEL_POLL);
+            self.notices.tell();
+            if let Some(result) = result {
                 return result;
             }
         }

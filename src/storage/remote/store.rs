@@ -6,21 +6,30 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use object_store::{ObjectStore, ObjectStoreExt};
 
+use super::bucket::Bucket;
+use super::notices::Notices;
 use super::reactor::{Pending, Reactor};
 use super::retry::{Backoff, RETRIES, within};
-use super::{Backend, Listed, bucket, errors};
+use super::{Backend, Listed};
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Context, Monitor};
 use crate::storage::file::changed;
 
-type Connect = Box<dyn Fn() -> Result<Arc<dyn Backend>> + Send + Sync>;
+const MOST_THREADS: usize = 8;
+
+type Connect = Box<dyn Fn(&Notices) -> Result<Arc<dyn Backend>> + Send + Sync>;
 
 pub(in crate::storage) struct Store {
+    recipe: Recipe,
+    first: Link,
+}
+
+/// What a link is made from.
+struct Recipe {
     connect: Connect,
     threads: usize,
-    first: Link,
+    monitor: Monitor,
 }
 
 /// Threads and sockets do not survive `fork`, so each process adds a link of its own.
@@ -46,11 +55,15 @@ pub(super) struct Call {
 
 impl Store {
     pub(super) fn new(
-        threads: usize,
-        connect: impl Fn() -> Result<Arc<dyn Backend>> + Send + Sync + 'static,
+        context: &Context,
+        connect: impl Fn(&Notices) -> Result<Arc<dyn Backend>> + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
-        let connect: Connect = Box::new(connect);
-        Ok(Arc::new(Self { first: Link::new(&connect, threads)?, connect, threads }))
+        let recipe = Recipe {
+            connect: Box::new(connect),
+            threads: context.threads.min(MOST_THREADS),
+            monitor: context.monitor.clone(),
+        };
+        Ok(Arc::new(Self { first: Link::new(&recipe)?, recipe }))
     }
 
     fn live(&self) -> Result<&(Arc<dyn Backend>, Reactor)> {
@@ -58,7 +71,7 @@ impl Store {
         while link.process != std::process::id() {
             if link.next.get().is_none() {
                 // Of two threads that race here, one link is kept.
-                drop(link.next.set(Box::new(Link::new(&self.connect, self.threads)?)));
+                drop(link.next.set(Box::new(Link::new(&self.recipe)?)));
             }
             link = link.next.get().expect("it was just set");
         }
@@ -67,10 +80,11 @@ impl Store {
 }
 
 impl Link {
-    fn new(connect: &Connect, threads: usize) -> Result<Self> {
-        let reactor = Reactor::new(threads)?;
+    fn new(recipe: &Recipe) -> Result<Self> {
+        let notices = Notices::new(recipe.monitor.clone());
+        let reactor = Reactor::new(recipe.threads, notices.clone())?;
         let inside = reactor.enter();
-        let backend = connect()?;
+        let backend = (recipe.connect)(&notices)?;
         drop(inside);
         Ok(Self {
             process: std::process::id(),
@@ -136,21 +150,13 @@ impl Object {
 
     pub fn put(&self, bytes: Bytes) -> Result<()> {
         self.run(move |call| {
-            let payload = bytes.clone().into();
-            async move {
-                call.writable()?
-                    .put(&bucket::path(&call.key)?, payload)
-                    .await
-                    .map(drop)
-                    .map_err(errors::of_store)
-            }
+            let bytes = bytes.clone();
+            async move { call.writable()?.put(&call.key, bytes).await }
         })
     }
 
     pub fn delete(&self) -> Result<()> {
-        let deleted = self.run(|call| async move {
-            call.writable()?.delete(&bucket::path(&call.key)?).await.map_err(errors::of_store)
-        });
+        let deleted = self.run(|call| async move { call.writable()?.delete(&call.key).await });
         deleted
             .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
@@ -184,14 +190,14 @@ impl Object {
     }
 }
 
-fn writable(backend: &dyn Backend) -> Result<&dyn ObjectStore> {
+fn writable(backend: &dyn Backend) -> Result<&Bucket> {
     backend
         .writable()
         .ok_or_else(|| Error::argument("it is read-only (write to a local folder or a bucket)"))
 }
 
 impl Call {
-    pub fn writable(&self) -> Result<&dyn ObjectStore> {
+    pub fn writable(&self) -> Result<&Bucket> {
         writable(&*self.backend)
     }
 

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use object_store::{MultipartUpload, ObjectStoreExt};
+use object_store::MultipartUpload;
 use tokio::sync::Mutex;
 
 use super::reactor::Pending;
 use super::retry::within;
 use super::store::Call;
-use super::{Object, bucket, errors};
+use super::{Object, errors};
 use crate::error::Result;
 
 /// Some stores need all parts to be of one size. S3's 10,000 parts then allow 156 GiB.
@@ -54,12 +54,8 @@ impl Upload {
         let parts = match &self.parts {
             Some(parts) => parts.clone(),
             None => {
-                let begun = self.start(|call| async move {
-                    call.writable()?
-                        .put_multipart(&bucket::path(&call.key)?)
-                        .await
-                        .map_err(errors::of_store)
-                });
+                let begun = self
+                    .start(|call| async move { call.writable()?.begin_upload(&call.key).await });
                 self.parts.insert(Arc::new(Mutex::new(begun?.wait()?))).clone()
             }
         };
