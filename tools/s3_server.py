@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from pyarrow import fs
 
 KEY, SECRET = "stook-test-key", "stook-test-secret-0123456789"
 BUCKET, PUBLIC_BUCKET = "data", "public"
+# Anybody may write to it.
+OPEN_BUCKET = "open"
 WEED = Path(sys.prefix, "seaweedfs/bin/weed")
 
 
@@ -27,7 +30,15 @@ class Request:
     method: str
     path: str
     range: str | None
+    headers: Message
     sent: int = 0
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: dict[str, str]
+    body: bytes = b""
 
 
 class LoopbackServer(ThreadingHTTPServer):
@@ -49,7 +60,7 @@ class LoopbackServer(ThreadingHTTPServer):
 
 
 class Proxy(LoopbackServer):
-    """`fault` may answer a request with "503", "reset" before the answer, or "cut" in mid-body."""
+    """`fault` may answer a request with "503", an `Answer`, "reset" before the answer, or "cut" in mid-body."""
 
     def __init__(self, upstream_port: int) -> None:
         self.upstream_port = upstream_port
@@ -58,7 +69,7 @@ class Proxy(LoopbackServer):
 
     def reset(self) -> None:
         self.delay = 0.0
-        self.fault: Callable[[Request], str | None] = lambda _: None
+        self.fault: Callable[[Request], str | Answer | None] = lambda _: None
         self.requests: list[Request] = []
 
 
@@ -77,10 +88,12 @@ class Forwarder(BaseHTTPRequestHandler):
 
     def forward(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers.get("Range"))
+        request = Request(self.command, self.path, self.headers.get("Range"), self.headers)
         self.server.requests.append(request)
         fault = self.server.fault(request)
         time.sleep(self.server.delay)
+        if isinstance(fault, Answer):
+            return self.answer(fault)
         if fault == "503":
             return self.send_error(503)
         if fault == "reset":
@@ -104,6 +117,14 @@ class Forwarder(BaseHTTPRequestHandler):
             self.wfile.write(piece)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    def answer(self, answer: Answer) -> None:
+        self.send_response_only(answer.status)
+        for name, value in {**answer.headers, "Content-Length": str(len(answer.body))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(answer.body)
 
     def hang_up(self) -> None:
         self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -129,13 +150,18 @@ class S3:
         }
 
 
-@contextmanager
-def running(folder: Path) -> Iterator[S3]:
+def require_loopback_only() -> None:
     if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
         sys.exit("Run this through tools/loopback_only.py, as the Makefile does.")
+
+
+@contextmanager
+def running(folder: Path) -> Iterator[S3]:
+    require_loopback_only()
+    anybody = [f"{action}:{bucket}" for action in ("Read", "List") for bucket in (PUBLIC_BUCKET, OPEN_BUCKET)]
     identities = [
         {"name": "owner", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]},
-        {"name": "anonymous", "actions": [f"Read:{PUBLIC_BUCKET}", f"List:{PUBLIC_BUCKET}"]},
+        {"name": "anonymous", "actions": [*anybody, f"Write:{OPEN_BUCKET}"]},
     ]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     # The namespace is ours alone, so the usual ports are free.
@@ -165,7 +191,7 @@ def wait_until_ready(weed: subprocess.Popen[bytes], folder: Path) -> Any:
     while weed.poll() is None and time.monotonic() < deadline:
         try:
             socket.create_connection(("127.0.0.1", 8333)).close()
-            for bucket in (BUCKET, PUBLIC_BUCKET):
+            for bucket in (BUCKET, PUBLIC_BUCKET, OPEN_BUCKET):
                 files.create_dir(bucket)
                 with files.open_output_stream(f"{bucket}/_ready") as file:
                     file.write(bytes(4096))

@@ -238,15 +238,6 @@ def test_a_dataset_works_after_fork(s3, key):
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_google_storage_through_its_s3_like_interface(s3):
-    put(s3, f"{PUBLIC_BUCKET}/google/k=1/a.parquet", numbered(3))
-    storage = [f"base_url={s3.proxy.url}", "bearer_token=token", "anonymous=true"]
-    assert rows(f"gs://{PUBLIC_BUCKET}/google", storage=storage, columns="k,id") == [
-        {"k": 1, "id": n} for n in range(3)
-    ]
-    assert "no key" in fails("scan", "gs://bucket/a", storage=[*storage, "nope=1"], code=2)
-
-
 @pytest.mark.parametrize("page", ["scan.md", "storage.md"])
 def test_the_manuals_examples(page, s3, key, tmp_path):
     manual.prepare(tmp_path, b"")

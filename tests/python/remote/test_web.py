@@ -1,37 +1,15 @@
-"""Web servers, the hub, Azure and HDFS."""
+"""Web servers and HDFS."""
 
-import json
 import os
 import socket
 import ssl
 import subprocess
 import threading
 
-import any_store
-import capi
 import pytest
 import trustme
 import web
-from s3_server import LoopbackServer
-from support import command, fails, json_lines, numbered, pack, rows, run, stook, write, write_parquet
-
-FIRST, SECOND = "a" * 40, "b" * 40
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def start(handler, **state):
-        servers.append(LoopbackServer(handler))
-        vars(servers[-1]).update(
-            {"files": {}, "signature": None, "has_ranges": True, "authorizations": [], "blocks": {}, **state}
-        )
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.close()
+from support import command, fails, json_lines, numbered, pack, rows, write, write_parquet
 
 
 @pytest.mark.parametrize("has_ranges", [True, False])
@@ -65,108 +43,6 @@ def test_a_urls_secrets_are_sent_but_never_shown(serve, tmp_path):
         fails("info", f"{url}/a.jsonl?signature=s3cret", output=tmp_path / "plan.json", code=2),
     ]
     assert all(server.url in text and "s3cret" not in text for text in texts)
-
-
-def files_of(**contents):
-    return {path: json_lines([text]) for text, path in contents.items()}
-
-
-@pytest.fixture
-def hub(serve, monkeypatch):
-    configs = [
-        {
-            "config_name": "en",
-            "default": True,
-            "data_files": [{"split": "train", "path": "en/train-*"}, {"split": "test", "path": ["en/t e#st.jsonl"]}],
-        },
-        {"config_name": "de", "data_dir": "de"},
-    ]
-    files = files_of(
-        one="en/train-0.jsonl",
-        two="en/train-1.jsonl",
-        held="en/t e#st.jsonl",
-        eins="de/train.jsonl",
-        zwei="de/valid.jsonl",
-    )
-    commits = {FIRST: ({"configs": configs}, {**files, "README.md": b"# Card"})}
-    server = serve(
-        web.Hub, commits=commits, branches={"main": FIRST, "refs/convert/parquet": SECOND}, cdn=serve(web.Files)
-    )
-    monkeypatch.setenv("HF_ENDPOINT", server.url)
-    monkeypatch.setenv("HF_TOKEN", "hf_secret")
-    return server
-
-
-def texts(uri="hf://datasets/owner/name", **options):
-    return [row["text"] for row in rows(uri, **options)]
-
-
-def test_subsets_and_splits_by_the_card(hub):
-    assert texts() == ["one", "two"] and texts(split="test") == ["held"]
-    assert texts(subset="de") == ["eins"] and texts(subset="de", split="validation") == ["zwei"]
-    assert texts("hf://datasets/owner/name/*/train*") == ["eins", "one", "two"]
-    assert set(hub.cdn.authorizations) == {None}
-    assert '"en" and "de"' in fails("scan", "hf://datasets/owner/name", subset="fr", code=2)
-    assert '"test" and "train"' in fails("scan", "hf://datasets/owner/name", split="dev")
-
-
-@pytest.mark.parametrize(
-    "paths",
-    [
-        {"a": "data/train-00000-of-00001.jsonl", "b": "data/test-00000-of-00001.jsonl"},
-        {"a": "training/test.jsonl", "b": "eval/0.jsonl"},
-        {"a": "my_train1.jsonl", "b": "my-test.jsonl", "c": "contest.jsonl"},
-    ],
-)
-def test_splits_by_the_files_names(paths, hub):
-    hub.commits[SECOND] = (None, files_of(**paths))
-    assert texts(revision="refs/convert/parquet") == ["a"]
-    assert texts("hf://datasets/owner/name@refs%2Fconvert%2Fparquet", split="test") == ["b"]
-
-
-def test_the_revision_is_pinned(hub, tmp_path):
-    stook("info", "hf://datasets/owner/name", output=tmp_path / "plan.json")
-    dataset = capi.open_dataset("hf://datasets/owner/name")
-    hub.commits[SECOND], hub.branches["main"] = (None, files_of(new="any.jsonl")), SECOND
-    assert texts() == ["new"]
-    assert texts(tmp_path / "plan.json") == capi.read(dataset)["text"].to_pylist() == ["one", "two"]
-    pack("hf://datasets/owner/name", tmp_path / "out")
-    assert (
-        json.loads((tmp_path / "out/manifest.tokens.json").read_text())["inputs"][0]["path"]
-        == f"hf://datasets/owner/name@{SECOND}/any.jsonl"
-    )
-    assert "hf_secret" not in (tmp_path / "plan.json").read_text()
-
-
-def test_hub_errors_and_the_old_scripts_flags(hub, tmp_path):
-    assert "HF_TOKEN" in fails("scan", "hf://datasets/owner/name", storage="hf_token=wrong")
-    assert "no revision" in fails("scan", "hf://datasets/owner/name", revision="nope")
-    assert "expected hf://datasets/" in fails("scan", "hf://owner/name", code=2)
-    assert "applies to" in fails("scan", write(tmp_path / "a.txt", "x"), split="test", code=2)
-    assert (
-        run(
-            "sample",
-            "--name",
-            "owner/name",
-            "--subset",
-            "de",
-            "--ratios",
-            "1.0",
-            "--names",
-            "all",
-            process={"cwd": tmp_path},
-        ).returncode
-        == 0
-    )
-    assert (tmp_path / "name_de_all.jsonl").read_bytes() == json_lines(["eins"])
-
-
-@pytest.mark.parametrize("check", any_store.CHECKS, ids=lambda check: check.__name__)
-def test_azure(check, serve, tmp_path, monkeypatch):
-    settings = {"ACCOUNT_NAME": "account", "ACCOUNT_KEY": "c2VjcmV0", "ENDPOINT": serve(web.Blobs).url}
-    for name, value in settings.items():
-        monkeypatch.setenv(f"AZURE_STORAGE_{name}", value)
-    check("az://box/folder", tmp_path)
 
 
 @pytest.mark.parametrize("way", ["url", "option", "file"])

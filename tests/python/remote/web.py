@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+import time
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -45,93 +46,69 @@ class Files(Handler):
         self.send_file(self.server.files.get(unquote(url.path)), self.server.has_ranges)
 
 
-class Hub(Handler):
-    """One private dataset. `server.commits` has each commit's card and files, which `server.cdn` delivers."""
-
-    PAGE = 2
+class Delivery(Handler):
+    """The hub's file servers. An address holds while `server.era` stays, and may be for one range only."""
 
     def do_GET(self):
-        url, hub = urlsplit(self.path), self.server
-        found = re.fullmatch(r"/(?:api/)?datasets/owner/name/(revision|tree|resolve)/([^/]+)/?(.*)", url.path)
+        url = urlsplit(self.path)
+        query = parse_qs(url.query)
+        self.server.authorizations.append(self.headers.get("Authorization"))
+        self.server.before_answer()
+        if query["era"] != [str(self.server.era)] or query.get("range") not in (None, [self.headers.get("Range")]):
+            return self.answer(403)
+        self.send_file(self.server.files[url.path])
+
+    do_HEAD = do_GET
+
+
+class Hub(Handler):
+    """One private dataset. `server.commits` has each commit's card and files, which `server.cdn` delivers.
+
+    `server.limit` may give the headers of a 429. `server.requests` has each request's kind and time.
+    """
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        hub = self.server
+        found = re.fullmatch(r"/(?:api/)?datasets/owner/name/(revision|tree|resolve|cached)/([^/]+)/?(.*)", url.path)
         if not found or self.headers.get("Authorization") != "Bearer hf_secret":
             return self.answer(401)
-        commit = hub.branches.get(unquote(found[2]), found[2])
+        kind, revision, path = map(unquote, found.groups())
+        hub.requests.append((kind, time.monotonic()))
+        if headers := hub.limit(kind):
+            return self.answer(429, **headers)
+        commit = hub.branches.get(revision, revision)
         if commit not in hub.commits:
             return self.answer(404)
         card, files = hub.commits[commit]
-        if found[1] == "revision":
-            return self.answer(
-                200,
-                json.dumps(
-                    {"sha": commit, "cardData": card, "siblings": [{"rfilename": path} for path in files]}
-                ).encode(),
-            )
-        if found[1] == "resolve":
-            name = f"/{hashlib.sha1(files[unquote(found[3])]).hexdigest()}"
-            hub.cdn.files[name] = files[unquote(found[3])]
-            return self.answer(302, Location=hub.cdn.url + name)
-        entries = [{"type": "directory", "path": "data", "oid": "0", "size": 0}]
-        entries += [
-            {"type": "file", "path": path, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
-            for path, content in files.items()
-        ]
-        start = int(parse_qs(url.query).get("cursor", [0])[0])
-        link = f'<{hub.url}{url.path}?recursive=true&cursor={start + self.PAGE}>; rel="next"'
-        self.answer(
-            200,
-            json.dumps(entries[start : start + self.PAGE]).encode(),
-            **({"Link": link} if start + self.PAGE < len(entries) else {}),
-        )
-
-
-class Blobs(Handler):
-    """Azure's Blob service, for reading, listing and writing. It asks for a signature but does not check it."""
-
-    DATE = "Wed, 31 Jan 2024 10:00:00 GMT"
-
-    def serve(self):
-        url, blobs = urlsplit(self.path), self.server.files
-        query, name = (
-            {key: values[0] for key, values in parse_qs(url.query).items()},
-            unquote(url.path).partition("/box/")[2],
-        )
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if not self.headers.get("Authorization", "").startswith("SharedKey account:"):
-            return self.answer(403)
-        if query.get("comp") == "list":
-            return self.answer(200, self.listing(query.get("prefix", ""), "delimiter" in query).encode())
-        if query.get("comp") == "batch":
-            return self.delete_batch(body.decode())
-        if self.command != "PUT":
-            return self.send_file(blobs.get(name), Last_Modified=self.DATE)
-        if query.get("comp") == "block":
-            self.server.blocks[query["blockid"]] = body
-        elif query.get("comp") == "blocklist":
-            blobs[name] = b"".join(
-                self.server.blocks[block] for block in re.findall("<Uncommitted>(.*?)<", body.decode())
-            )
+        if kind == "revision":
+            info = {"sha": commit, "cardData": card, "siblings": [{"rfilename": path} for path in files]}
+            self.answer(200, json.dumps(info).encode())
+        elif kind == "tree":
+            self.send_tree(url, files)
+        elif kind == "cached":
+            self.send_file(files[path])
+        elif hub.delivers_itself:
+            self.answer(307, Location=url.path.replace("/resolve/", "/cached/"))
         else:
-            blobs[name] = body
-        self.answer(201, ETag='"new"')
+            self.redirect_to_delivery(files[path])
 
-    do_GET = do_HEAD = do_PUT = do_POST = serve
+    do_HEAD = do_GET
 
-    def listing(self, prefix, is_shallow):
-        entries = set()
-        for name, content in list(self.server.files.items()):
-            child, slash, _ = name.removeprefix(prefix).partition("/")
-            if name.startswith(prefix) and slash and is_shallow:
-                entries.add(f"<BlobPrefix><Name>{prefix}{child}/</Name></BlobPrefix>")
-            elif name.startswith(prefix):
-                facts = f"<Last-Modified>{self.DATE}</Last-Modified><Etag>{hashlib.md5(content).hexdigest()}</Etag>"
-                facts += f"<Content-Length>{len(content)}</Content-Length><Content-Type>binary</Content-Type>"
-                entries.add(f"<Blob><Name>{name}</Name><Properties>{facts}</Properties></Blob>")
-        return f"<EnumerationResults><Blobs>{''.join(sorted(entries))}</Blobs></EnumerationResults>"
+    def redirect_to_delivery(self, content):
+        cdn = self.server.cdn
+        name = f"/{hashlib.sha1(content).hexdigest()}"
+        cdn.files[name] = content
+        query = {"era": cdn.era, "range": self.headers.get("Range", "") if self.server.signs_ranges else ""}
+        self.answer(302, Location=f"{cdn.url}{name}?{urlencode(query)}")
 
-    def delete_batch(self, body):
-        answer = ""
-        for number, path in enumerate(re.findall(r"DELETE \S*?/box/(\S+)", body)):
-            status = "404 Not Found" if self.server.files.pop(unquote(path), None) is None else "202 Accepted"
-            answer += f"--part\r\nContent-Type: application/http\r\nContent-ID: {number}\r\n\r\n"
-            answer += f"HTTP/1.1 {status}\r\nx-ms-version: 2023-11-03\r\n\r\n"
-        self.answer(202, f"{answer}--part--\r\n".encode(), Content_Type="multipart/mixed; boundary=part")
+    def send_tree(self, url, files):
+        entries = [{"type": "directory", "path": "data", "oid": "0", "size": 0}]
+        for path, content in files.items():
+            entries.append(
+                {"type": "file", "path": path, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+            )
+        start = int(parse_qs(url.query).get("cursor", [0])[0])
+        end = start + max(2, len(entries) // 3)
+        link = f'<{self.server.url}{url.path}?recursive=true&cursor={end}>; rel="next"'
+        self.answer(200, json.dumps(entries[start:end]).encode(), **({"Link": link} if end < len(entries) else {}))
