@@ -20,8 +20,10 @@ pub(super) struct Discovery {
     pub ignored: u64,
     pub shards: Option<ShardSet>,
     pub lance: Option<Lance>,
+    pub dialect: hub::Dialect,
 }
 
+#[derive(Clone)]
 pub(super) struct Listed {
     pub file: File,
     pub format: Format,
@@ -41,6 +43,7 @@ enum Content {
     File(File),
     /// Each with its path from the base.
     Folder(Vec<(String, File)>),
+    Hub(Format, hub::Selection),
     Shards(ShardSet),
     Lance(Box<Lance>),
 }
@@ -72,6 +75,13 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
                 return Err(Error::argument(format!(
                     "{location}: a Lance dataset goes without other inputs, include and file_fraction"
                 )));
+            }
+            Content::Hub(format, selection) => {
+                if uris.len() == 1 {
+                    all.dialect = selection.dialect;
+                }
+                all.ignored += selection.left_out;
+                (format, selection.files.into_iter().map(|(_, file)| file).collect())
             }
             Content::File(file) => {
                 let format = given.map_or_else(|| Format::of_lone_file(&file), Ok)?;
@@ -163,12 +173,13 @@ fn find(uri: &str, settings: &Settings, stores: &Stores) -> Result<Input> {
     }
     if let Some(repository) = repository.filter(|repository| repository.is_whole) {
         let subset = settings.text("subset");
-        let content = Content::Folder(repository.files(
-            &location,
-            subset,
-            settings.required("split")?,
-            stores,
-        )?);
+        let split = settings.required("split")?;
+        let selection =
+            repository.select(&location, subset, split, settings.text("format"), stores)?;
+        let content = match selection.format.and_then(Format::named) {
+            Some(format) => Content::Hub(format, selection),
+            None => Content::Folder(selection.files),
+        };
         let stem = repository
             .name
             .split('/')

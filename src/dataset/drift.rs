@@ -22,6 +22,10 @@ impl Dataset {
         options: &Options,
         mut job: impl FnMut(&Self, &Options) -> Result<T>,
     ) -> Result<T> {
+        let keeps_state = table.find("resume").is_some() || options.has("task");
+        if keeps_state && self.opened.all_files.is_some() {
+            return self.with_all_files()?.run(table, options, job);
+        }
         if !self.is_guessed() {
             return job(self, options);
         }
@@ -67,8 +71,12 @@ impl Dataset {
     }
 
     fn retyped(&self, typing: Arc<Typing>) -> Result<Self> {
-        let plain = Self { typing, learned: Arc::default(), ..self.without_transforms() };
-        self.transforms.iter().try_fold(plain, |dataset, own| dataset.with_transform_again(own))
+        self.continuing(Self { typing, learned: Arc::default(), ..self.without_transforms() })
+    }
+
+    /// Another source, followed by this dataset's transforms.
+    pub(super) fn continuing(&self, source: Self) -> Result<Self> {
+        self.transforms.iter().try_fold(source, |dataset, own| dataset.with_transform_again(own))
     }
 
     fn better_typing(&self, error: &Error, context: &Context) -> Result<Option<Typing>> {

@@ -11,6 +11,7 @@ mod discover;
 mod drift;
 mod estimate;
 mod expr;
+mod first_files;
 mod format;
 pub(crate) mod lance;
 pub(crate) mod matrix;
@@ -87,7 +88,10 @@ impl Dataset {
         let found = discover::discover(&uris, &settings, &context)?;
         Self::of(match plan::Plan::among(&found)? {
             Some(plan) => plan.open(query, &settings, context)?,
-            None => Opened::of_files(found, query, context)?,
+            None => {
+                let query = query.or_as_in(&found.dialect);
+                first_files::open(found, query, context)?
+            }
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{Fields, SchemaRef};
 
-use super::discover::Discovery;
+use super::discover::{Discovery, Listed};
 use super::format::Config;
 use super::format::tokens::Tokens;
 use super::lance::Lance;
@@ -25,6 +25,8 @@ pub(super) struct Opened {
     /// What the caller named, so that no job writes there.
     pub roots: Vec<Location>,
     pub parts: Vec<Part>,
+    /// Set if only the first of them were opened.
+    pub all_files: Option<Vec<Listed>>,
     /// Of the parts that are not pruned.
     pub blocks: Vec<Block>,
     /// Files that could not be opened, under `on_error=skip`.
@@ -86,6 +88,7 @@ impl Opened {
             stem: found.stem,
             roots: found.roots,
             parts,
+            all_files: None,
             blocks: Vec::new(),
             skipped: Vec::new(),
             ignored_files: found.ignored,

@@ -194,8 +194,8 @@ impl Plan {
             roots: self.inputs.iter().map(|uri| stores.locate(uri)).collect::<Result<_>>()?,
             files: files.iter().map(listed).collect::<Result<_>>()?,
             ignored: self.ignored_files,
-            shards: None,
             lance,
+            ..Discovery::default()
         };
         let mut opened = Opened::uninspected(found, query, context)?;
         (opened.skipped, opened.is_planned) = (self.skipped, true);

@@ -10,6 +10,7 @@ use super::expr::{self, Expr};
 use super::schema::{self, ROW_ID};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
+use crate::storage::hub::dataset::Dialect;
 
 /// Plans store it and fingerprints hash it, so what is not set is left out.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,6 +71,12 @@ impl Query {
             field: settings.text("field").map(Into::into),
             escape: escape.transpose()?,
         })
+    }
+
+    /// Takes from a hub's card what the caller has left open.
+    pub fn or_as_in(self, card: &Dialect) -> Self {
+        let field = self.field.or(card.field.clone());
+        Self { field, delimiter: self.delimiter.or(card.delimiter), ..self }
     }
 
     pub fn to_json(&self) -> serde_json::Value {

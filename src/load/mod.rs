@@ -390,9 +390,11 @@ fn open_data(
                     "option {name} applies to token shards (make them with pack)"
                 )));
             }
-            (None, None) => Arc::new(dataset.adapting(context, |dataset, _| {
-                table::Table::new(dataset, cache.clone(), context)
-            })?),
+            (None, None) => {
+                Arc::new(dataset.with_all_files()?.adapting(context, |dataset, _| {
+                    table::Table::new(dataset, cache.clone(), context)
+                })?)
+            }
         })
     };
     let data = datasets.iter().map(open).collect::<Result<Vec<_>>>()?;
