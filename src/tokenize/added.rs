@@ -2,10 +2,11 @@
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde::Deserialize;
+use tokenizers::pre_tokenizers::whitespace::is_word_char;
 
 use crate::error::{Error, Result, quoted};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub(super) struct Added {
     pub id: u32,
@@ -18,6 +19,7 @@ pub(super) struct Added {
     pub lstrip: bool,
     /// Takes the whitespace on its right.
     pub rstrip: bool,
+    /// Is not found inside a word.
     pub single_word: bool,
 }
 
@@ -66,24 +68,53 @@ impl Matcher {
 
     #[inline]
     pub fn split(&self, text: &str, mut visit: impl FnMut(Segment) -> Result<()>) -> Result<()> {
-        let (mut done, mut from) = (0, 0);
+        let mut done = 0;
+        let mut from = 0;
         while let Some(found) = self.search.as_ref().and_then(|search| search.find(&text[from..])) {
             let token = &self.tokens[found.pattern()];
-            let before = &text[done..from + found.start()];
-            from += found.end();
+            let start = from + found.start();
+            let end = from + found.end();
             if token.special {
+                from = end;
                 continue;
             }
+            if token.single_word && touches_word(&text[from..start], &text[end..]) {
+                from = text.ceil_char_boundary(start + 1);
+                continue;
+            }
+            let before = &text[done..start];
             let before = if token.lstrip { before.trim_end() } else { before };
             if !before.is_empty() {
                 visit(Segment::Text(before))?;
             }
             visit(Segment::Token(token.id))?;
-            if token.rstrip {
-                from = text.len() - text[from..].trim_start().len();
-            }
+            from = if token.rstrip { text.len() - text[end..].trim_start().len() } else { end };
             done = from;
         }
         if done < text.len() { visit(Segment::Text(&text[done..])) } else { Ok(()) }
+    }
+}
+
+fn touches_word(before: &str, after: &str) -> bool {
+    before.ends_with(is_word_char) || after.starts_with(is_word_char)
+}
+
+/// The two searches of a `tokenizer.json`: before its normalizer, and after.
+pub(super) struct Matchers {
+    pub raw: Matcher,
+    pub normalized: Matcher,
+}
+
+impl Matchers {
+    pub fn new(tokens: Vec<Added>, normalize: impl Fn(&str) -> Result<String>) -> Result<Self> {
+        let (mut normalized, raw): (Vec<_>, Vec<_>) =
+            tokens.into_iter().partition(|token| token.normalized);
+        for token in &mut normalized {
+            token.content = normalize(&token.content)?;
+        }
+        Ok(Self {
+            raw: Matcher::new(raw.into_iter())?,
+            normalized: Matcher::new(normalized.into_iter())?,
+        })
     }
 }

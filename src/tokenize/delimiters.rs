@@ -1,8 +1,8 @@
 //! The tokens that stand before and after each document.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::config::Config;
 use super::model::Model;
 use super::{Id, Tokenizer};
 use crate::error::{Error, Result, quoted};
@@ -28,29 +28,12 @@ impl Role {
     }
 
     /// The token that the configuration files name, else `own`, else a usual one.
-    pub(super) fn find(
-        self,
-        model: &dyn Model,
-        configs: &[Value],
-        own: Option<u32>,
-    ) -> Option<u32> {
-        let added = |text: &str| {
-            model.added().iter().find(|token| token.content == text).map(|token| token.id)
-        };
-        let by_text = configs.iter().find_map(|config| {
-            let token = &config[format!("{}_token", self.option())];
-            let text = token.as_str().or(token["content"].as_str())?;
-            added(text).or_else(|| model.id_of(text))
-        });
-        let by_id = || {
-            let id = configs
-                .iter()
-                .find_map(|config| config[format!("{}_token_id", self.option())].as_u64())?;
-            (id < model.size().into()).then_some(id as u32)
-        };
-        let usual =
-            || self.usual().iter().find_map(|text| added(text).or_else(|| model.id_of(text)));
-        by_text.or(own).or_else(by_id).or_else(usual)
+    pub(super) fn find(self, model: &dyn Model, config: &Config, own: Option<u32>) -> Option<u32> {
+        let key = format!("{}_token", self.option());
+        let by_text = config.named_token(&key).and_then(|text| model.token_id(text));
+        let by_id = config.token_id(&format!("{key}_id")).filter(|&id| id < model.size());
+        let usual = || self.usual().iter().find_map(|text| model.token_id(text));
+        by_text.or(own).or(by_id).or_else(usual)
     }
 }
 

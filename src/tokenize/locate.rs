@@ -1,30 +1,30 @@
 //! Finds a tokenizer's files: in a folder, on the hub, or beside a given file.
 
 use bytes::Bytes;
-use serde_json::Value;
 
+use super::config::Config;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
 use crate::storage::hub::ModelRepo;
 use crate::storage::{Found, Location};
 
-/// In order of preference.
-const MODEL_NAMES: [&str; 3] = ["tokenizer.model", "spiece.model", "tokenizer.json"];
-const CONFIG_NAMES: [&str; 3] = ["tokenizer_config.json", "special_tokens_map.json", "config.json"];
+const JSON_NAME: &str = "tokenizer.json";
+/// In transformers' order of preference.
+const MODEL_NAMES: [&str; 3] = [JSON_NAME, "tokenizer.model", "spiece.model"];
 
 pub(super) struct Files {
     /// Names the model file in errors.
     pub path: String,
     pub model: Bytes,
-    /// The configuration files that may name BOS and EOS.
-    pub configs: Vec<Value>,
+    /// A `.model` that was passed over for a `tokenizer.json`.
+    pub sentencepiece: Option<Bytes>,
+    pub config: Config,
 }
 
 pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
     let _watch = context.watch();
     if let Some(name) = uri.strip_prefix("hf://") {
-        let repo = ModelRepo::open(name, context)?;
-        return among(uri, &MODEL_NAMES, |name| repo.read(name));
+        return on_hub(name, context);
     }
     let location = Location::parse(uri, context)?;
     let read_in = |folder: &Location, name: &str| folder.join(name).read_if_present();
@@ -34,17 +34,21 @@ pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
             among(&folder.to_string(), &[location.name()], |name| read_in(&folder, name))
         }
         // Under another name it is not the file that its neighbours describe.
-        Found::File(file) => {
-            Ok(Files { path: location.to_string(), model: file.read_all()?, configs: Vec::new() })
-        }
+        Found::File(file) => Ok(Files {
+            path: location.to_string(),
+            model: file.read_all()?,
+            sentencepiece: None,
+            config: Config::default(),
+        }),
         Found::Folder => {
-            let names = location.names()?;
-            let other_models: Vec<&str> =
-                names.iter().map(String::as_str).filter(|name| name.ends_with(".model")).collect();
-            let lone_model = if other_models.len() == 1 { &other_models[..] } else { &[] };
-            among(location.as_str(), &[&MODEL_NAMES[..], lone_model].concat(), |name| {
-                read_in(&location, name)
-            })
+            let listed = location.names()?;
+            let models: Vec<&String> =
+                listed.iter().filter(|name| name.ends_with(".model")).collect();
+            let mut names = MODEL_NAMES.to_vec();
+            if let [lone] = models[..] {
+                names.push(lone);
+            }
+            among(location.as_str(), &names, |name| read_in(&location, name))
         }
         Found::Nothing => Err(Error::new(
             ErrorKind::NotFound,
@@ -55,26 +59,39 @@ pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
     }
 }
 
+/// `path` names a repository, and perhaps one of [`MODEL_NAMES`] in it.
+fn on_hub(path: &str, context: &Context) -> Result<Files> {
+    let (repo_name, names) = match path.rsplit_once('/') {
+        Some((repo_name, file)) if MODEL_NAMES.contains(&file) => (repo_name, vec![file]),
+        _ => (path, MODEL_NAMES.to_vec()),
+    };
+    let repo = ModelRepo::open(repo_name, context)?;
+    among(&format!("hf://{repo_name}"), &names, |name| repo.read(name))
+}
+
 fn among(
     folder: &str,
     names: &[&str],
     read: impl Fn(&str) -> Result<Option<Bytes>>,
 ) -> Result<Files> {
-    let path = |name: &str| format!("{}/{name}", folder.trim_end_matches('/'));
-    for name in names {
-        let Some(model) = read(name)? else { continue };
-        let mut configs = Vec::new();
-        for name in CONFIG_NAMES {
-            if let Some(bytes) = read(name)? {
-                let config = serde_json::from_slice(super::without_bom(&bytes));
-                configs
-                    .push(config.map_err(|error| Error::data(format!("{}: {error}", path(name))))?);
+    let folder = folder.trim_end_matches('/');
+    let first_of = |names: &[&str]| -> Result<Option<(String, Bytes)>> {
+        for name in names {
+            if let Some(content) = read(name)? {
+                return Ok(Some((name.to_string(), content)));
             }
         }
-        return Ok(Files { path: path(name), model, configs });
-    }
-    Err(Error::new(
-        ErrorKind::NotFound,
-        format!("tokenizer {folder}: found none of {}", quoted(names)),
-    ))
+        Ok(None)
+    };
+    let Some((name, model)) = first_of(names)? else {
+        let message = format!("tokenizer {folder}: found none of {}", quoted(names));
+        return Err(Error::new(ErrorKind::NotFound, message));
+    };
+    let passed_over = if name == JSON_NAME { first_of(&names[1..])? } else { None };
+    Ok(Files {
+        path: format!("{folder}/{name}"),
+        model,
+        sentencepiece: passed_over.map(|(_, content)| content),
+        config: Config::read(folder, &read)?,
+    })
 }

@@ -3,11 +3,14 @@
 mod added;
 mod arrays;
 mod bytes;
+mod config;
 mod delimiters;
+mod extended;
 mod json;
 mod locate;
 mod merge;
 mod model;
+mod open;
 mod pairs;
 mod sentencepiece;
 mod split;
@@ -19,9 +22,9 @@ pub(crate) use arrays::{ENCODE, SPECIAL_TOKENS, Texts};
 pub(crate) use delimiters::{Delimiters, Role};
 use model::Model;
 pub(crate) use model::{Encoder, Id, Recipe};
-use sentencepiece::SentencePiece;
+use open::Opened;
 
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
 use crate::runtime::{Context, Isa};
 
@@ -35,7 +38,7 @@ pub struct Tokenizer(Arc<Loaded>);
 struct Loaded {
     uri: String,
     model: Arc<dyn Model>,
-    /// Of the model file, so that a pack can tell its tokenizer from another.
+    /// Lets a pack tell its tokenizer from another.
     hash: String,
     bos: Option<u32>,
     eos: Option<u32>,
@@ -52,27 +55,9 @@ impl Tokenizer {
 
     pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {
         let isa = Isa::choose()?;
-        let (model, own, content, configs) = if uri == "bytes" {
-            (
-                Arc::new(bytes::Bytes::new()) as Arc<dyn Model>,
-                [None; 2],
-                uri.to_owned().into(),
-                Vec::new(),
-            )
-        } else {
-            let files = locate::locate(uri, context)?;
-            let (model, own) = parse(&files.model).at(&files.path)?;
-            (model, own, files.model, files.configs)
-        };
-        Ok(Self(Arc::new(Loaded {
-            uri: crate::storage::without_secrets(uri),
-            hash: format!("xxh3-128:{:032x}", xxhash_rust::xxh3::xxh3_128(&content)),
-            bos: Role::Bos.find(&*model, &configs, own[0]),
-            eos: Role::Eos.find(&*model, &configs, own[1]),
-            model,
-            isa,
-            idle: Default::default(),
-        })))
+        let Opened { model, hash, bos, eos } = open::open(uri, context)?;
+        let uri = crate::storage::without_secrets(uri);
+        Ok(Self(Arc::new(Loaded { uri, model, hash, bos, eos, isa, idle: Default::default() })))
     }
 
     /// The caller's tokenizer, or the one that the `tokenizer` option names.
@@ -97,8 +82,7 @@ impl Tokenizer {
 
     /// The id of the token with this text.
     pub fn token_id(&self, token: &str) -> Option<u32> {
-        let added = self.0.model.added().iter().find(|added| added.content == token);
-        added.map(|added| added.id).or_else(|| self.0.model.id_of(token))
+        self.0.model.token_id(token)
     }
 
     pub(crate) fn uri(&self) -> &str {
@@ -136,31 +120,4 @@ impl Tokenizer {
 /// Each thread's share of the memory for its word cache. More than this does not help.
 pub(crate) fn cache_bytes(context: &Context) -> usize {
     (context.memory / 4 / context.threads).min(32 << 20)
-}
-
-/// A model, with its own BOS and EOS.
-type Parsed = (Arc<dyn Model>, [Option<u32>; 2]);
-
-/// The content tells the format, not the name.
-fn parse(content: &[u8]) -> Result<Parsed> {
-    let json = without_bom(content);
-    if json.trim_ascii_start().starts_with(b"{")
-        && let Ok(json) = simdutf8::basic::from_utf8(json)
-    {
-        return Ok((json::load(json)?, [None; 2]));
-    }
-    if content.first() != Some(&b'\n') {
-        let is_pointer = content.starts_with(b"version https://git-lfs");
-        let hint = if is_pointer { " (it is a Git LFS pointer; run git lfs pull)" } else { "" };
-        return Err(Error::data(format!(
-            "neither a tokenizer.json in UTF-8 nor a SentencePiece model{hint}"
-        )));
-    }
-    let model = SentencePiece::parse(content)?;
-    let own = model.bos_and_eos();
-    Ok((Arc::new(model), own))
-}
-
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
 }

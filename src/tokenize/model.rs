@@ -49,6 +49,12 @@ pub(super) trait Model: Send + Sync {
     /// The id of a token of the model proper.
     fn id_of(&self, token: &str) -> Option<u32>;
 
+    /// The id of any token, added or not.
+    fn token_id(&self, token: &str) -> Option<u32> {
+        let added = self.added().iter().find(|added| added.content == token);
+        added.map(|added| added.id).or_else(|| self.id_of(token))
+    }
+
     /// The ids are below [`Self::size`].
     fn decode(&self, ids: &[u32]) -> Result<String>;
 

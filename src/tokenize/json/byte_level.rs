@@ -8,7 +8,7 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use crate::error::Result;
 use crate::runtime::{Cancel, Isa};
-use crate::tokenize::added::{Added, Matcher, Segment};
+use crate::tokenize::added::{Added, Matchers, Segment};
 use crate::tokenize::merge::Merges;
 use crate::tokenize::model::{AnyWidth, Encoder, Id, Model, Recipe};
 use crate::tokenize::split::{Cutter, Pattern, Rules};
@@ -99,24 +99,18 @@ impl Model for ByteLevel {
     }
 
     fn recipe(self: Arc<Self>, added: Vec<Added>, isa: Isa) -> Result<Arc<dyn Recipe>> {
-        let matcher = |normalized| {
-            Matcher::new(added.iter().filter(|token| token.normalized == normalized).cloned())
-        };
+        let normalize =
+            |text: &str| Ok(if self.composes { composed(text).into() } else { text.to_owned() });
+        let added = Matchers::new(added, normalize)?;
         let cutter = Cutter { rules: Rules::Pattern(self.pattern), isa };
-        Ok(Arc::new(ByteLevelRecipe {
-            raw: matcher(false)?,
-            normalized: matcher(true)?,
-            cutter,
-            model: self,
-        }))
+        Ok(Arc::new(ByteLevelRecipe { added, cutter, model: self }))
     }
 }
 
 struct ByteLevelRecipe {
     model: Arc<ByteLevel>,
     cutter: Cutter,
-    raw: Matcher,
-    normalized: Matcher,
+    added: Matchers,
 }
 
 impl AnyWidth for ByteLevelRecipe {
@@ -131,11 +125,11 @@ impl AnyWidth for ByteLevelRecipe {
                     Ok(())
                 }
             };
-            self.raw.split(text, |segment| match segment {
+            self.added.raw.split(text, |segment| match segment {
                 Segment::Text(text) if self.model.composes => {
-                    self.normalized.split(&composed(text), &mut emit)
+                    self.added.normalized.split(&composed(text), &mut emit)
                 }
-                Segment::Text(text) => self.normalized.split(text, &mut emit),
+                Segment::Text(text) => self.added.normalized.split(text, &mut emit),
                 token => emit(token),
             })
         })

@@ -1,8 +1,12 @@
 //! `tokenizer.json` files: byte-level BPE on our own path, all else through the `tokenizers` crate.
 
 mod byte_level;
+mod component;
 mod fallback;
+mod normalizers;
+mod pattern;
 mod recognise;
+mod steps;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! Reads a `tokenizer.json` if our byte-level path covers all of it.
 //!
-//! Anything unknown or odd gives `None`, and the `tokenizers` crate then runs or refuses the file.
+//! Anything unknown or odd gives `None`, and the general path then runs or refuses the file.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,6 +11,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::byte_level::{ByteLevel, byte_of_letter};
+use super::pattern::regex_of;
 use crate::tokenize::added::Added;
 use crate::tokenize::merge::Merges;
 use crate::tokenize::split::{Digits, Grammar, Pattern};
@@ -90,9 +91,7 @@ pub(super) fn byte_level(json: &str) -> Option<ByteLevel> {
             spellings.push("");
             spellings.len() as u32 - 1
         });
-        let is_changed =
-            composes && token.normalized && !unicode_normalization::is_nfc(&token.content);
-        if id != token.id || token.single_word || is_changed {
+        if id != token.id {
             return None;
         }
     }
@@ -134,11 +133,7 @@ fn grammar(split: &Value) -> Option<Grammar> {
     let behavior = (split["behavior"].as_str().unwrap_or("Isolated"), split["invert"] == true);
     // These patterns match everything, so keeping only the matches changes nothing.
     let keeps_matches = matches!(behavior, ("Isolated", false) | ("Removed", true));
-    let regex = &split["pattern"]["Regex"];
-    let regex = regex
-        .as_str()
-        .or(regex["pattern"].as_str())
-        .filter(|_| split["type"] == "Split" && keeps_matches)?;
+    let regex = regex_of(split).filter(|_| split["type"] == "Split" && keeps_matches)?;
     Grammar::ALL.into_iter().find(|grammar| grammar.regex() == regex)
 }
 

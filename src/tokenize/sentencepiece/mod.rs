@@ -11,6 +11,7 @@ mod vocabulary;
 use std::sync::Arc;
 
 use bpe::{Bpe, Merger};
+use foldhash::HashMap;
 use normalize::{Normalizer, SPACE_MARK};
 use proto::{ModelFile, PieceKind};
 use trie::Trie;
@@ -32,6 +33,17 @@ pub(super) struct SentencePiece {
     joins: Joins,
     unknown: Unknown,
     controls: Vec<Added>,
+    ids: HashMap<String, u32>,
+    prefix: Prefix,
+}
+
+/// Which stretches of text get the model's leading space, if it has one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Prefix {
+    Each,
+    /// Not those after an added token.
+    First,
+    Never,
 }
 
 enum Algorithm {
@@ -44,7 +56,7 @@ trait Segmenter<T>: WordModel<T> + Send + 'static {
 }
 
 impl SentencePiece {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
+    pub fn parse(bytes: &[u8], prefix: Prefix) -> Result<Self> {
         let file = ModelFile::parse(bytes)?;
         let (pieces, unknown) = (vocabulary::matchable(&file)?, Unknown::of(&file)?);
         let algorithm = match file.model_type {
@@ -62,7 +74,15 @@ impl SentencePiece {
             of_kind(PieceKind::UserDefined).map(|(id, piece)| (piece.text.as_bytes(), id)),
         );
         let denormalizer = Some(&file.denormalizer).filter(|spec| !spec.character_map.is_empty());
+        let mut ids = HashMap::default();
+        for (id, piece) in (0..).zip(&file.pieces) {
+            ids.entry(piece.text.clone()).or_insert(id);
+        }
+        // transformers reads these settings for Llama's kind of model only.
+        let prefix = if matches!(algorithm, Algorithm::Bpe(_)) { prefix } else { Prefix::Each };
         Ok(Self {
+            ids,
+            prefix,
             normalizer: Normalizer::new(&file.normalizer, file.whitespace_as_suffix, protected)?,
             denormalizer: denormalizer
                 .map(|spec| Normalizer::new(spec, false, Trie::new(std::iter::empty())))
@@ -88,6 +108,13 @@ impl SentencePiece {
             self.controls.iter().find(|token| token.content == *name).map(|token| token.id)
         })
     }
+
+    /// Whether `other` gives each ordinary piece the same id.
+    pub fn is_part_of(&self, other: &dyn Model) -> bool {
+        let mut ordinary =
+            (0..).zip(&self.file.pieces).filter(|(_, piece)| piece.kind == PieceKind::Normal);
+        ordinary.all(|(id, piece)| other.id_of(&piece.text) == Some(id))
+    }
 }
 
 impl Model for SentencePiece {
@@ -105,7 +132,7 @@ impl Model for SentencePiece {
     }
 
     fn id_of(&self, token: &str) -> Option<u32> {
-        self.file.pieces.iter().position(|piece| piece.text == token).map(|id| id as u32)
+        self.ids.get(token).copied()
     }
 
     /// As the reference, except that control pieces are spelled out.
@@ -132,7 +159,7 @@ impl Model for SentencePiece {
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
         let Some(denormalizer) = &self.denormalizer else { return Ok(text) };
-        denormalizer.normalize(&text, &mut bytes);
+        denormalizer.normalize(&text, true, &mut bytes);
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -155,20 +182,22 @@ impl PieceRecipe {
         mut segmenter: impl Segmenter<T>,
         cache_bytes: usize,
     ) -> Box<dyn Encoder<T>> {
-        let (mut words, mut normalized) =
-            (Words::new(self.cutter.clone(), cache_bytes), Vec::new());
+        let mut words = Words::new(self.cutter.clone(), cache_bytes);
+        let mut normalized = Vec::new();
         Box::new(move |text: &str, out: &mut Vec<T>, cancel: &Cancel| {
+            let mut has_prefix = self.model.prefix != Prefix::Never;
             self.controls.split(text, |segment| {
                 match segment {
                     Segment::Token(id) => out.push(T::narrow(id)),
                     Segment::Text(text) => {
                         let start = out.len();
-                        self.model.normalizer.normalize(text, &mut normalized);
+                        self.model.normalizer.normalize(text, has_prefix, &mut normalized);
                         segmenter.begin_text();
                         words.encode(&normalized, &mut segmenter, out, cancel)?;
                         self.model.unknown.fuse(out, start);
                     }
                 }
+                has_prefix = self.model.prefix == Prefix::Each;
                 Ok(())
             })
         })

@@ -55,7 +55,7 @@ impl Normalizer {
     }
 
     /// Replaces the content of `out`.
-    pub fn normalize(&self, mut text: &str, out: &mut Vec<u8>) {
+    pub fn normalize(&self, mut text: &str, has_prefix: bool, out: &mut Vec<u8>) {
         out.clear();
         while self.collapses && !text.is_empty() {
             let (len, " ") = self.first_unit(text) else { break };
@@ -64,7 +64,7 @@ impl Normalizer {
         if text.is_empty() {
             return;
         }
-        out.extend(self.adds_prefix.then_some(b' '));
+        out.extend((self.adds_prefix && has_prefix).then_some(b' '));
         if self.map.is_empty() && !self.collapses {
             self.append(text, out);
         } else {
