@@ -41,7 +41,7 @@ class Batch {
   detail::Handle<stook_batch, stook_batch_free> handle_;
 };
 
-/// For one thread at a time. `for (stook::Batch& batch : loader)` goes to the end of an epoch.
+/// Calls from several threads take turns, but only one may iterate. `for (stook::Batch& batch : loader)` goes to the end of an epoch.
 class Loader {
  public:
   /// Takes ownership.
@@ -64,6 +64,8 @@ class Loader {
   std::string state() { return detail::get<const char*>(stook_loader_state, get()); }
   void restore(const std::string& state) { detail::call(stook_loader_restore, get(), detail::c_str(state)); }
   void set_epoch(std::uint64_t epoch) { detail::call(stook_loader_set_epoch, get(), epoch); }
+  /// Stops its work for good. A call that is under way on another thread throws.
+  void close() noexcept { stook_loader_close(get()); }
   Report report() const { return Report(detail::get<stook_report*>(stook_loader_report, handle_.get())); }
 
   Schema schema() const {

@@ -5,9 +5,11 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::status::{STOOK_OK, status_of, stook_error, stook_status};
 use crate::error::{Error, ErrorKind, Result, catch};
+use crate::runtime::ForkDelay;
 
 /// Frees a callback's `user_data`. Called once, after the callback's last use.
 pub type stook_release_fn = Option<unsafe extern "C" fn(user_data: *mut c_void)>;
@@ -17,12 +19,22 @@ pub fn guard(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
     call: impl FnOnce() -> Result<()>,
 ) -> stook_status {
+    set_panic_hook();
     let failure = catch(ErrorKind::Internal, call).err();
     let status = failure.as_ref().map_or(STOOK_OK, |failure| status_of(failure.kind()));
     if let Some(error) = error {
         error.write(failure.map(|failure| Box::new(stook_error::new(&failure))));
     }
     status
+}
+
+/// The first `catch` sets the hook under a lock, which no forked child may inherit.
+fn set_panic_hook() {
+    static IS_SET: AtomicBool = AtomicBool::new(false);
+    if !IS_SET.load(Ordering::Acquire) {
+        let _delay = ForkDelay::new();
+        IS_SET.store(catch(ErrorKind::Internal, || Ok(())).is_ok(), Ordering::Release);
+    }
 }
 
 /// As [`guard`], for a call that must hand back a new handle. That is NULL on failure.

@@ -11,6 +11,7 @@ mod boundary;
 mod dataset;
 mod dlpack;
 mod error;
+mod exclusive;
 mod loader;
 mod matrix;
 mod model;

@@ -14,6 +14,7 @@ use super::report::{run_job, stook_report};
 use super::status::{stook_error, stook_status};
 use super::stream::export_stream;
 use crate::error::Result;
+use crate::runtime::Owner;
 use crate::{Batches, TaskInfo};
 
 /// The rows as a stream, in file order. With the option "output" they are written there instead,
@@ -87,7 +88,7 @@ pub extern "C" fn stook_tasks(
             ("bytes", counts(|task| task.bytes)),
             ("files", Arc::new(files.finish())),
         ])?;
-        *out = export_stream(batch.schema(), std::iter::once(Ok(batch)));
+        *out = export_stream(batch.schema(), Owner::new(), std::iter::once(Ok(batch)));
         Ok(())
     })
 }
@@ -118,12 +119,13 @@ fn start_stream(
         report.map(|report| report.write(None)),
     );
     guard(error, || {
-        let batches = job()?;
+        let owner = Owner::new();
+        let batches = owner.run(job)?;
         if let Some(report) = report {
             *report = Some(Box::new(stook_report::new(batches.report.clone())));
         }
         if let Some(out) = out {
-            *out = export_stream(batches.schema(), batches);
+            *out = export_stream(batches.schema(), owner, batches);
         }
         Ok(())
     })

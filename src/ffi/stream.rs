@@ -1,26 +1,51 @@
 //! Batches as an `ArrowArrayStream`. No panic crosses it, and an error is never taken for the end.
 
 use std::ffi::{CString, c_char, c_int};
+use std::mem::MaybeUninit;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::SchemaRef;
 
 use super::arrow::{ArrowArray, ArrowArrayStream, ArrowSchema, export_array, export_schema};
+use super::boundary::{guard, required};
+use super::exclusive::Exclusive;
 use super::status::c_string;
-use crate::error::{Error, ErrorKind, Result, catch};
+use crate::error::{ErrorKind, Result, catch};
+use crate::runtime::Owner;
+
+type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 struct State {
     schema: SchemaRef,
-    batches: Box<dyn Iterator<Item = Result<RecordBatch>> + Send>,
-    failure: Option<(c_int, CString)>,
+    batches: Arc<Exclusive<Batches>>,
+    /// The first one, which each later call repeats.
+    failure: OnceLock<(c_int, CString)>,
 }
 
+impl State {
+    fn failure_code(&self) -> c_int {
+        self.failure.get().map_or(0, |(code, _)| *code)
+    }
+
+    /// Runs `work` unless the stream has failed, and keeps its failure.
+    fn attempt(&self, work: impl FnOnce() -> Result<()>) {
+        if self.failure_code() == 0
+            && let Err(error) = catch(ErrorKind::Internal, work)
+        {
+            let _ = self.failure.set((errno(error.kind()), c_string(&error.to_string())));
+        }
+    }
+}
+
+/// `batches` was started under `owner`.
 pub fn export_stream(
     schema: SchemaRef,
+    owner: Owner,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
 ) -> ArrowArrayStream {
-    let state =
-        Box::into_raw(Box::new(State { schema, batches: Box::new(batches.fuse()), failure: None }));
+    let batches = Exclusive::new("stream", owner, Box::new(batches.fuse()) as Batches);
+    let state = Arc::into_raw(Arc::new(State { schema, batches, failure: OnceLock::new() }));
     // SAFETY: the four functions keep the interface's rules, given a `State` as the private data.
     unsafe {
         ArrowArrayStream::new_unchecked(
@@ -28,7 +53,7 @@ pub fn export_stream(
             Some(get_next),
             Some(get_last_error),
             Some(release),
-            state.cast(),
+            state.cast_mut().cast(),
         )
     }
 }
@@ -54,71 +79,73 @@ fn errno(kind: ErrorKind) -> c_int {
     }
 }
 
-/// `stream` must be NULL, released, or one of ours that no other thread is using.
-unsafe fn state<'a>(stream: *mut ArrowArrayStream) -> Option<&'a mut State> {
-    // SAFETY: the caller vouches for the stream, and the private data of a live one is its `State`.
+/// A share of the stream's state, which outlasts a `release` that comes too early.
+///
+/// `stream` must be NULL, released, or one of ours.
+unsafe fn state(stream: *mut ArrowArrayStream) -> Option<Arc<State>> {
+    // SAFETY: the caller vouches for the stream.
+    let live = unsafe { stream.as_ref() }.filter(|stream| stream.release().is_some())?;
+    let state = live.private_data().cast::<State>();
+    // SAFETY: the private data of a live stream is a share of its state, and this takes another.
     unsafe {
-        stream
-            .as_ref()
-            .filter(|stream| stream.release().is_some())?
-            .private_data()
-            .cast::<State>()
-            .as_mut()
+        Arc::increment_strong_count(state);
+        Some(Arc::from_raw(state))
     }
-}
-
-/// `stream` is as for [`state`], and `out` is NULL or a place for the result.
-unsafe fn answer<T>(
-    stream: *mut ArrowArrayStream,
-    out: *mut T,
-    make: impl FnOnce(&mut State) -> Result<T>,
-) -> c_int {
-    // SAFETY: passed on from the caller.
-    let Some(state) = (unsafe { state(stream) }) else { return libc::EINVAL };
-    if state.failure.is_none() {
-        let made = catch(ErrorKind::Internal, || {
-            if out.is_null() {
-                Err(Error::argument("the argument out is NULL"))
-            } else {
-                make(state)
-            }
-        });
-        match made {
-            // SAFETY: `out` is not NULL, and the caller vouches for the rest.
-            Ok(value) => unsafe { out.write(value) },
-            Err(error) => state.failure = Some((errno(error.kind()), c_string(&error.to_string()))),
-        }
-    }
-    state.failure.as_ref().map_or(0, |(code, _)| *code)
 }
 
 unsafe extern "C" fn get_schema(stream: *mut ArrowArrayStream, out: *mut ArrowSchema) -> c_int {
-    // SAFETY: the interface has callers pass the stream itself, and a place for the result.
-    unsafe { answer(stream, out, |state| export_schema(&state.schema)) }
+    // SAFETY: the interface has callers pass the stream itself.
+    let Some(state) = (unsafe { state(stream) }) else { return libc::EINVAL };
+    // SAFETY: and NULL or a place for the result.
+    let out = unsafe { out.cast::<MaybeUninit<ArrowSchema>>().as_mut() };
+    let mut is_written = false;
+    state.attempt(|| {
+        required(out, "out")?.write(export_schema(&state.schema)?);
+        is_written = true;
+        Ok(())
+    });
+    if is_written { 0 } else { state.failure_code() }
 }
 
 unsafe extern "C" fn get_next(stream: *mut ArrowArrayStream, out: *mut ArrowArray) -> c_int {
     // SAFETY: as above.
-    unsafe {
-        answer(stream, out, |state| {
-            state.batches.next().map_or(Ok(ArrowArray::empty()), |batch| export_batch(batch?))
+    let Some(state) = (unsafe { state(stream) }) else { return libc::EINVAL };
+    // SAFETY: as above.
+    let out = unsafe { out.cast::<MaybeUninit<ArrowArray>>().as_mut() };
+    let mut is_written = false;
+    let write_next = |batches: &mut Batches| {
+        let out = required(out, "out")?;
+        let next = batches.next().transpose()?;
+        out.write(next.map_or(Ok(ArrowArray::empty()), export_batch)?);
+        is_written = true;
+        Ok(())
+    };
+    state.attempt(|| {
+        state.batches.with(|batches| {
+            // Again within its turn, or the next thread could take this one's failure for the end.
+            state.attempt(|| write_next(batches));
+            Ok(())
         })
-    }
+    });
+    if is_written { 0 } else { state.failure_code() }
 }
 
 unsafe extern "C" fn get_last_error(stream: *mut ArrowArrayStream) -> *const c_char {
     // SAFETY: as above.
-    unsafe { state(stream) }
-        .and_then(|state| state.failure.as_ref())
-        .map_or(std::ptr::null(), |(_, message)| message.as_ptr())
+    let Some(state) = (unsafe { state(stream) }) else { return std::ptr::null() };
+    state.failure.get().map_or(std::ptr::null(), |(_, message)| message.as_ptr())
 }
 
 unsafe extern "C" fn release(stream: *mut ArrowArrayStream) {
-    // SAFETY: as above. The state came from a box, and the stream is marked released, so it is freed once.
+    // SAFETY: as above.
+    let Some(state) = (unsafe { state(stream) }) else { return };
+    // SAFETY: the stream is marked released, so its own share is given up once.
     unsafe {
-        if let Some(state) = state(stream) {
-            super::boundary::free(Some(Box::from_raw(state)));
-            stream.write(ArrowArrayStream::empty());
-        }
+        stream.write(ArrowArrayStream::empty());
+        Arc::decrement_strong_count(Arc::as_ptr(&state));
     }
+    guard(None, || {
+        state.batches.close(|| ());
+        Ok(())
+    });
 }

@@ -31,7 +31,7 @@ pub use tensor::Tensor;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
-use crate::runtime::{Buffers, Context, Isa, Ordered, Report};
+use crate::runtime::{Buffers, Cancel, Context, Isa, Ordered, Report};
 use crate::storage::Stored;
 
 type Sampler = Box<dyn Fn(u64) -> Result<Vec<u64>> + Send>;
@@ -66,11 +66,11 @@ impl Loader {
     /// Counts the rows, and reads nothing else yet. Several datasets need the option `weights`.
     pub fn open(datasets: &[Dataset], options: &Options) -> Result<Self> {
         let settings = Settings::new(&OPTIONS, options)?;
-        let (context, sharing, weights) = (
-            settings.context()?,
-            Sharing::new(&settings)?,
-            options::weights(&settings, datasets.len())?,
-        );
+        let mut context = settings.context()?;
+        // A switch of its own, so that closing it stops no other call.
+        context.monitor.cancel = context.monitor.cancel.child();
+        let sharing = Sharing::new(&settings)?;
+        let weights = options::weights(&settings, datasets.len())?;
         let _watch = context.watch();
         let lanes = options::bounded(&settings, "lanes")?;
         if sharing.shard_by != ShardBy::Balanced && (weights.is_some() || lanes > Some(1)) {
@@ -137,6 +137,11 @@ impl Loader {
             rows: 0,
             batches: 0,
         })
+    }
+
+    /// Stops this loader for good, from any thread.
+    pub(crate) fn stop_switch(&self) -> Cancel {
+        self.context.monitor.cancel.clone()
     }
 
     /// The columns of every batch.

@@ -2,9 +2,11 @@
 
 mod buffers;
 mod context;
+mod fork;
 mod isa;
 mod monitor;
 mod ordered;
+mod owner;
 mod pages;
 mod pool;
 pub(crate) mod random;
@@ -13,11 +15,13 @@ mod skip;
 
 pub(crate) use buffers::{Buffer, Buffers};
 pub(crate) use context::Context;
+pub(crate) use fork::{ForkDelay, lock, spawn};
 pub(crate) use isa::{Isa, prefetch};
 pub use monitor::{Cancel, Progress};
 pub(crate) use monitor::{Meter, Monitor, Watch};
 pub(crate) use ordered::{Lane, Ordered};
+pub(crate) use owner::Owner;
 pub(crate) use pages::Pages;
-pub(crate) use pool::{Pool, lock};
+pub(crate) use pool::Pool;
 pub use report::Report;
 pub(crate) use skip::{Faults, Skip, Skipped};

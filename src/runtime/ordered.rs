@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Cancel, Context, Pool, lock};
+use super::{Cancel, Context, Pool};
 use crate::error::{Error, ErrorKind, Result, catch};
 
 /// Items, each with the bytes that it holds until its result is taken.
@@ -17,8 +17,12 @@ pub(crate) type Lane<I> = Box<dyn Iterator<Item = (I, usize)> + Send>;
 pub(crate) struct Ordered<T> {
     results: Arc<dyn Results<T>>,
     cancel: Cancel,
-    /// `None` once the work has ended.
-    pool: Option<Pool>,
+    /// Empty once the work has ended.
+    pools: Vec<Pool>,
+    /// The threads that may yet be started, should all the others be busy.
+    unstarted: usize,
+    /// What each thread runs. `None` once all have started.
+    work: Option<Arc<dyn Fn() + Send + Sync>>,
     process: u32,
 }
 
@@ -35,6 +39,7 @@ impl<T: Send + 'static> Ordered<T> {
             open: VecDeque::new(),
             lanes_taken: 0,
             held: 0,
+            busy: 0,
             stopped: false,
         };
         let shared = Arc::new(Shared {
@@ -44,15 +49,23 @@ impl<T: Send + 'static> Ordered<T> {
             threads: context.threads,
             budget,
         });
-        let pool = context.pool()?;
         let results = shared.clone();
         let cancel = context.monitor.cancel.child();
         let for_workers = cancel.clone();
-        pool.rayon().spawn_broadcast(move |_| {
+        let work = Arc::new(move || {
             let _watch = for_workers.watch();
             shared.work(&new_worker);
         });
-        Ok(Self { results, cancel, pool: Some(pool), process: std::process::id() })
+        let mut ordered = Self {
+            results,
+            cancel,
+            pools: Vec::new(),
+            unstarted: context.threads,
+            work: Some(work),
+            process: std::process::id(),
+        };
+        ordered.add_workers()?;
+        Ok(ordered)
     }
 }
 
@@ -65,14 +78,37 @@ impl<T> Ordered<T> {
         }
     }
 
+    fn add_workers(&mut self) -> Result<()> {
+        let Some(work) = self.work.clone() else { return Ok(()) };
+        let pool = Pool::new(self.unstarted)?;
+        pool.rayon().spawn_broadcast(move |_| work());
+        self.unstarted = self.unstarted.saturating_sub(pool.thread_count());
+        self.pools.push(pool);
+        if self.unstarted == 0 {
+            self.work = None;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self) -> Result<Option<T>> {
+        self.check_process()?;
+        let started = || self.pools.iter().map(Pool::thread_count).sum::<usize>();
+        if self.unstarted > 0 && self.results.busy_workers() == started() {
+            self.add_workers()?;
+        }
+        self.results.take(&self.cancel).transpose()
+    }
+
     fn stop(&mut self) {
+        let pools = std::mem::take(&mut self.pools);
+        let work = self.work.take();
         if self.process != std::process::id() {
             // The threads stayed in the parent, and may hold the lock for ever.
-            std::mem::forget((self.pool.take(), self.results.clone()));
-        } else if self.pool.is_some() {
+            std::mem::forget((pools, work, self.results.clone()));
+        } else if !pools.is_empty() {
             self.cancel.trigger();
             self.results.stop();
-            self.pool = None;
+            drop(pools);
         }
     }
 }
@@ -81,10 +117,10 @@ impl<T> Iterator for Ordered<T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        self.pool.as_ref()?;
-        let next = self
-            .check_process()
-            .map_or_else(|error| Some(Err(error)), |()| self.results.take(&self.cancel));
+        if self.pools.is_empty() {
+            return None;
+        }
+        let next = self.take().transpose();
         if !matches!(next, Some(Ok(_))) {
             self.stop();
         }
@@ -101,6 +137,7 @@ impl<T> Drop for Ordered<T> {
 /// The consumer's side, which hides the type of the items.
 trait Results<T>: Send + Sync {
     fn take(&self, cancel: &Cancel) -> Option<Result<T>>;
+    fn busy_workers(&self) -> usize;
     fn stop(&self);
 }
 
@@ -118,6 +155,8 @@ struct State<I, T> {
     lanes_taken: usize,
     /// Bytes held by items whose results are not yet taken.
     held: usize,
+    /// The workers that are reading or mapping an item.
+    busy: usize,
     stopped: bool,
 }
 
@@ -139,6 +178,11 @@ impl<I, T> Shared<I, T> {
     /// Keeps lanes without items from piling up behind a slow one.
     const MOST_OPEN_LANES: usize = 4096;
 
+    /// No forked child takes this lock, so `fork` need not wait for it.
+    fn lock(&self) -> MutexGuard<'_, State<I, T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn work<W: FnMut(I) -> Result<T>>(&self, new_worker: &impl Fn() -> W) {
         let mut worker = None;
         while let Some((number, mut items)) = self.wait_for_lane() {
@@ -147,13 +191,16 @@ impl<I, T> Shared<I, T> {
                 Err(error) => (Err(error), 0),
                 Ok(None) => {
                     drop(items);
-                    lock(&self.state).lane(number).ended = true;
+                    let mut state = self.lock();
+                    state.lane(number).ended = true;
+                    state.busy -= 1;
+                    drop(state);
                     self.can_take.notify_one();
                     self.can_work.notify_all();
                     continue;
                 }
             };
-            let mut state = lock(&self.state);
+            let mut state = self.lock();
             state.held += bytes;
             let lane = state.lane(number);
             let position = lane.results_taken + lane.results.len();
@@ -164,9 +211,10 @@ impl<I, T> Shared<I, T> {
 
             let result =
                 catch(ErrorKind::Internal, || worker.get_or_insert_with(new_worker)(item?));
-            let mut state = lock(&self.state);
+            let mut state = self.lock();
             let lane = state.lane(number);
             lane.results[position - lane.results_taken].0 = Some(result);
+            state.busy -= 1;
             drop(state);
             self.can_take.notify_one();
         }
@@ -174,7 +222,7 @@ impl<I, T> Shared<I, T> {
 
     /// Claims the earliest lane that may be read, or `None` when the work is over.
     fn wait_for_lane(&self) -> Option<(usize, Lane<I>)> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         loop {
             let reading = state.open.iter().filter(|lane| !lane.ended).count();
             if state.stopped || (state.unopened.is_none() && reading == 0) {
@@ -186,6 +234,7 @@ impl<I, T> Shared<I, T> {
                 lane.items.is_some() && (has_room || (i == 0 && lane.results.len() < 2))
             });
             if let Some(i) = ready {
+                state.busy += 1;
                 return Some((state.lanes_taken + i, state.open[i].items.take()?));
             }
             let may_open = has_room || state.open.is_empty();
@@ -228,7 +277,7 @@ impl<I, T> Shared<I, T> {
 
 impl<I, T: Send> Results<T> for Shared<I, T> {
     fn take(&self, cancel: &Cancel) -> Option<Result<T>> {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         loop {
             // A consumer that is itself a worker must also end with its own job.
             if let Err(error) = cancel.check().and_then(|()| Cancel::check_watched()) {
@@ -254,8 +303,12 @@ impl<I, T: Send> Results<T> for Shared<I, T> {
         }
     }
 
+    fn busy_workers(&self) -> usize {
+        self.lock().busy
+    }
+
     fn stop(&self) {
-        lock(&self.state).stopped = true;
+        self.lock().stopped = true;
         self.can_work.notify_all();
     }
 }

@@ -1,11 +1,14 @@
 //! A rayon pool that belongs to one call and leaves no thread behind.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
 use rayon::prelude::*;
 
+use super::{ForkDelay, Owner, spawn};
 use crate::error::{Error, ErrorKind, Result};
+
+/// A pool may have so many threads even on fewer cores, for work that mostly waits.
+const MOST_WAITING_THREADS: usize = 64;
 
 pub(crate) struct Pool {
     rayon: Option<rayon::ThreadPool>,
@@ -13,13 +16,27 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
+    /// It may have fewer than `count` threads: each idle one searches all the others for work,
+    /// so a thousand on a few cores take seconds to do nothing.
     pub fn new(count: usize) -> Result<Self> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let count = match count {
+            ..=MOST_WAITING_THREADS => count,
+            _ => count.min(cores().max(MOST_WAITING_THREADS)),
+        };
+        // rayon's queues share one collector, which their first use makes under a lock.
+        let _delay = ForkDelay::new();
+        crossbeam_epoch::default_collector();
         let mut threads = Vec::new();
         let rayon = rayon::ThreadPoolBuilder::new()
             .num_threads(count)
             .spawn_handler(|worker| {
-                let thread = std::thread::Builder::new().name("stook".into());
-                threads.push(thread.spawn(|| worker.run())?);
+                let owners = Owner::of_this_thread();
+                let thread = spawn("stook", || {
+                    Owner::inherit(owners);
+                    worker.run();
+                })?;
+                threads.push(thread);
                 Ok(())
             })
             .build()
@@ -28,6 +45,10 @@ impl Pool {
                 Error::new(ErrorKind::Io, message)
             })?;
         Ok(Self { rayon: Some(rayon), threads })
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.threads.len()
     }
 
     pub fn rayon(&self) -> &rayon::ThreadPool {
@@ -52,9 +73,4 @@ impl Drop for Pool {
             let _ = thread.join();
         }
     }
-}
-
-/// Locks a mutex even if a holder panicked: that panic already fails the job.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

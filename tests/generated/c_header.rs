@@ -5,11 +5,21 @@ const OPENING: &str = "\
  *
  * - A call returns STOOK_OK or a failure's status. Its last argument may be NULL; otherwise it
  *   receives an error to free, or NULL on success. A `report` argument is optional in the same way.
- * - Each handle has a `_free`, which accepts NULL. Any number of threads may share a const handle.
+ * - Each handle has a `_free`, which accepts NULL.
  * - Strings are UTF-8 and end in NUL. Every pointer is NULL or valid, and no call keeps one.
  * - What a call hands out stays valid after the handles that it came from are freed.
  * - A callback may run on any thread, concurrently. A status other than STOOK_OK stops the call.
  *   Its `release` may be NULL, and runs once after its last use, even if setting the callback failed.
+ *
+ * Which calls on one handle may overlap:
+ * - Any that take it as const: datasets, tokenizers, models, batches, reports, errors and cancel
+ *   switches are only ever taken so. A call that changes options must overlap no other on them.
+ * - Any on a loader or a stream. They take turns. One from its own callback fails instead.
+ * - None with its `_free`, or with a stream's `release`. To stop a call that is under way on another
+ *   thread, trigger its cancel switch or call stook_loader_close; free the handle once it is back.
+ *
+ * A forked child may use the handles that it inherits. Reading that began before the fork fails
+ * there, as does each call on a loader or a stream that another thread was using just then.
  */";
 
 #[expect(clippy::field_reassign_with_default, reason = "the struct has private fields")]

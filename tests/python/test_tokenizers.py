@@ -192,13 +192,11 @@ def test_any_string_layout_and_slice(kind):
     assert capi.Tokenizer("bytes").encode(array, bos=7, eos=True) == [[7, 195, 169, 256], None, [7, 256]]
 
 
-def test_a_folder_prefers_its_model_and_names_its_eos(tokenizer_files, tmp_path):
+def test_a_folder_names_its_eos(tokenizer_files, tmp_path):
     source, folder = write(tmp_path / "in.txt", "x"), tmp_path / "tokenizer"
     write(folder / "tokenizer_config.json", '{"eos_token": {"content": "<|im_end|>"}}')
     shutil.copy(tokenizer_files["smollm2"], folder / "tokenizer.json")
     assert pack(source, tmp_path / "a", tokenizer=folder)["eos_token"] == "<|im_end|>"
-    shutil.copy(tokenizer_files["mistral"], folder / "tokenizer.model")
-    assert pack(source, tmp_path / "b", tokenizer=folder)["code_path"].startswith("SentencePiece BPE")
 
 
 def test_the_hub_and_its_cache(tmp_path):

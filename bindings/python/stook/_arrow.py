@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol, Self
 
 from . import _errors as errors
-from ._library import ERRORS, Handle, close_at_exit, failure, glue, kept, lib, pointer_of, takes_interrupts
+from ._library import ERRORS, Handle, checked, failure, glue, lib, pointer_of, takes_interrupts
 
 Report = dict[str, Any]
 # What a stream fails with, for each status.
 _ERRNOS = "EINVAL ENOENT EACCES EEXIST EBADMSG EIO ENETDOWN ENOSYS ECANCELED ECONNABORTED ENOTRECOVERABLE"
 _ERRORS = {getattr(errno, name): kind for name, kind in zip(_ERRNOS.split(), ERRORS, strict=True)}
+_GONE = "these batches were closed or handed on (run the job again)"
 # The words of each struct, and which of them is `release`.
 _LAYOUTS = {"arrow_schema": (9, 7), "arrow_array": (10, 8), "arrow_array_stream": (5, 3)}
 _name_of = c.PYFUNCTYPE(c.c_char_p, c.py_object)(("PyCapsule_GetName", c.pythonapi))
@@ -71,8 +72,9 @@ def capsule_name(capsule: object) -> bytes:
     return bytes(_name_of(capsule))
 
 
-def address_of(capsule: object) -> c.c_void_p:
-    return c.c_void_p(pointer_of(capsule, _name_of(capsule)))
+def address_of(capsule: object, kind: str | None = None) -> c.c_void_p:
+    """Another library's capsule is checked to be of its `kind`."""
+    return c.c_void_p(pointer_of(capsule, kind.encode() if kind else _name_of(capsule)))
 
 
 def new_capsule(kind: str) -> object:
@@ -86,6 +88,15 @@ def _release_of(address: c.c_void_p, kind: str) -> c.c_void_p:
 def move(source: c.c_void_p, target: c.c_void_p, kind: str) -> None:
     c.memmove(target, source, 8 * _LAYOUTS[kind][0])
     _release_of(source, kind).value = None
+
+
+def taken(capsule: object, kind: str) -> object:
+    """Another library's array or stream in a capsule of ours, safe to use while Python exits."""
+    own = new_capsule(kind)
+    move(address_of(capsule, kind), address_of(own), kind)
+    gate = glue.glue_gate_array if kind == "arrow_array" else glue.glue_gate_stream
+    gate(address_of(own))
+    return own
 
 
 class Schema:
@@ -109,10 +120,15 @@ class Array:
     """For one call of `pyarrow.record_batch(...)`, `pyarrow.array(...)` or their like, which takes its memory over."""
 
     def __init__(self, schema: object = None) -> None:
-        self._schema, self._array = schema or new_capsule("arrow_schema"), new_capsule("arrow_array")
+        self._schema = schema or new_capsule("arrow_schema")
+        self._array = new_capsule("arrow_array")
+        self._unused = [(self._schema, self._array)]
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self._schema, self._array
+        try:
+            return self._unused.pop()
+        except IndexError:
+            raise errors.InvalidArgumentError("this array was handed on before") from None
 
     def __len__(self) -> int:
         return c.c_int64.from_address(address_of(self._array).value or 0).value
@@ -122,9 +138,10 @@ class Batches(Closing):
     """A job's rows. Iterate over it, or hand it to `pyarrow.table`, `polars.DataFrame` or DuckDB."""
 
     def __init__(self, capsule: object, report: Handle, cancel: Handle) -> None:
-        self._capsule, self._report = capsule, report
-        glue.glue_guard(address_of(capsule), cancel, kept(cancel)[0], takes_interrupts())
-        close_at_exit(self)
+        self._report = checked(report, "report")
+        self._capsule: object | None = capsule
+        stream = address_of(capsule, "arrow_array_stream")
+        glue.glue_first_view(stream, checked(cancel, "cancel"), c.py_object(cancel), takes_interrupts())
 
     @property
     def report(self) -> Report:
@@ -139,8 +156,11 @@ class Batches(Closing):
         return self.schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        self._live()
-        return self._capsule
+        own = self._live()
+        view = new_capsule("arrow_array_stream")
+        if not glue.glue_another_view(address_of(own), address_of(view)):
+            raise errors.InvalidArgumentError(_GONE)
+        return view
 
     def __iter__(self) -> Iterator[Array]:
         while True:
@@ -151,18 +171,28 @@ class Batches(Closing):
             yield batch
 
     def close(self) -> None:
-        """Stops the work."""
-        self._capsule = new_capsule("arrow_array_stream")
+        """Stops the work, once any read on another thread is back."""
+        self._capsule = None
 
-    def _live(self) -> c.c_void_p:
-        if not _release_of(address := address_of(self._capsule), "arrow_array_stream").value:
-            raise errors.InvalidArgumentError("these batches were closed or handed on (run the job again)")
-        return address
+    def _live(self) -> object:
+        """Whoever holds the result keeps the stream from being released."""
+        capsule = self._capsule
+        if capsule is None:
+            raise errors.InvalidArgumentError(_GONE)
+        return capsule
 
     def _ask(self, name: str, out: c.c_void_p) -> None:
-        stream = _Stream.from_address((address := self._live()).value or 0)
-        if code := getattr(stream, name)(address, out):
-            raise failure(_ERRORS.get(code, errors.IoError), stream.get_last_error(address).decode())
+        capsule = self._live()
+        try:
+            address = address_of(capsule)
+            stream = _Stream.from_address(address.value or 0)
+            code = getattr(stream, name)(address, out)
+            message = stream.get_last_error(address).decode() if code else ""
+        finally:
+            # A traceback must not keep the work going after `close`.
+            del capsule
+        if code:
+            raise failure(_ERRORS.get(code, errors.IoError), message)
 
 
 def report_of(handle: Handle) -> Report:

@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
-from ._arrow import Array, HasArray, HasSchema, HasStream, Schema, address_of, move
+from ._arrow import Array, HasArray, HasSchema, HasStream, Schema, address_of, move, taken
 from ._errors import InvalidArgumentError
 from ._keywords import Options, Text
-from ._library import Handle, call, callback, create, kept, text
+from ._library import Handle, call, callback, create, glue, text
 from ._tensor import HasTensor, take_tensor
 from .options import DatasetOptions, TokenizerOptions
 
@@ -31,7 +31,8 @@ class Dataset:
             name, arguments = "open", ((c.c_char_p * len(uris))(*uris), c.c_size_t(len(uris)))
         elif hasattr(data, "__arrow_c_stream__"):
             # What has a length is in memory, and so can be read many times.
-            name, capsule = "from_batches" if hasattr(data, "__len__") else "from_arrow", data.__arrow_c_stream__()
+            name = "from_batches" if hasattr(data, "__len__") else "from_arrow"
+            capsule = taken(data.__arrow_c_stream__(), "arrow_array_stream")
             arguments = (address_of(capsule),)
         elif hasattr(data, "__dlpack__"):
             name, arguments = "from_dlpack", (take_tensor(data),)
@@ -48,9 +49,10 @@ class Dataset:
 
         Without `schema`, it is called here on an empty batch to find its columns.
         """
-        result, capsule = Dataset.__new__(Dataset), None if schema is None else schema.__arrow_c_schema__()
-        given = None if capsule is None else address_of(capsule)
-        result._handle = create("dataset", "dataset_transform", self._handle, _apply, *kept((function, self)), given)
+        capsule = None if schema is None else schema.__arrow_c_schema__()
+        given = None if capsule is None else address_of(capsule, "arrow_schema")
+        result = Dataset.__new__(Dataset)
+        result._handle = create("dataset", "dataset_transform", self._handle, *_apply.bound(function), given)
         return result
 
 
@@ -60,15 +62,17 @@ def _lance_place(dataset: Any, options: Any) -> tuple[str, Any]:
     return dataset.uri, own | {key: value for key, value in options.items() if value is not None}
 
 
-@callback(c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p)
-def _apply(own: tuple[Callable[[Any], HasArray], Dataset], rows: int, _: int, out: int, out_schema: int) -> None:
+@callback("glue_transform", c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p)
+def _apply(function: Callable[[Any], HasArray], rows: int, schema: int, out: int, out_schema: int) -> None:
     import pyarrow
 
-    batch = Array(own[1].schema.__arrow_c_schema__())
+    batch = Array()
+    glue.glue_borrow_schema(c.c_void_p(schema), address_of(batch._schema))
     move(c.c_void_p(rows), address_of(batch._array), "arrow_array")
-    schema, array = own[0](pyarrow.record_batch(batch)).__arrow_c_array__()
-    move(address_of(array), c.c_void_p(out), "arrow_array")
-    move(address_of(schema), c.c_void_p(out_schema), "arrow_schema")
+    new_schema, new_rows = function(pyarrow.record_batch(batch)).__arrow_c_array__()
+    move(address_of(new_schema, "arrow_schema"), c.c_void_p(out_schema), "arrow_schema")
+    move(address_of(new_rows, "arrow_array"), c.c_void_p(out), "arrow_array")
+    glue.glue_gate_array(c.c_void_p(out))
 
 
 Data = Dataset | Text | Sequence[Text] | HasStream | HasTensor

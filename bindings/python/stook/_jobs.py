@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from . import options as keywords
 from ._arrow import Batches, Report, address_of, new_capsule, report_of
 from ._dataset import Data, opened
+from ._errors import InvalidArgumentError
 from ._keywords import Options, Text
 from ._library import Handle, call, create, text
 from ._loader import Loader, Sampler
@@ -29,7 +30,11 @@ def _batches(name: str, data: Data, options: Mapping[str, Any], *before: object)
 def _split(options: Mapping[str, Any], key: str) -> tuple[Mapping[str, Any], Handle | None]:
     """An option that names a tokenizer or a model may also hold an open one."""
     given = options.get(key)
-    return ({**options, key: None}, given._handle) if isinstance(given, Tokenizer | Model) else (options, None)
+    if not isinstance(given, Tokenizer | Model):
+        return options, None
+    if isinstance(given, Tokenizer) != (key == "tokenizer"):
+        raise InvalidArgumentError(f"option {key} does not take a {type(given).__name__}")
+    return {**options, key: None}, given._handle
 
 
 def info(data: Data, **options: Unpack[keywords.InfoOptions]) -> Report:
@@ -39,6 +44,8 @@ def info(data: Data, **options: Unpack[keywords.InfoOptions]) -> Report:
 
 def tasks(data: Data, count: int, **options: Unpack[keywords.TasksOptions]) -> Batches:
     """The `rows`, `bytes` and `files` of each of `count` tasks."""
+    if not 0 <= count < 2**32:
+        raise InvalidArgumentError(f"there cannot be {count} tasks")
     (dataset, own), capsule = opened(data, options), new_capsule("arrow_array_stream")
     call("tasks", dataset, c.c_uint32(count), own, address_of(capsule), cancel=own.cancel)
     return Batches(capsule, Handle("report"), own.cancel)

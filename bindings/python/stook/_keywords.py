@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from ._arrow import HasSchema, address_of
-from ._library import Handle, call, callback, is_terminal, kept, lib, text
+from ._errors import InvalidArgumentError
+from ._library import Handle, call, callback, is_terminal, lib, text
 
 Text = str | os.PathLike[str]
 Spelled = str | Sequence[Text | float] | Mapping[str, str] | HasSchema
@@ -49,14 +50,14 @@ class _Progress(c.Structure):
     ]
 
 
-@callback(c.POINTER(_Progress), has_error=False)
+@callback("glue_tell", c.POINTER(_Progress))
 def _tell_progress(function: Callable[[Progress], object], pointer: Any) -> None:
     own = pointer.contents
     total, loss = None if own.total < 0 else own.total, None if math.isnan(own.loss) else own.loss
     function(Progress(own.stage.decode(), own.unit.decode(), own.done, total, loss))
 
 
-@callback(c.c_char_p, has_error=False)
+@callback("glue_tell", c.c_char_p)
 def _tell_warning(logger: logging.Logger, message: bytes) -> None:
     logger.warning(message.decode())
 
@@ -84,19 +85,22 @@ def _spell(value: object) -> bytes:
 class Options:
     def __init__(self, keywords: Mapping[str, Any]) -> None:
         self._as_parameter_ = Handle("options", lib.stook_options_new())
-        self.cancel = (keywords.get("cancel") or Cancel())._handle
+        cancel = keywords.get("cancel") or Cancel()
+        if not isinstance(cancel, Cancel):
+            raise InvalidArgumentError(f"option cancel takes a stook.Cancel, not a {type(cancel).__name__}")
+        self.cancel = cancel._handle
         call("options_set_cancel", self, self.cancel)
-        call("options_set_log", self, _tell_warning, *kept(logging.getLogger("stook")))
+        call("options_set_log", self, *_tell_warning.bound(logging.getLogger("stook")))
         if tell := progress_function(keywords.get("progress")):
-            call("options_set_progress", self, _tell_progress, *kept(tell))
+            call("options_set_progress", self, *_tell_progress.bound(tell))
         for key, value in keywords.items():
             if value is not None and key not in Hooks.__annotations__:
                 self._put(key, value)
 
     def _put(self, key: str, value: Any) -> None:
         if key == "schema" and hasattr(value, "__arrow_c_schema__"):
-            call("options_set_schema", self, address_of(capsule := value.__arrow_c_schema__()))
-            del capsule
+            capsule = value.__arrow_c_schema__()
+            call("options_set_schema", self, address_of(capsule, "arrow_schema"))
         elif key == "task" and isinstance(value, tuple):
             self._put(key, "/".join(map(str, value)))
         elif isinstance(value, Mapping):

@@ -1,12 +1,11 @@
 """Loads the C API, and calls it. ctypes releases the GIL for each call."""
 
-import atexit
+import contextlib
 import ctypes as c
 import os
 import signal
 import sys
 import threading
-import weakref
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,8 @@ from . import _errors as errors
 _FOLDER = Path(os.environ.get("STOOK_LIBRARY_DIR") or Path(__file__).parent)
 lib = c.CDLL(str(_FOLDER / "libstook.so.1"))
 glue = c.PyDLL(str(_FOLDER / "libstook_glue.so"))
+glue_without_gil = c.CDLL(str(_FOLDER / "libstook_glue.so"))
+glue.glue_start()
 
 for _name in ("options_new", "cancel_new", "error_new"):
     getattr(lib, f"stook_{_name}").restype = c.c_void_p
@@ -40,38 +41,36 @@ ERRORS: list[type[errors.Error]] = [
 ]
 _CALLBACK = ERRORS.index(errors.CallbackError) + 1
 _last_failure: deque[BaseException] = deque(maxlen=1)
-# What has threads that may call into Python, which they must not do while it shuts down.
-_working: set[weakref.ref[Any]] = set()
-atexit.register(lambda: [own.close() for link in list(_working) if (own := link())])
+_new_callback = c.PYFUNCTYPE(c.c_void_p, c.c_void_p, c.py_object)(("glue_new_callback", glue))
 _new_handle = c.PYFUNCTYPE(c.py_object, c.c_void_p)(("glue_new_handle", glue))
 pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
 
 
-def close_at_exit(own: Any) -> None:
-    _working.add(weakref.ref(own, _working.discard))
-
-
 class Handle(c.c_void_p):
-    """It lies in a capsule, which frees it."""
+    """It lies in a capsule, which frees it. A call holds its arguments, so none is freed while in use."""
 
     _capsule: object
-    _free: Any
+    kind: str
 
     def __new__(cls, kind: str, address: int | None = None) -> "Handle":
-        free = getattr(lib, f"stook_{kind}_free")
-        self = cls.from_address(pointer_of(capsule := _new_handle(free), b"handle"))
-        self._capsule, self._free = capsule, free
+        capsule = _new_handle(getattr(lib, f"stook_{kind}_free"))
+        self = cls.from_address(pointer_of(capsule, b"handle"))
+        self._capsule = capsule
+        self.kind = kind
         return self
 
     def __init__(self, kind: str, address: int | None = None) -> None:
         super().__init__(address)
 
-    def close(self) -> None:
-        address, self.value = self.value, None
-        self._free(c.c_void_p(address))
-
     def __reduce__(self) -> Any:
         raise TypeError("a stook handle cannot be pickled (open it in the other process)")
+
+
+def checked(handle: object, kind: str) -> Handle:
+    """The C API cannot tell one kind of handle from another."""
+    if not isinstance(handle, Handle) or handle.kind != kind:
+        raise errors.InvalidArgumentError(f"expected stook's own {kind}, not a {type(handle).__name__}")
+    return handle
 
 
 def text(value: str | os.PathLike[str]) -> bytes:
@@ -87,11 +86,16 @@ def takes_interrupts() -> bool:
 
 
 def failure(kind: type[errors.Error], message: str) -> BaseException:
+    if glue.glue_is_shut() and threading.current_thread() is not threading.main_thread():
+        # Python is exiting, and this ends a daemon thread without a word.
+        return SystemExit()
     error = kind(message)
-    if kind is errors.CallbackError and _last_failure:
-        error.__cause__ = cause = _last_failure.pop()
-        return error if isinstance(cause, Exception) else cause
-    return error
+    if kind is errors.CallbackError:
+        # Another thread may have taken it.
+        with contextlib.suppress(IndexError):
+            error.__cause__ = _last_failure.pop()
+    cause = error.__cause__
+    return error if cause is None or isinstance(cause, Exception) else cause
 
 
 def call(name: str, *arguments: object, cancel: Handle | None = None) -> None:
@@ -118,29 +122,42 @@ def create(kind: str, name: str, *arguments: object, cancel: Handle | None = Non
     return handle
 
 
-def kept(value: object) -> tuple[c.py_object, object]:
-    """A callback's `user_data` and `release`."""
-    c.pythonapi.Py_IncRef(own := c.py_object(value))
-    return own, glue.glue_drop_object
+class Callback:
+    """A Python function as a callback of the C API. It is given a kept object first, and no exception gets out."""
+
+    def __init__(self, entry: str, work: Callable[..., None], *types: Any) -> None:
+        """`entry` is the glue's function that the library calls. `types` are of its arguments, less an error's."""
+        self._entry = getattr(glue, entry)
+        self._work = work
+        self._count = len(types)
+        padding = [c.c_void_p] * (4 - len(types))
+        prototype = c.CFUNCTYPE(c.c_int32, c.py_object, *types, *padding, c.POINTER(c.c_void_p))
+        self._function = prototype(self._shielded)
+
+    def bound(self, own: object) -> tuple[object, c.c_void_p, object]:
+        """The C function, its `user_data` and its `release`."""
+        return self._entry, c.c_void_p(_new_callback(self._function, own)), glue.glue_free_callback
+
+    def _shielded(self, own: object, *arguments: Any) -> int:
+        try:
+            self._work(own, *arguments[: self._count])
+        except BaseException as error:
+            _last_failure.append(error)
+            if out_error := arguments[-1]:
+                out_error[0] = lib.stook_error_new(_CALLBACK, _described(error).encode(errors="replace"))
+            return _CALLBACK
+        return 0
 
 
-def callback(*types: Any, has_error: bool = True) -> Callable[[Callable[..., None]], Any]:
-    """Makes a C function whose first argument is the kept object, and which lets no exception out."""
+def callback(entry: str, *types: Any) -> Callable[[Callable[..., None]], Callback]:
+    return lambda work: Callback(entry, work, *types)
 
-    def wrap(work: Callable[..., None]) -> Any:
-        def shielded(*arguments: Any) -> int:
-            try:
-                work(*arguments[: len(types) + 1])
-                return 0
-            except BaseException as error:
-                _last_failure.append(error)
-                if has_error:
-                    arguments[-1][0] = lib.stook_error_new(_CALLBACK, repr(error).encode(errors="replace"))
-                return _CALLBACK
 
-        return c.CFUNCTYPE(c.c_int32, c.py_object, *types, *[c.POINTER(c.c_void_p)] * has_error)(shielded)
-
-    return wrap
+def _described(error: BaseException) -> str:
+    try:
+        return repr(error)
+    except Exception:
+        return type(error).__name__
 
 
 def is_terminal() -> bool:

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from ._arrow import Array, Closing, Report, Schema, address_of, report_of
 from ._dataset import Data, opened
-from ._library import Handle, call, callback, close_at_exit, create, kept, lib, text
+from ._exit import close_at_exit, close_loader
+from ._library import Handle, call, callback, checked, create, lib, text
 from ._tensor import Tensor
 from .options import LoadOptions
 
@@ -21,7 +22,7 @@ class Batch:
     __iter__ = None
 
     def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+        self._handle = checked(handle, "batch")
 
     @property
     def step(self) -> int:
@@ -46,14 +47,14 @@ class Batch:
         return out.__arrow_c_array__()
 
 
-@callback(c.c_uint64, c.POINTER(c.c_void_p), c.POINTER(c.c_size_t))
+@callback("glue_sample", c.c_uint64, c.POINTER(c.c_void_p), c.POINTER(c.c_size_t))
 def _sample(own: list[Any], epoch: int, row_ids: Any, count: Any) -> None:
     own[1] = array("Q", own[0](epoch))
     row_ids[0], count[0] = own[1].buffer_info()
 
 
 class Loader(Closing):
-    """Iterating goes to the end of an epoch. It is for one thread at a time."""
+    """Iterating goes to the end of an epoch. Calls from several threads take turns."""
 
     def __init__(
         self, data: Data | Sequence[Data], sampler: Sampler | None = None, **options: Unpack[LoadOptions]
@@ -65,9 +66,9 @@ class Loader(Closing):
         self._handle = create(
             "loader", "loader_open", datasets, c.c_size_t(len(handles)), all_options[0], cancel=self._cancel
         )
-        close_at_exit(self)
+        close_at_exit(self._handle)
         if sampler is not None:
-            call("loader_set_sampler", self._handle, _sample, *kept([sampler, None]))
+            call("loader_set_sampler", self._handle, *_sample.bound([sampler, None]))
 
     def __iter__(self) -> Iterator[Batch]:
         while (handle := create("batch", "loader_next", self._handle, cancel=self._cancel)).value:
@@ -80,7 +81,9 @@ class Loader(Closing):
 
     def state(self) -> str:
         """Small JSON, the same on every rank."""
-        call("loader_state", self._handle, c.byref(state := c.c_char_p()))
+        handle = self._handle
+        state = c.c_char_p()
+        call("loader_state", handle, c.byref(state))
         return (state.value or b"").decode()
 
     def restore(self, state: str) -> None:
@@ -98,5 +101,5 @@ class Loader(Closing):
         return report_of(create("report", "loader_report", self._handle))
 
     def close(self) -> None:
-        """Stops the work."""
-        self._handle.close()
+        """Stops the work. An iteration on another thread raises."""
+        close_loader(self._handle)

@@ -1,15 +1,16 @@
 """Tensors in and out by DLPack, which numpy and PyTorch speak."""
 
+import contextlib
 import ctypes as c
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from . import _errors as errors
 from ._arrow import Array, address_of, capsule_name
-from ._library import Handle, call, glue, text
+from ._library import Handle, call, checked, glue, text
 
 _to_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_int)(("glue_tensor_capsule", glue))
-_to_versioned = c.PYFUNCTYPE(c.c_void_p, c.c_void_p)(("glue_versioned", glue))
+_gated = c.PYFUNCTYPE(c.c_void_p, c.c_void_p, c.c_int)(("glue_gate_tensor", glue))
 _rename = c.PYFUNCTYPE(c.c_int, c.py_object, c.c_char_p)(("PyCapsule_SetName", c.pythonapi))
 # A capsule keeps a pointer to its name, so these have to stay.
 _USED = {b"dltensor": b"used_dltensor", b"dltensor_versioned": b"used_dltensor_versioned"}
@@ -30,7 +31,8 @@ class Tensor:
     """For `torch.from_dlpack`, `numpy.asarray` and their like. Its memory may be shared, so do not write to it."""
 
     def __init__(self, function: str, owner: Handle, name: str) -> None:
-        self._source = function, owner, text(name)
+        kind = "model" if function == "model_tensor" else "batch"
+        self._source = f"{kind}_tensor", checked(owner, kind), text(name)
         # Made now, so that a wrong name fails where it is written.
         self._unused = [self._export(is_versioned=True)]
 
@@ -55,7 +57,10 @@ class Tensor:
         if copy:
             raise BufferError("stook hands out its own memory (copy it afterwards)")
         is_versioned = max_version is not None and max_version[0] >= 1
-        return self._unused.pop() if is_versioned and self._unused else self._export(is_versioned)
+        if is_versioned:
+            with contextlib.suppress(IndexError):
+                return self._unused.pop()
+        return self._export(is_versioned)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CPU
@@ -67,9 +72,12 @@ def take_tensor(source: HasTensor) -> c.c_void_p:
         capsule = source.__dlpack__(max_version=(1, 0))
     except TypeError:
         capsule = source.__dlpack__()
-    address, name = address_of(capsule), capsule_name(capsule)
+    name = capsule_name(capsule)
+    if name not in _USED:
+        raise errors.InvalidArgumentError(f"__dlpack__ gave a capsule named {name.decode()!r}, not an unused tensor")
+    address = address_of(capsule)
     _rename(capsule, _USED[name])
-    return c.c_void_p(_to_versioned(address)) if name == b"dltensor" else address
+    return c.c_void_p(_gated(address, name == b"dltensor_versioned"))
 
 
 def vec_to_table(

@@ -3,7 +3,7 @@
 import ctypes as c
 from typing import Any, Unpack, overload
 
-from ._arrow import Array, HasArray, address_of
+from ._arrow import Array, HasArray, address_of, taken
 from ._keywords import Options, Text
 from ._library import call, create, lib, text
 from .options import EncodeOptions, TokenizerOptions
@@ -59,7 +59,10 @@ class Tokenizer:
                 return self._convert(name, values.combine_chunks(), *options)
             kind = pyarrow.large_string() if name == "tokenizer_encode" else pyarrow.large_list(pyarrow.uint32())
             return pyarrow.array(self._convert(name, pyarrow.array(values, kind), *options)).to_pylist()
-        (schema, array), out = values.__arrow_c_array__(), Array()
-        given, places = map(address_of, (array, schema)), map(address_of, (out._array, out._schema))
+        schema, array = values.__arrow_c_array__()
+        array = taken(array, "arrow_array")
+        out = Array()
+        given = address_of(array), address_of(schema, "arrow_schema")
+        places = address_of(out._array), address_of(out._schema)
         call(name, self._handle, *given, *options, *places, cancel=options[0].cancel if options else None)
         return out

@@ -1,7 +1,7 @@
 //! A Parquet file's footer, and a bounded cache of those of one dataset.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use arrow_schema::SchemaRef;
 use parquet::arrow::parquet_to_arrow_schema;
@@ -9,7 +9,7 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::{quirks, thrift};
 use crate::error::{Error, ErrorKind, Result, from_parquet};
-use crate::runtime::Buffers;
+use crate::runtime::{Buffers, lock};
 use crate::storage::File;
 
 /// Most footers come with the first read.
@@ -30,33 +30,51 @@ pub(in crate::dataset::format) struct Footers(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
-    by_file: HashMap<String, Arc<Footer>>,
-    oldest_first: VecDeque<(String, usize)>,
+    /// Also those that are no longer kept, but that a reader still has: no footer is held twice.
+    by_file: HashMap<String, Weak<Footer>>,
+    /// With their bytes, oldest first.
+    kept: VecDeque<(Arc<Footer>, usize)>,
     bytes: usize,
 }
 
 impl Footers {
     pub(super) fn cached(&self, file: &File) -> Option<Arc<Footer>> {
-        crate::runtime::lock(&self.0).by_file.get(file.location.as_str()).cloned()
+        lock(&self.0).find(file.location.as_str())
     }
 
     pub(super) fn of(&self, file: &File) -> Result<Arc<Footer>> {
-        let key = file.location.as_str();
         if let Some(footer) = self.cached(file) {
             return Ok(footer);
         }
-        let footer = Arc::new(Footer::read(file)?);
-        let (bytes, cache) = (footer.metadata.memory_size(), &mut *crate::runtime::lock(&self.0));
-        while cache.bytes + bytes > MOST_CACHED_BYTES
-            && let Some((oldest, freed)) = cache.oldest_first.pop_front()
-        {
-            cache.by_file.remove(&oldest);
-            cache.bytes -= freed;
+        let footer = Footer::read(file)?;
+        let bytes = footer.metadata.memory_size();
+        Ok(lock(&self.0).keep(file.location.as_str(), footer, bytes))
+    }
+}
+
+impl Cache {
+    fn find(&self, key: &str) -> Option<Arc<Footer>> {
+        self.by_file.get(key)?.upgrade()
+    }
+
+    /// Gives the footer that another thread has read meanwhile, if one has.
+    fn keep(&mut self, key: &str, footer: Footer, bytes: usize) -> Arc<Footer> {
+        if let Some(earlier) = self.find(key) {
+            return earlier;
         }
-        cache.by_file.insert(key.into(), footer.clone());
-        cache.oldest_first.push_back((key.into(), bytes));
-        cache.bytes += bytes;
-        Ok(footer)
+        while self.bytes + bytes > MOST_CACHED_BYTES
+            && let Some((_, freed)) = self.kept.pop_front()
+        {
+            self.bytes -= freed;
+        }
+        if self.by_file.len() > 2 * self.kept.len() {
+            self.by_file.retain(|_, footer| footer.strong_count() > 0);
+        }
+        let footer = Arc::new(footer);
+        self.by_file.insert(key.into(), Arc::downgrade(&footer));
+        self.kept.push_back((footer.clone(), bytes));
+        self.bytes += bytes;
+        footer
     }
 }
 
