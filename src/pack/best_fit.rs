@@ -1,8 +1,13 @@
 //! Best-fit decreasing: fills rows with whole pieces, a window of rows at a time.
+//!
+//! The longest piece comes first, and each goes into the fullest row that has room for it. That
+//! row is then also the fullest for the next piece of the same length, so equal pieces are placed
+//! many at a time.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::ops::Range;
+
+use foldhash::HashMap;
 
 use crate::error::Result;
 
@@ -12,13 +17,25 @@ const WINDOW_ROWS: usize = 4096;
 pub(super) struct Window<T> {
     row_len: usize,
     ids: Vec<T>,
-    pieces: Vec<Piece>,
+    /// Where each piece ends among the ids.
+    ends: Vec<usize>,
+    /// Each list is in input order.
+    pieces_by_len: HashMap<usize, Vec<Piece>>,
 }
 
 struct Piece {
-    ids: Range<usize>,
+    start: usize,
     starts_document: bool,
 }
+
+/// Pieces of one length.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    len: usize,
+    pieces: &'a [Piece],
+}
+
+type Row<'a> = Vec<Run<'a>>;
 
 pub(super) enum Slot<'a, T> {
     Piece { ids: &'a [T], starts_document: bool },
@@ -27,7 +44,7 @@ pub(super) enum Slot<'a, T> {
 
 impl<T: Copy> Window<T> {
     pub fn new(row_len: usize) -> Self {
-        Self { row_len, ids: Vec::new(), pieces: Vec::new() }
+        Self { row_len, ids: Vec::new(), ends: Vec::new(), pieces_by_len: HashMap::default() }
     }
 
     pub fn row_len(&self) -> usize {
@@ -35,7 +52,7 @@ impl<T: Copy> Window<T> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pieces.is_empty()
+        self.ends.is_empty()
     }
 
     pub fn has_room(&self, len: usize) -> bool {
@@ -43,9 +60,10 @@ impl<T: Copy> Window<T> {
     }
 
     pub fn push(&mut self, ids: &[T], starts_document: bool) {
-        self.pieces
-            .push(Piece { ids: self.ids.len()..self.ids.len() + ids.len(), starts_document });
+        let piece = Piece { start: self.ids.len(), starts_document };
+        self.pieces_by_len.entry(ids.len()).or_default().push(piece);
         self.ids.extend_from_slice(ids);
+        self.ends.push(self.ids.len());
     }
 
     /// Hands out the rows of as many of the first pieces as fit a window. Returns their tokens.
@@ -53,63 +71,130 @@ impl<T: Copy> Window<T> {
         let (count, rows) = self.longest_prefix();
         for row in rows {
             let mut free = self.row_len;
-            for piece in row.into_iter().map(|piece| &self.pieces[piece]) {
-                free -= piece.ids.len();
-                emit(Slot::Piece {
-                    ids: &self.ids[piece.ids.clone()],
-                    starts_document: piece.starts_document,
-                })?;
+            for Run { len, pieces } in row {
+                free -= len * pieces.len();
+                for &Piece { start, starts_document } in pieces {
+                    emit(Slot::Piece { ids: &self.ids[start..start + len], starts_document })?;
+                }
             }
             if free > 0 {
                 emit(Slot::Padding(free))?;
             }
         }
-        let tokens = self.pieces[count - 1].ids.end;
+        let tokens = self.ends[count - 1];
         self.ids.drain(..tokens);
-        self.pieces.drain(..count);
-        self.pieces
-            .iter_mut()
-            .for_each(|piece| piece.ids = piece.ids.start - tokens..piece.ids.end - tokens);
+        self.ends.drain(..count);
+        self.ends.iter_mut().for_each(|end| *end -= tokens);
+        for pieces in self.pieces_by_len.values_mut() {
+            pieces.drain(..pieces.partition_point(|piece| piece.start < tokens));
+            pieces.iter_mut().for_each(|piece| piece.start -= tokens);
+        }
+        self.pieces_by_len.retain(|_, pieces| !pieces.is_empty());
+        self.pieces_by_len.values_mut().for_each(Vec::shrink_to_fit);
         Ok(tokens as u64)
     }
 
-    fn longest_prefix(&self) -> (usize, Vec<Vec<usize>>) {
-        let mut order: Vec<usize> = (0..self.pieces.len()).collect();
-        order.sort_by_key(|&piece| Reverse(self.pieces[piece].ids.len()));
-        let fit = |count: usize| self.fit(order.iter().copied().filter(|&piece| piece < count));
+    /// How many of the first pieces fit, and their rows.
+    fn longest_prefix(&self) -> (usize, Vec<Row<'_>>) {
+        let mut runs: Vec<Run> =
+            self.pieces_by_len.iter().map(|(&len, pieces)| Run { len, pieces }).collect();
+        runs.sort_unstable_by_key(|run| Reverse(run.len));
+        let fit = |count: usize| fit(&runs, self.ends[count - 1], self.row_len);
         // Mostly all of them fit, or nearly all: so search from the end, in growing steps.
-        let (mut too_many, mut step) = (self.pieces.len() + 1, 1);
-        let mut best = loop {
+        let mut too_many = self.ends.len() + 1;
+        let mut step = 1;
+        let (mut fitting, mut rows) = loop {
             let count = too_many.saturating_sub(step).max(1);
-            match fit(count) {
-                Some(rows) => break (count, rows),
-                None => (too_many, step) = (count, step * 16),
+            if let Some(rows) = fit(count) {
+                break (count, rows);
             }
+            too_many = count;
+            step *= 16;
         };
-        while best.0 + 1 < too_many {
-            let count = best.0.midpoint(too_many);
+        while fitting + 1 < too_many {
+            let count = fitting.midpoint(too_many);
             match fit(count) {
-                Some(rows) => best = (count, rows),
+                Some(fuller) => {
+                    fitting = count;
+                    rows = fuller;
+                }
                 None => too_many = count,
             }
         }
-        best
+        (fitting, rows)
+    }
+}
+
+/// The rows for the pieces among the first `tokens` ids. `None` if a window is too small.
+fn fit<'a>(longest_first: &[Run<'a>], tokens: usize, row_len: usize) -> Option<Vec<Row<'a>>> {
+    let mut rows = Vec::<Row>::new();
+    let mut by_room = BTreeSet::<(usize, usize)>::new();
+    for &Run { len, pieces } in longest_first {
+        let mut waiting = &pieces[..pieces.partition_point(|piece| piece.start < tokens)];
+        while !waiting.is_empty() {
+            let (room, row) = match by_room.range((len, 0)..).next() {
+                Some(&fullest) => fullest,
+                None if rows.len() == WINDOW_ROWS => return None,
+                None => {
+                    rows.push(Row::new());
+                    (row_len, rows.len() - 1)
+                }
+            };
+            let (placed, rest) = waiting.split_at(waiting.len().min(room / len));
+            rows[row].push(Run { len, pieces: placed });
+            waiting = rest;
+            by_room.remove(&(room, row));
+            let left = room - len * placed.len();
+            if left > 0 {
+                by_room.insert((left, row));
+            }
+        }
+    }
+    Some(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::random::Random;
+
+    /// Each row's pieces, placed one at a time.
+    fn plain_fit(lengths: &[usize], row_len: usize) -> Vec<Vec<usize>> {
+        let mut order: Vec<usize> = (0..lengths.len()).collect();
+        order.sort_by_key(|&piece| Reverse(lengths[piece]));
+        let mut rows = Vec::<Vec<usize>>::new();
+        for piece in order {
+            let room = |row: &[usize]| row_len - row.iter().map(|&own| lengths[own]).sum::<usize>();
+            let roomy = rows.iter_mut().filter(|row| room(row) >= lengths[piece]);
+            match roomy.min_by_key(|row| room(row)) {
+                Some(row) => row.push(piece),
+                None => rows.push(vec![piece]),
+            }
+        }
+        rows
     }
 
-    /// Puts each piece into the fullest row that has room for it. `None` if a window is too small.
-    fn fit(&self, pieces: impl Iterator<Item = usize>) -> Option<Vec<Vec<usize>>> {
-        let (mut rows, mut by_room) = (Vec::<Vec<usize>>::new(), BTreeSet::new());
-        for piece in pieces {
-            let len = self.pieces[piece].ids.len();
-            let (room, row) =
-                by_room.range((len, 0)..).next().copied().unwrap_or((self.row_len, rows.len()));
-            if row == rows.len() {
-                rows.push((row < WINDOW_ROWS).then(Vec::new)?);
+    #[test]
+    fn runs_are_placed_as_single_pieces_would_be() {
+        let mut random = Random::new(1);
+        for _ in 0..200 {
+            let row_len = 1 + random.below(40) as usize;
+            let longest = 1 + random.below(row_len as u64);
+            let lengths: Vec<usize> =
+                (0..150).map(|_| 1 + random.below(longest) as usize).collect();
+            let mut window = Window::new(row_len);
+            for (piece, &len) in lengths.iter().enumerate() {
+                window.push(&vec![piece; len], true);
             }
-            by_room.remove(&(room, row));
-            by_room.extend((room > len).then_some((room - len, row)));
-            rows[row].push(piece);
+            let mut placed = Vec::new();
+            let emit = |slot: Slot<usize>| {
+                if let Slot::Piece { ids, .. } = slot {
+                    placed.push(ids[0]);
+                }
+                Ok(())
+            };
+            window.drain(emit).unwrap();
+            assert_eq!(placed, plain_fit(&lengths, row_len).concat());
         }
-        Some(rows)
     }
 }
