@@ -18,19 +18,26 @@ pub(super) fn assign(
     filter: Option<&str>,
 ) -> Result<Fields> {
     let mut keys: Vec<&String> = Vec::new();
+    let mut text_keys: Vec<&String> = Vec::new();
     for (key, _) in parts.iter().flat_map(|part| &part.partition) {
-        if !keys.contains(&key) && given.is_none_or(|given| given.fields().find(key).is_some()) {
-            keys.push(key);
+        let name = &key.name;
+        if !keys.contains(&name) && given.is_none_or(|given| given.fields().find(name).is_some()) {
+            keys.push(name);
+        }
+        if key.is_text && !text_keys.contains(&name) {
+            text_keys.push(name);
         }
     }
     if keys.is_empty() {
         return Ok(Fields::empty());
     }
     let column = |key: &&String| {
-        let value = |part: &Part| part.partition.iter().find(|(own, _)| own == *key)?.1.clone();
+        let value =
+            |part: &Part| part.partition.iter().find(|(own, _)| own.name == **key)?.1.clone();
         let texts: StringArray = parts.iter().map(value).collect();
         let field = match given.and_then(|given| given.fields().find(key)) {
             Some((_, field)) => field.clone(),
+            None if text_keys.contains(key) => Arc::new(Field::new(*key, DataType::Utf8, true)),
             None => Arc::new(Field::new(*key, type_of(&texts), true)),
         };
         let typed =
@@ -47,8 +54,8 @@ pub(super) fn assign(
     let masks: Vec<_> =
         conditions.iter().flatten().filter_map(|condition| condition.passes(&all).ok()).collect();
     for (index, part) in parts.iter_mut().enumerate() {
-        (part.constants, part.is_pruned) =
-            (all.slice(index, 1), masks.iter().any(|mask| !mask.value(index)));
+        part.constants = all.slice(index, 1);
+        part.is_pruned = masks.iter().any(|mask| !mask.value(index));
     }
     Ok(all.schema_ref().fields().clone())
 }

@@ -1,5 +1,7 @@
 //! A plan: what opening a dataset found out, saved so that other processes need not find it again.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::discover::{Discovery, Listed};
@@ -14,7 +16,7 @@ use super::{Dataset, partition, schema};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip};
-use crate::storage::{File, Identity, Location, Stored, Stores};
+use crate::storage::{File, Location, Stored, Stores};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Plan {
@@ -25,6 +27,11 @@ pub(super) struct Plan {
     schema: String,
     ignored_files: u64,
     skipped: Vec<Skip>,
+    /// The partition keys whose values are strings, however they are spelled.
+    #[serde(default)]
+    text_keys: Vec<String>,
+    /// Shows that none was cut out. Plans of release 0.1 lack it.
+    file_count: Option<usize>,
     files: Vec<PlannedFile>,
 }
 
@@ -39,7 +46,9 @@ struct PlannedFile {
     size: u64,
     version: String,
     format: String,
-    partition: partition::Values,
+    partition: Vec<(String, Option<String>)>,
+    /// As [`Plan::file_count`].
+    block_count: Option<usize>,
     /// Empty for a file that the filter rules out by its path.
     blocks: Vec<PlannedBlock>,
 }
@@ -63,42 +72,8 @@ impl Dataset {
                 "a plan cannot hold a transform (plan the dataset without it)",
             ));
         }
-        let file = |part: &Part| {
-            if let Some(lance) = &opened.lance {
-                let Identity { path, size, version } = lance.identity();
-                let (path, format) =
-                    (lance.location.absolute().unwrap_or(path), lance::FORMAT.into());
-                return Ok(PlannedFile {
-                    path,
-                    size,
-                    version,
-                    format,
-                    partition: Vec::new(),
-                    blocks: Vec::new(),
-                });
-            }
-            let file = part.file.as_ref().filter(|file| file.is_at_location());
-            let (file, format) = file.zip(part.format).ok_or_else(|| {
-                Error::argument(format!(
-                    "a plan needs files that can be read in ranges, and cannot hold {}",
-                    part.name
-                ))
-            })?;
-            let path = file.location.absolute().ok_or_else(|| {
-                Error::argument(format!("{file}: its URL holds a secret, which a plan must not"))
-            })?;
-            let (size, version, partition) =
-                (file.size, file.version.clone(), part.partition.clone());
-            Ok(PlannedFile {
-                path,
-                size,
-                version,
-                format: format.name().into(),
-                partition,
-                blocks: Vec::new(),
-            })
-        };
-        let mut files = opened.parts.iter().map(file).collect::<Result<Vec<_>>>()?;
+        let files = opened.parts.iter().map(|part| PlannedFile::new(part, opened.lance.as_deref()));
+        let mut files = files.collect::<Result<Vec<_>>>()?;
         for (index, block) in opened.blocks.iter().enumerate() {
             let planned = PlannedBlock {
                 start: block.start,
@@ -108,6 +83,12 @@ impl Dataset {
             };
             files[block.part].blocks.push(planned);
         }
+        for file in &mut files {
+            file.block_count = Some(file.blocks.len());
+        }
+        let keys = opened.parts.iter().flat_map(|part| &part.partition).map(|(key, _)| key);
+        let text_keys: BTreeSet<&String> =
+            keys.filter(|key| key.is_text).map(|key| &key.name).collect();
         let plan = Plan {
             name: opened.stem.clone(),
             inputs: opened.roots.iter().filter_map(Location::absolute).collect(),
@@ -115,10 +96,90 @@ impl Dataset {
             schema: schema::encode(opened.stored_schema()?),
             ignored_files: opened.ignored_files,
             skipped: opened.skipped.clone(),
+            text_keys: text_keys.into_iter().cloned().collect(),
+            file_count: Some(files.len()),
             files,
         };
         Ok(plan.to_bytes())
     }
+}
+
+impl PlannedFile {
+    /// Without its blocks.
+    fn new(part: &Part, lance: Option<&Lance>) -> Result<Self> {
+        let (identity, path, format) = match (lance, part.file.as_ref(), part.format) {
+            (Some(lance), ..) => (lance.identity(), lance.location.absolute(), lance::FORMAT),
+            (None, Some(file), Some(format)) if file.is_at_location() => {
+                let path = file.location.absolute().ok_or_else(|| {
+                    Error::argument(format!(
+                        "{file}: its URL holds a secret, which a plan must not"
+                    ))
+                })?;
+                (file.identity(), Some(path), format.name())
+            }
+            _ => {
+                return Err(Error::argument(format!(
+                    "a plan needs files that can be read in ranges, and cannot hold {}",
+                    part.name
+                )));
+            }
+        };
+        let partition = part.partition.iter().map(|(key, value)| (key.name.clone(), value.clone()));
+        Ok(Self {
+            path: path.unwrap_or(identity.path),
+            size: identity.size,
+            version: identity.version,
+            format: format.into(),
+            partition: partition.collect(),
+            block_count: None,
+            blocks: Vec::new(),
+        })
+    }
+
+    fn check_blocks(&self, part: &Part) -> Result<()> {
+        let count = match (self.block_count, part.format) {
+            (Some(count), _) => count,
+            (None, _) if part.is_pruned => return Ok(()),
+            // A gap may be rightful, as for an empty row group. Only the file can tell.
+            (None, Some(Format::Parquet)) if self.skips_row_groups() => part.blocks()?.len(),
+            (None, Some(Format::Arrow | Format::Npy)) if self.blocks.is_empty() => {
+                part.blocks()?.len()
+            }
+            (None, None | Some(Format::Parquet | Format::Arrow | Format::Npy)) => return Ok(()),
+            (None, Some(_)) => return self.check_bytes(),
+        };
+        if self.blocks.len() != count {
+            return Err(damaged(format!(
+                "{} of the {count} blocks of {}",
+                self.blocks.len(),
+                self.path
+            )));
+        }
+        Ok(())
+    }
+
+    fn skips_row_groups(&self) -> bool {
+        self.blocks.is_empty()
+            || (0..).zip(&self.blocks).any(|(number, block)| block.start != number)
+    }
+
+    /// For a format whose blocks cover the whole file.
+    fn check_bytes(&self) -> Result<()> {
+        let covered = self.blocks.iter().map(|block| block.bytes).fold(0, u64::saturating_add);
+        if covered < self.size {
+            return Err(damaged(format!(
+                "blocks for {covered} of the {} bytes of {}",
+                self.size, self.path
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn damaged(held: String) -> Error {
+    Error::data(format!(
+        "the plan is damaged or has parts missing: it holds {held} (make another plan)"
+    ))
 }
 
 impl Plan {
@@ -139,10 +200,20 @@ impl Plan {
         Ok(None)
     }
 
+    fn check_files(&self) -> Result<()> {
+        let held = self.files.len();
+        match self.file_count {
+            Some(count) if count != held => Err(damaged(format!("{held} of its {count} files"))),
+            None if held == 0 && self.skipped.is_empty() => Err(damaged("no files".into())),
+            _ => Ok(()),
+        }
+    }
+
     /// `more` may add columns, a filter, a limit or row ids, where the plan has none.
     pub fn open(self, more: Query, settings: &Settings, context: Context) -> Result<Opened> {
-        let (mut options, keeps_counts) =
-            (self.options.to_json(), more.filter.is_none() || more.filter == self.options.filter);
+        self.check_files()?;
+        let mut options = self.options.to_json();
+        let keeps_counts = more.filter.is_none() || more.filter == self.options.filter;
         let fixed = |name: &str| {
             Error::argument(format!("option {name}: the plan has settled it (make another plan)"))
         };
@@ -180,7 +251,10 @@ impl Plan {
             }
             let file =
                 File::known(stores.locate(&planned.path)?, planned.size, planned.version.clone());
-            Ok(Listed { file, format, partition: planned.partition.clone() })
+            let partition = planned.partition.iter().map(|(name, value)| {
+                (partition::Key::new(name.clone(), &self.text_keys), value.clone())
+            });
+            Ok(Listed { file, format, partition: partition.collect() })
         };
         let (lance, files) = match &self.files[..] {
             [only] if only.format == lance::FORMAT => (
@@ -198,7 +272,11 @@ impl Plan {
             lance,
         };
         let mut opened = Opened::uninspected(found, query, context)?;
-        (opened.skipped, opened.is_planned) = (self.skipped, true);
+        for (planned, part) in self.files.iter().zip(&opened.parts) {
+            planned.check_blocks(part)?;
+        }
+        opened.skipped = self.skipped;
+        opened.is_planned = true;
         opened.stored_schema = schema::decode(&self.schema).at("the plan's schema")?.into();
         let block = |planned: &PlannedBlock| {
             let passed =

@@ -129,10 +129,43 @@ impl State {
         {
             return Err(Error::data("the state is damaged"));
         }
+        self.check_positions()?;
         if saved.weights != ours.weights {
             self.cursor.sources.iter_mut().for_each(|source| source.taken = 0);
         }
         let samples = if settings.is_given("samples") { ours.samples } else { saved.samples };
         Ok((Order { samples, weights: fresh.order.weights, ..self.order }, self.cursor))
+    }
+
+    /// A place past the end would give an empty epoch.
+    fn check_positions(&self) -> Result<()> {
+        let check = |position: u64, rows: u64| match position <= rows {
+            true => Ok(()),
+            false => Err(Error::data(format!(
+                "the state is damaged: its position {position} is past the end, since there are only {rows} rows"
+            ))),
+        };
+        let rows_of = |facts: &Value| facts["rows"].as_u64().unwrap_or(u64::MAX);
+        for (source, facts) in self.cursor.sources.iter().zip(&self.data) {
+            check(source.position, rows_of(facts))?;
+        }
+        // Only the sampler knows how many ids it gives.
+        if self.order.kinds.contains(&Kind::Sampler) {
+            return Ok(());
+        }
+        let all_rows = self.data.iter().map(rows_of).fold(0, u64::saturating_add);
+        let rows = match self.order.samples {
+            Some(samples) if self.order.weights.is_some() => samples,
+            Some(samples) => samples.min(all_rows),
+            None => all_rows,
+        };
+        // With `fragment`, a short last batch counts as a whole one.
+        let spare = match self.started_with {
+            Some([_, batch_size]) if self.order.shard_by == ShardBy::Fragment => {
+                batch_size.saturating_sub(1)
+            }
+            _ => 0,
+        };
+        check(self.cursor.position.saturating_sub(spare), rows)
     }
 }

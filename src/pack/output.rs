@@ -2,10 +2,11 @@
 
 use super::Job;
 use super::journal::{Journal, Progress};
+use crate::dataset::write::{Marker, OutputKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Task;
 use crate::shards::{Layout, Manifest, Names, Split, Style};
-use crate::storage::{Location, Lock, Stored};
+use crate::storage::Stored;
 
 pub(super) enum Claim {
     /// An earlier run did all of it.
@@ -18,19 +19,11 @@ pub(super) struct Output {
     journal: Journal,
     /// Whether the journal is of this job, or new, and so may go if no shard gets finished.
     is_disposable: bool,
-    _lock: Lock,
+    marker: Marker,
 }
 
 fn exists(message: String) -> Error {
     Error::new(ErrorKind::AlreadyExists, message)
-}
-
-fn lock(journal: &Location) -> Result<Lock> {
-    journal.lock_folder()?.ok_or_else(|| {
-        exists(format!(
-            "{journal}: another job is writing this pack (wait for it, or choose another prefix)"
-        ))
-    })
 }
 
 impl Output {
@@ -39,9 +32,12 @@ impl Output {
         if resume && overwrite {
             return Err(Error::argument("give either resume or overwrite, not both"));
         }
-        let journal = Journal::new(job.folder.join(&job.names.journal()));
-        let _lock = lock(&journal.folder)?;
-        let mut output = Self { is_disposable: journal.folder.names()?.is_empty(), journal, _lock };
+        let Job { folder, names, dataset, context, .. } = job;
+        let marker =
+            Marker::take(folder, OutputKind::Pack, &names.prefix, names.task, dataset, context)?;
+        let journal = Journal::new(marker.location.clone());
+        let mut output =
+            Self { is_disposable: journal.folder.names()?.is_empty(), journal, marker };
         let started = if overwrite {
             output.journal.style().ok().flatten()
         } else {
@@ -94,13 +90,12 @@ impl Output {
     fn restart(&mut self, job: &Job, existing: &[String]) -> Result<()> {
         let (journals, files): (Vec<_>, Vec<_>) =
             existing.iter().partition(|name| Names::of_journal(name).is_some());
-        let _locks =
-            journals.iter().map(|name| lock(&job.folder.join(name))).collect::<Result<Vec<_>>>()?;
         self.journal.clear_records()?;
         files.iter().try_for_each(|name| job.folder.join(name).remove_file())?;
         journals.iter().try_for_each(|name| job.folder.join(name).remove_folder())?;
         self.is_disposable = true;
         self.journal.begin(&job.style)?;
+        self.marker.confirm()?;
         job.folder.sync_folder()?;
         warn_of_shared_glob(job)
     }
@@ -126,16 +121,7 @@ impl Drop for Output {
         let (folder, own) = (self.journal.folder.parent(), self.journal.folder.name());
         let has_shards = || -> Result<bool> {
             let Some((prefix, task)) = Names::of_journal(own) else { return Ok(true) };
-            let splits = [Split::Train, Split::Val].map(|split| Names {
-                prefix: prefix.into(),
-                split,
-                task,
-            });
-            let is_ours = |name: &String| {
-                splits
-                    .iter()
-                    .any(|names| names.owner_of_shard(name) == Some(task.map(|task| task.index)))
-            };
+            let is_ours = |name: &String| Names::is_shard_of(name, prefix, task);
             Ok(self.journal.style()?.is_some() && folder.names()?.iter().any(is_ours))
         };
         if self.is_disposable && matches!(has_shards(), Ok(false)) {

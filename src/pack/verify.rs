@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
 use crate::runtime::Report;
-use crate::shards::{Names, Pack, ShardReader, Split};
+use crate::shards::{Names, Pack, Shard, ShardReader, Split};
 
 pub(crate) static VERIFY: Table = Table {
     name: "verify",
@@ -14,21 +14,23 @@ pub(crate) static VERIFY: Table = Table {
 
 const MOST_NAMED: usize = 10;
 
-/// Reads every file of a pack. `uri` is `folder/prefix`, or a folder that holds one pack.
+/// Reads every file of a pack. `uri` is `folder/prefix`, or a folder that holds one pack and its holdout.
 ///
 /// A missing, damaged or unlisted shard is an error that names it.
 pub fn verify(uri: &str, options: &Options) -> Result<Report> {
     let context = Settings::new(&VERIFY, options)?.context()?;
     let _watch = context.watch();
-    let pack = Pack::open(uri, &context)?;
-    let shards: Vec<_> = pack.shards().collect();
+    let (train, val) = Pack::open_with_holdout(uri, &context)?;
+    let packs: Vec<&Pack> = std::iter::once(&train).chain(&val).collect();
+    let shards: Vec<(&Pack, &Shard)> =
+        packs.iter().flat_map(|&pack| pack.shards().map(move |shard| (pack, shard))).collect();
     let bytes = shards
         .iter()
-        .flat_map(|shard| &shard.files)
+        .flat_map(|(_, shard)| &shard.files)
         .map(|file| file.bytes)
         .fold(0, u64::saturating_add);
     let meter = context.monitor.meter("verify", "bytes", Some(bytes));
-    let checked = context.map(&shards, |shard| {
+    let checked = context.map(&shards, |(pack, shard)| {
         match ShardReader::open(&pack.folder, pack.style(), shard)
             .and_then(|reader| reader.verify(&meter, &context.monitor.cancel))
         {
@@ -37,7 +39,10 @@ pub fn verify(uri: &str, options: &Options) -> Result<Report> {
         }
     })?;
     meter.finish();
-    let problems: Vec<String> = checked.into_iter().flatten().chain(strays(&pack)?).collect();
+    let mut problems: Vec<String> = checked.into_iter().flatten().collect();
+    for pack in &packs {
+        problems.extend(strays(pack)?);
+    }
     if !problems.is_empty() {
         let more = if problems.len() > MOST_NAMED {
             format!("\nand {} more", problems.len() - MOST_NAMED)
@@ -46,12 +51,16 @@ pub fn verify(uri: &str, options: &Options) -> Result<Report> {
         };
         return Err(Error::data(problems[..problems.len().min(MOST_NAMED)].join("\n") + &more));
     }
-    let report = Report::new("verify")
-        .with("documents", pack.parts.iter().map(|part| part.tally.documents).sum::<u64>())
-        .with("tokens", shards.iter().map(|shard| shard.tokens - shard.padding_tokens).sum::<u64>())
-        .with("shards", shards.len())
-        .with("bytes", bytes);
-    Ok(report.timed(&context))
+    let mut report = Report::new("verify");
+    for (pack, split) in packs.iter().zip(["", "val_"]) {
+        let documents: u64 = pack.parts.iter().map(|part| part.tally.documents).sum();
+        let tokens: u64 = pack.shards().map(|shard| shard.tokens - shard.padding_tokens).sum();
+        report = report
+            .with(&format!("{split}documents"), documents)
+            .with(&format!("{split}tokens"), tokens)
+            .with(&format!("{split}shards"), pack.shards().count());
+    }
+    Ok(report.with("bytes", bytes).timed(&context))
 }
 
 /// Files that a trainer would take for shards of this pack.

@@ -15,7 +15,7 @@ use passes::Passes;
 use records::{Coding, Measure, Recording};
 use subset::Subset;
 
-use crate::dataset::write::{Claim, Encoder, Format, Style};
+use crate::dataset::write::{Claim, Encoder, Format, OutputKind, Style};
 use crate::dataset::{Columns, Dataset, find_column};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
@@ -64,8 +64,9 @@ pub fn sample(
         .collect();
     let claim = Claim {
         folder: folder.clone(),
-        label: format!("sample.{}", dataset.stem()),
+        label: OutputKind::label_of_subsets(dataset.stem()),
         task: None,
+        text_keys: Vec::new(),
         resumes: false,
         fingerprint: dataset.fingerprint(),
         input: dataset,
@@ -77,7 +78,7 @@ pub fn sample(
     let subsets = names
         .iter()
         .zip(&files)
-        .map(|(name, file)| Subset::new(name, file, &output, &job.encoder, &job.coding));
+        .map(|(name, file)| Subset::new(name, file, &mut output, &job.encoder, &job.coding));
     let mut subsets = subsets.collect::<Result<Vec<_>>>()?;
     let held_out = subsets.split_off(job.wanted.len()).pop();
     let mut passes = Passes::new(&job, subsets, held_out);

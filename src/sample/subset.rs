@@ -34,16 +34,14 @@ impl<'a> Subset<'a> {
     pub fn new(
         name: &str,
         file_name: &str,
-        output: &OutputFolder,
+        output: &mut OutputFolder,
         encoder: &'a Encoder,
         coding: &'a Coding,
     ) -> Result<Self> {
-        let (name, file_name, file) =
-            (name.into(), file_name.into(), output.create(file_name, encoder)?);
         Ok(Self {
-            name,
-            file_name,
-            file,
+            name: name.into(),
+            file_name: file_name.into(),
+            file: output.create(file_name, encoder)?,
             encoder,
             coding,
             limit: u64::MAX,

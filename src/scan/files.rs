@@ -4,10 +4,12 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use arrow_schema::DataType;
+
 use super::Producer;
 use super::groups::{Group, Groups};
-use super::parts::{Parts, writer_of};
-use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile};
+use super::parts::Parts;
+use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile, parts_in};
 use crate::dataset::{find_column, lance};
 use crate::error::{At, Error, Result};
 use crate::options::Task;
@@ -104,6 +106,18 @@ impl<'a> Writing<'a> {
         Ok(Self { job, keys, encoder })
     }
 
+    fn text_keys(&self) -> Vec<String> {
+        let is_text = |data_type: &DataType| match data_type {
+            DataType::Dictionary(_, values) => values.is_string(),
+            plain => plain.is_string(),
+        };
+        let fields = self.keys.iter().map(|&key| self.job.schema.field(key));
+        fields
+            .filter(|field| is_text(field.data_type()))
+            .map(|field| field.name().clone())
+            .collect()
+    }
+
     fn start(&self, blocks: Range<usize>, group_bytes: usize) -> Result<Started> {
         // A view keeps its whole page in memory, and partitions wait long.
         let batches = self
@@ -160,17 +174,13 @@ impl<'a> Writing<'a> {
         let layout =
             format!("{} {:?} {file_bytes} {run_bytes:?}", self.encoder.style.describe(), self.keys);
         let fingerprint = format!("{} {layout} {}", dataset.fingerprint(), self.job.fingerprint);
-        let own_files = || {
-            let paths = folder.walk()?.into_iter().map(|(path, _)| path);
-            Ok(paths
-                .filter(|path| writer_of(path).is_some_and(|part| Task::answers_for(task, part)))
-                .collect())
-        };
+        let own_files = || parts_in(folder, |writer| Task::answers_for(task, writer));
         let claim = Claim {
             folder: folder.clone(),
             label: settings.job().into(),
             task,
             fingerprint,
+            text_keys: self.text_keys(),
             resumes,
             input: dataset,
         };

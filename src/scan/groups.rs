@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_row::{RowConverter, SortField};
 use arrow_select::take::take_record_batch;
 
 use crate::dataset::slices;
@@ -47,26 +48,7 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Groups<I> {
         if self.keys.is_empty() {
             return Ok(vec![(String::new(), batch)]);
         }
-        let (format, mut folders) =
-            (FormatOptions::new().with_display_error(false), vec![String::new(); batch.num_rows()]);
-        for &key in &self.keys {
-            let (name, column) = (batch.schema_ref().field(key).name(), batch.column(key));
-            let (values, nulls) =
-                (ArrayFormatter::try_new(column, &format)?, column.logical_nulls());
-            for (row, folder) in folders.iter_mut().enumerate() {
-                let value = nulls
-                    .as_ref()
-                    .is_none_or(|nulls| nulls.is_valid(row))
-                    .then(|| values.value(row).try_to_string())
-                    .transpose()?;
-                folder.extend([&partition_folder(name, value.as_deref()), "/"]);
-            }
-        }
-        let mut rows = BTreeMap::<String, Vec<u32>>::new();
-        folders
-            .into_iter()
-            .zip(0..)
-            .for_each(|(folder, row)| rows.entry(folder).or_default().push(row));
+        let rows = self.rows_by_folder(&batch)?;
         let stored = batch.project(&Vec::from_iter(
             (0..batch.num_columns()).filter(|column| !self.keys.contains(column)),
         ))?;
@@ -75,6 +57,26 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Groups<I> {
                 Ok((folder, take_record_batch(&stored, &UInt32Array::from(rows))?))
             })
             .collect()
+    }
+
+    /// A folder's name is worked out once for each distinct key, and not for each row.
+    fn rows_by_folder(&self, batch: &RecordBatch) -> Result<BTreeMap<String, Vec<u32>>> {
+        let keys = batch.project(&self.keys)?;
+        let fields = keys.columns().iter().map(|column| SortField::new(column.data_type().clone()));
+        let comparable = RowConverter::new(fields.collect())?.convert_columns(keys.columns())?;
+        let mut rows_by_key = foldhash::HashMap::<_, Vec<u32>>::default();
+        for (key, row) in comparable.iter().zip(0..) {
+            rows_by_key.entry(key).or_default().push(row);
+        }
+        let mut rows_by_folder = BTreeMap::<String, Vec<u32>>::new();
+        for rows in rows_by_key.into_values() {
+            let all =
+                rows_by_folder.entry(folder_of(&keys.slice(rows[0] as usize, 1))?).or_default();
+            all.extend(rows);
+            // Unlike keys can share a name, as NaNs do.
+            all.sort_unstable();
+        }
+        Ok(rows_by_folder)
     }
 
     fn add(&mut self, folder: String, mut batch: RecordBatch) {
@@ -90,8 +92,8 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Groups<I> {
                 // A tiny batch holds more than its values.
                 let bytes = slices::batch_bytes(&piece) + 256 * piece.num_columns();
                 group.batches.push(piece);
-                (group.bytes, self.pending_bytes) =
-                    (group.bytes + bytes, self.pending_bytes + bytes);
+                group.bytes += bytes;
+                self.pending_bytes += bytes;
             }
             batch = batch.slice(fitting, batch.num_rows() - fitting);
             if batch.num_rows() > 0 {
@@ -111,6 +113,21 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Groups<I> {
             self.ready.push_back(group);
         }
     }
+}
+
+/// The path for one row of keys.
+fn folder_of(keys: &RecordBatch) -> Result<String> {
+    let format = FormatOptions::new().with_display_error(false);
+    let mut folder = String::new();
+    for (field, column) in keys.schema_ref().fields().iter().zip(keys.columns()) {
+        let value = match column.logical_null_count() {
+            0 => Some(ArrayFormatter::try_new(column, &format)?.value(0).try_to_string()?),
+            _ => None,
+        };
+        folder.push_str(&partition_folder(field.name(), value.as_deref()));
+        folder.push('/');
+    }
+    Ok(folder)
 }
 
 impl<I: Iterator<Item = Result<RecordBatch>>> Iterator for Groups<I> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::dataset::write::{Encoder, Format, OutputFolder, TableFile};
+use crate::dataset::write::{Encoder, OutputFolder, TableFile, part_name};
 use crate::error::Result;
 use crate::options::Task;
 use crate::storage::NewFile;
@@ -51,38 +51,18 @@ impl<'a> Parts<'a> {
         has_room: impl Fn(&TableFile<NewFile>) -> bool,
     ) -> Result<&mut TableFile<NewFile>> {
         let own = self.open.iter().position(|open| open.partition == partition);
-        let leaving = own
-            .or((self.open.len() == MOST_OPEN_FILES).then_some(0))
-            .map(|place| self.open.remove(place));
-        let open = match leaving {
-            Some(open) if own.is_some() && has_room(&open.file) => open,
-            other => {
-                other.map(|open| self.output.commit(&open.name, open.file)).transpose()?;
-                let number =
-                    *self.begun.entry(partition.into()).and_modify(|last| *last += 1).or_default();
-                let task = self.task.map_or(String::new(), |task| format!("{:05}-", task.index));
-                let name =
-                    format!("{partition}part-{task}{number:05}{}", self.encoder.style.extension());
-                Open {
-                    partition: partition.into(),
-                    file: self.output.create(&name, self.encoder)?,
-                    name,
-                }
+        let least_used = (self.open.len() == MOST_OPEN_FILES).then_some(0);
+        if let Some(place) = own.or(least_used) {
+            let open = self.open.remove(place);
+            if own.is_some() && has_room(&open.file) {
+                return Ok(&mut self.open.push_mut(open).file);
             }
-        };
-        Ok(&mut self.open.push_mut(open).file)
-    }
-}
-
-/// If this job could have written the path: the task that did.
-pub(super) fn writer_of(path: &str) -> Option<Option<u32>> {
-    let (folders, name) = path.rsplit_once('/').unwrap_or(("=", path));
-    let numbers = name.strip_prefix("part-")?.split_once('.')?.0;
-    let number = |digits: &str| digits.parse::<u32>().ok().filter(|_| digits.len() >= 5);
-    let is_ours = Format::by_extension(name).is_some()
-        && folders.split('/').all(|folder| folder.contains('='));
-    match numbers.split_once('-').filter(|_| is_ours) {
-        Some((task, file)) => number(file).and(number(task)).map(Some),
-        None => number(numbers).filter(|_| is_ours).map(|_| None),
+            self.output.commit(&open.name, open.file)?;
+        }
+        let number = self.begun.get(partition).map_or(0, |last| last + 1);
+        self.begun.insert(partition.into(), number);
+        let name = part_name(partition, self.task, number, &self.encoder.style);
+        let file = self.output.create(&name, self.encoder)?;
+        Ok(&mut self.open.push_mut(Open { partition: partition.into(), name, file }).file)
     }
 }

@@ -76,6 +76,14 @@ impl Names {
         })
     }
 
+    /// Whether this task of the job with this prefix could have written the file, in either split.
+    pub fn is_shard_of(name: &str, prefix: &str, task: Option<Task>) -> bool {
+        [Split::Train, Split::Val].into_iter().any(|split| {
+            let names = Self { prefix: prefix.into(), split, task };
+            names.owner_of_shard(name) == Some(task.map(|task| task.index))
+        })
+    }
+
     /// The prefix and the task in a manifest's name.
     pub fn of_manifest(name: &str) -> Option<(&str, Option<Task>)> {
         Some(Task::split(name.strip_prefix("manifest.")?.strip_suffix(".json")?))

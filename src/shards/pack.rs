@@ -17,61 +17,69 @@ pub(crate) struct Pack {
 impl Pack {
     /// `uri` is `folder/prefix`, a folder that holds one pack, or a manifest.
     pub fn open(uri: &str, context: &Context) -> Result<Self> {
-        let location = Location::parse(uri, context)?;
-        let (folder, prefix) = match location.find()? {
-            Found::Folder => (location, None),
-            _ => {
-                let prefix = Names::of_manifest(location.name())
-                    .map_or(location.name(), |(prefix, _)| prefix);
-                (location.parent(), Some(prefix.to_owned()))
-            }
-        };
+        let (folder, prefix) = locate(uri, context)?;
         let names = folder.names()?;
         Self::among(folder, prefix.as_deref(), &names, context)
     }
 
-    /// `names` are those in the folder. Without `prefix`, it must hold only one pack.
+    /// As [`Self::open`]. If `uri` is a folder, the pack's held-out documents come second.
+    pub fn open_with_holdout(uri: &str, context: &Context) -> Result<(Self, Option<Self>)> {
+        let (folder, prefix) = locate(uri, context)?;
+        let names = folder.names()?;
+        if prefix.is_some() {
+            return Ok((Self::among(folder, prefix.as_deref(), &names, context)?, None));
+        }
+        let prefix = only_prefix(&folder, &names)?;
+        let train = Self::among(folder.clone(), Some(&prefix), &names, context)?;
+        if train.style().holdout == 0.0 || train.parts[0].holdout_of.is_some() {
+            return Ok((train, None));
+        }
+        let val = Names { prefix, split: Split::Val, task: None };
+        let is_of_val = |name: &String| {
+            val.owner_of_shard(name).is_some()
+                || Names::of_manifest(name).is_some_and(|(own, _)| own == val.pack())
+        };
+        if !names.iter().any(is_of_val) {
+            context
+                .monitor
+                .warn(&format!("{folder}: the held-out pack {} is not here", val.pack()));
+            return Ok((train, None));
+        }
+        Ok((train, Some(Self::among(folder, Some(&val.pack()), &names, context)?)))
+    }
+
+    /// `names` are those in the folder. Without `prefix`, it must hold only one pack, and perhaps its holdout.
     pub fn among(
         folder: Location,
         prefix: Option<&str>,
         names: &[String],
         context: &Context,
     ) -> Result<Self> {
-        let (uri, prefix) = (
-            prefix.map_or(folder.clone(), |prefix| folder.join(prefix)),
-            prefix.map(str::to_owned),
-        );
-        let mut packs = BTreeMap::<&str, Vec<Option<Task>>>::new();
-        for (prefix, task) in names.iter().filter_map(|name| Names::of_manifest(name)) {
-            packs.entry(prefix).or_default().push(task);
-        }
-        let unfinished: Vec<&str> =
-            names.iter().filter_map(|name| Some(Names::of_journal(name)?.0)).collect();
-        for prefix in &unfinished {
-            packs.entry(prefix).or_default();
-        }
-        let prefix = match (prefix, &packs.keys().collect::<Vec<_>>()[..]) {
-            (Some(prefix), _) if packs.contains_key(&*prefix) => prefix,
-            (None, [only]) => only.to_string(),
-            (_, []) => {
-                return Err(Error::new(
-                    ErrorKind::NotFound,
-                    format!("{uri}: no pack here (name a folder that holds a manifest.*.json)"),
-                ));
+        let packs = packs_among(names);
+        let prefix = match prefix {
+            Some(prefix) if packs.contains_key(prefix) => prefix.to_owned(),
+            Some(prefix) if packs.is_empty() => return Err(no_pack(&folder.join(prefix))),
+            Some(prefix) => {
+                let message = format!(
+                    "{}: no such pack; {folder} holds {}",
+                    folder.join(prefix),
+                    quoted(packs.keys())
+                );
+                return Err(Error::new(ErrorKind::NotFound, message));
             }
-            (None, all) => {
-                return Err(Error::argument(format!(
-                    "{folder} holds the packs {} (name one as {folder}/PREFIX)",
-                    quoted(all)
-                )));
-            }
-            (Some(_), all) => {
-                return Err(Error::new(
-                    ErrorKind::NotFound,
-                    format!("{uri}: no such pack; {folder} holds {}", quoted(all)),
-                ));
+            None => {
+                let prefix = only_prefix(&folder, names)?;
+                if packs.len() > 1 {
+                    context.monitor.warn(&format!(
+                        "{folder}: the training pack {prefix} is read; its held-out documents are {}",
+                        folder.join(&format!("val_{prefix}"))
+                    ));
+                }
+                prefix
             }
         };
+        let unfinished: Vec<&str> =
+            names.iter().filter_map(|name| Some(Names::of_journal(name)?.0)).collect();
         let place = folder.join(&prefix);
         let not_finished = || {
             Error::data(format!(
@@ -106,6 +114,19 @@ impl Pack {
         Ok(Self { folder, parts })
     }
 
+    /// `names` are those in the folder, sorted.
+    pub fn check_present(&self, names: &[String]) -> Result<()> {
+        // A trainer may do without the files beside the ids.
+        let mut files = self.shards().map(|shard| &shard.files[0]);
+        match files.find(|file| names.binary_search(&file.name).is_err()) {
+            Some(file) => Err(Error::data(format!(
+                "{}: it is missing, though the manifest lists it (copy or make the pack again)",
+                self.folder.join(&file.name)
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn style(&self) -> &Style {
         &self.parts[0].options
     }
@@ -113,4 +134,57 @@ impl Pack {
     pub fn shards(&self) -> impl Iterator<Item = &Shard> {
         self.parts.iter().flat_map(|part| &part.shards)
     }
+}
+
+/// The folder, and the prefix if `uri` tells one.
+fn locate(uri: &str, context: &Context) -> Result<(Location, Option<String>)> {
+    let location = Location::parse(uri, context)?;
+    if matches!(location.find()?, Found::Folder) {
+        return Ok((location, None));
+    }
+    let name = location.name();
+    let prefix = Names::of_manifest(name).map_or(name, |(prefix, _)| prefix);
+    Ok((location.parent(), Some(prefix.into())))
+}
+
+/// Each prefix, with the tasks that have a manifest.
+fn packs_among(names: &[String]) -> BTreeMap<&str, Vec<Option<Task>>> {
+    let mut packs = BTreeMap::<&str, Vec<Option<Task>>>::new();
+    for name in names {
+        if let Some((prefix, task)) = Names::of_manifest(name) {
+            packs.entry(prefix).or_default().push(task);
+        } else if let Some((prefix, _)) = Names::of_journal(name) {
+            packs.entry(prefix).or_default();
+        }
+    }
+    packs
+}
+
+/// The prefix of a folder's one pack. Its holdout is no second one.
+fn only_prefix(folder: &Location, names: &[String]) -> Result<String> {
+    let packs = packs_among(names);
+    let is_holdout_of = |val: &str, train: &str| -> Result<bool> {
+        let Some(&task) = packs[val].first().filter(|_| val.strip_prefix("val_") == Some(train))
+        else {
+            return Ok(false);
+        };
+        let name = Names { prefix: train.into(), split: Split::Val, task }.manifest();
+        Ok(Manifest::load(&folder.join(&name))?
+            .is_some_and(|manifest| manifest.holdout_of.is_some()))
+    };
+    match packs.keys().copied().collect::<Vec<_>>()[..] {
+        [] => Err(no_pack(folder)),
+        [only] => Ok(only.into()),
+        [first, second] if is_holdout_of(second, first)? => Ok(first.into()),
+        [first, second] if is_holdout_of(first, second)? => Ok(second.into()),
+        _ => Err(Error::argument(format!(
+            "{folder} holds the packs {} (name one as {folder}/PREFIX)",
+            quoted(packs.keys())
+        ))),
+    }
+}
+
+fn no_pack(place: &Location) -> Error {
+    let message = format!("{place}: no pack here (name a folder that holds a manifest.*.json)");
+    Error::new(ErrorKind::NotFound, message)
 }

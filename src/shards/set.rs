@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Layout, Names, Pack, foreign};
+use super::{Hints, Layout, Names, Pack, foreign};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
 use crate::storage::{File, Location};
@@ -31,18 +31,46 @@ pub(crate) struct Entry {
     pub tokens: u64,
 }
 
-fn holds_ids(name: &str) -> bool {
+pub(super) fn holds_ids(name: &str) -> bool {
     name.ends_with(".bin") || name.ends_with(".ds")
 }
 
-fn is_of_a_shard(name: &str) -> bool {
+pub(crate) fn is_of_a_shard(name: &str) -> bool {
     holds_ids(name)
         || [".idx", ".ds.index", ".ds.metadata"].iter().any(|ending| name.ends_with(ending))
 }
 
+/// Which names are a set's, among those in a folder or of a glob.
+#[derive(Clone, Copy)]
+enum Naming {
+    Usual,
+    /// Dolma's: ids in `.npy`, and their documents' places in `.csv.gz`.
+    Npy,
+}
+
+impl Naming {
+    fn among<'a>(mut names: impl Iterator<Item = &'a str>, hints: Hints) -> Self {
+        if hints.is_told && !names.any(holds_ids) { Self::Npy } else { Self::Usual }
+    }
+
+    fn holds_ids(self, name: &str) -> bool {
+        match self {
+            Self::Usual => holds_ids(name),
+            Self::Npy => name.ends_with(".npy"),
+        }
+    }
+
+    fn is_of_a_shard(self, name: &str) -> bool {
+        match self {
+            Self::Usual => is_of_a_shard(name),
+            Self::Npy => name.ends_with(".npy") || name.ends_with(".csv.gz"),
+        }
+    }
+}
+
 impl ShardSet {
     /// The shards that an input names, if it names any: `folder/prefix`, a folder or a manifest.
-    pub fn find(location: &Location, is_told: bool, context: &Context) -> Result<Option<Self>> {
+    pub fn find(location: &Location, hints: Hints, context: &Context) -> Result<Option<Self>> {
         let own = location.name();
         let inside =
             if Names::of_manifest(own).is_some() { Vec::new() } else { location.names()? };
@@ -59,26 +87,33 @@ impl ShardSet {
                 .or_else(|| Names::of_journal(name))
                 .is_some_and(|(own, _)| prefix.is_none_or(|prefix| own == prefix))
         };
+        let naming = Naming::among(names.iter().map(String::as_str), hints);
         // A folder of other data may hold a stray `.bin`, or a pack beside its source.
-        let others = names
-            .iter()
-            .filter(|name| !is_of_a_shard(name) && !name.starts_with(['.', '_']) && !is_pack(name));
+        let others = names.iter().filter(|name| {
+            !naming.is_of_a_shard(name) && !name.starts_with(['.', '_']) && !is_pack(name)
+        });
         let has_tables = others.clone().any(|name| {
             [".parquet", ".jsonl", ".arrow", ".csv"].iter().any(|ending| name.contains(ending))
         });
-        let count = names.iter().filter(|name| is_of_a_shard(name)).count();
-        if count == 0
-            || (prefix.is_none() && !is_told && (has_tables || others.count() > count + 2))
+        let count = names.iter().filter(|name| naming.is_of_a_shard(name)).count();
+        let has_lost_its_shards = others.clone().next().is_none()
+            && names.iter().any(|name| Names::of_manifest(name).is_some() && is_pack(name));
+        if (count == 0 && !has_lost_its_shards)
+            || (prefix.is_none() && !hints.is_told && (has_tables || others.count() > count + 2))
         {
             return Ok(None);
         }
         if names.iter().any(is_pack) {
-            return Ok(Some(Self::of_pack(Pack::among(folder, prefix, &names, context)?)));
+            let pack = Pack::among(folder, prefix, &names, context)?;
+            if !context.skip_errors {
+                pack.check_present(&names)?;
+            }
+            return Ok(Some(Self::of_pack(pack)));
         }
         let chosen: Vec<&String> = names
             .iter()
             .filter(|name| {
-                holds_ids(name)
+                naming.holds_ids(name)
                     && name.starts_with(prefix.unwrap_or_default())
                     && !name.starts_with('.')
             })
@@ -95,24 +130,23 @@ impl ShardSet {
                 Error::new(ErrorKind::NotFound, format!("{}: not a file", folder.join(name)))
             })
         };
-        Self::of_files(
-            &context.for_requests(folder.is_remote()).map(&chosen, open)?,
-            is_told,
-            context,
-        )
+        let files = context.for_requests(folder.is_remote()).map(&chosen, open)?;
+        Self::of_files(&files, hints, context)
     }
 
-    /// `None` unless all are files of shards. Without `is_told`, a file with no header and no index is an error.
-    pub fn of_files(files: &[File], is_told: bool, context: &Context) -> Result<Option<Self>> {
+    /// `None` unless all are files of shards.
+    pub fn of_files(files: &[File], hints: Hints, context: &Context) -> Result<Option<Self>> {
+        let mut names = files.iter().map(|file| file.location.name());
+        let naming = Naming::among(names.clone(), hints);
         let mut ids: Vec<&File> =
-            files.iter().filter(|file| holds_ids(file.location.name())).collect();
-        if ids.is_empty() || !files.iter().all(|file| is_of_a_shard(file.location.name())) {
+            files.iter().filter(|file| naming.holds_ids(file.location.name())).collect();
+        if ids.is_empty() || !names.all(|name| naming.is_of_a_shard(name)) {
             return Ok(None);
         }
         ids.sort_by_key(|file| file.location.as_str());
         let shards = context
             .for_requests(ids[0].location.is_remote())
-            .map(&ids, |file| foreign::entry(file, is_told))?;
+            .map(&ids, |file| foreign::entry(file, hints))?;
         let sizes: Vec<u64> = shards.iter().map(|shard| shard.tokens).collect();
         let digest = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&sizes));
         Ok(Some(Self { shards, rows: None, tokenizer_hash: None, bos: None, eos: None, digest }))

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 use std::{fmt, fs, io};
 
 use bytes::Bytes;
@@ -175,8 +176,21 @@ impl Location {
     pub fn create_folder(&self) -> Result<()> {
         match &self.object {
             Some(object) => object.check_writable().at(self),
-            None => fs::create_dir_all(self.path()).at(self),
+            None => {
+                self.refuse_standard_output()?;
+                fs::create_dir_all(self.path()).at(self)
+            }
         }
+    }
+
+    /// Whoever writes to `-` wants no file or folder of that name.
+    pub(super) fn refuse_standard_output(&self) -> Result<()> {
+        if self.text.split('/').next() == Some("-") {
+            return Err(Error::argument(
+                "option output: this job writes files, and cannot write to standard output (name a place; ./- is one)",
+            ));
+        }
+        Ok(())
     }
 
     /// Makes renames and removals in this folder survive a power cut.
@@ -196,6 +210,15 @@ impl Location {
             Some(object) => object.delete().at(self),
             None => unless_missing(fs::remove_file(self.path())).at(self).map(drop),
         }
+    }
+
+    /// Removes files by their paths from this folder, and the folders that are then empty.
+    pub fn remove_files(&self, paths: &[String], context: &Context) -> Result<()> {
+        context.for_requests(self.is_remote()).map(paths, |path| self.join(path).remove_file())?;
+        for path in paths {
+            path.rmatch_indices('/').for_each(|(at, _)| self.join(&path[..at]).remove_if_empty());
+        }
+        Ok(())
     }
 
     pub fn remove_folder(&self) -> Result<()> {
@@ -234,6 +257,33 @@ impl Location {
         Ok(fs::metadata(self.path())
             .is_ok_and(|now| now.ino() == held)
             .then_some(Lock(Some(folder))))
+    }
+
+    /// Whether a running job holds this folder's lock. Of a remote one, nobody can tell.
+    pub fn is_locked(&self) -> Result<bool> {
+        if self.is_remote() {
+            return Ok(false);
+        }
+        let Some(folder) = unless_missing(fs::File::open(self.path())).at(self)? else {
+            return Ok(false);
+        };
+        let attempt = folder.try_lock_shared();
+        drop(Lock(Some(folder)));
+        Ok(matches!(attempt, Err(fs::TryLockError::WouldBlock)))
+    }
+
+    /// Waits for a lock that jobs hold only for a moment. `None` if some other program keeps it.
+    pub fn await_lock(&self, context: &Context) -> Result<Option<Lock>> {
+        const PATIENCE: Duration = Duration::from_secs(5);
+        let started = Instant::now();
+        loop {
+            let lock = self.lock_folder()?;
+            if lock.is_some() || started.elapsed() > PATIENCE {
+                return Ok(lock);
+            }
+            context.monitor.cancel.check()?;
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 
     /// The path without links or dots, for telling whether two places overlap.

@@ -19,6 +19,7 @@ pub(crate) use ranges::Ranges;
 pub(crate) use remote::Stores;
 pub(crate) use sorter::{Sorted, Sorter};
 pub(crate) use stored::Stored;
+pub(crate) use walk::{Glob, Listing};
 
 /// A folder whose name starts with this marks an output that is not yet whole.
 pub(crate) const UNFINISHED: &str = "_unfinished.";

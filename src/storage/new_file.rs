@@ -33,8 +33,18 @@ impl NewFile {
         Ok(Self { target: target.clone(), sink, len: 0 })
     }
 
+    /// As [`Self::create`], for one of many that are written in turns: it holds no descriptor and little memory.
+    pub fn one_of_many(target: &Location, scratch: &Location, buffers: &Buffers) -> Result<Self> {
+        let mut file = Self::create(target, scratch, buffers)?;
+        if let Sink::Local(staged) = &mut file.sink {
+            staged.release_descriptor();
+        }
+        Ok(file)
+    }
+
     /// A job's only output, in a folder that is made if need be. One that exists needs `overwrite`.
     pub fn alone(target: &Location, context: &Context) -> Result<Self> {
+        target.refuse_standard_output()?;
         target.parent().create_folder()?;
         let file = Self::create(target, &target.parent(), &Buffers::new(0))?;
         // Only now, since another job may just have finished it.
@@ -50,6 +60,7 @@ impl NewFile {
     }
 
     pub fn check_free(target: &Location, context: &Context) -> Result<()> {
+        target.refuse_standard_output()?;
         if context.overwrite || target.file()?.is_none() {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! A local file under a hidden temporary name, which is synced and then renamed.
 
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{fs, io};
 
@@ -17,9 +18,10 @@ const DIRECT_BUFFER: usize = 2 << 20;
 const SYNC_BYTES: u64 = 16 << 20;
 
 pub(super) struct Staged {
-    /// `None` once it is renamed.
-    temporary: Option<Location>,
-    file: fs::File,
+    temporary: Location,
+    is_renamed: bool,
+    /// `None` if it is opened anew for each write.
+    file: Option<Arc<fs::File>>,
     buffers: Buffers,
     buffer: Option<Buffer>,
     buffered: usize,
@@ -49,8 +51,9 @@ impl Staged {
         // A killed job may have left some.
         file.set_len(0)?;
         Ok(Self {
-            temporary: Some(temporary),
-            file,
+            temporary,
+            is_renamed: false,
+            file: Some(Arc::new(file)),
             buffers,
             buffer: None,
             buffered: 0,
@@ -61,6 +64,18 @@ impl Staged {
         })
     }
 
+    /// Its lock goes too, so the job must have the scratch folder to itself.
+    pub fn release_descriptor(&mut self) {
+        self.file = None;
+    }
+
+    fn open(&self) -> io::Result<Arc<fs::File>> {
+        match &self.file {
+            Some(file) => Ok(file.clone()),
+            None => fs::File::options().write(true).open(self.temporary.path()).map(Arc::new),
+        }
+    }
+
     pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
             let buffer = match &mut self.buffer {
@@ -69,11 +84,12 @@ impl Staged {
             };
             let (now, later) = bytes.split_at(bytes.len().min(buffer.len() - self.buffered));
             buffer[self.buffered..][..now.len()].copy_from_slice(now);
-            (self.buffered, bytes) = (self.buffered + now.len(), later);
+            self.buffered += now.len();
+            bytes = later;
             if self.buffered == buffer.len() {
                 self.flush()?;
                 self.sync_early()?;
-                if self.written == FIRST_BUFFER as u64 {
+                if self.written == FIRST_BUFFER as u64 && self.file.is_some() {
                     self.buffer = Some(self.buffers.take(DIRECT_BUFFER)?);
                     self.set_direct(true);
                 }
@@ -84,27 +100,31 @@ impl Staged {
 
     fn flush(&mut self) -> io::Result<()> {
         let Some(buffer) = &self.buffer else { return Ok(()) };
-        match self.file.write_all_at(&buffer[..self.buffered], self.written) {
+        match self.open()?.write_all_at(&buffer[..self.buffered], self.written) {
             // The file system took the flag, but not this write.
             Err(error) if self.is_direct && error.raw_os_error() == Some(libc::EINVAL) => {
                 self.set_direct(false);
                 self.flush()
             }
-            result => result.map(|()| self.written += std::mem::take(&mut self.buffered) as u64),
+            Err(error) => Err(error),
+            Ok(()) => {
+                self.written += self.buffered as u64;
+                self.buffered = 0;
+                Ok(())
+            }
         }
     }
 
     fn sync_early(&mut self) -> io::Result<()> {
+        let Some(file) = self.file.clone() else { return Ok(()) };
         if self.written >= self.synced + SYNC_BYTES
             && self.early_sync.as_ref().is_none_or(JoinHandle::is_finished)
         {
             self.await_early_sync()?;
-            let start = |file: fs::File| {
-                thread::Builder::new().name("stook-sync".into()).spawn(move || file.sync_data())
-            };
-            // Without a descriptor or a thread to spare, the last sync does it all.
-            (self.early_sync, self.synced) =
-                (self.file.try_clone().and_then(start).ok(), self.written);
+            let thread = thread::Builder::new().name("stook-sync".into());
+            // Without a thread to spare, the last sync does it all.
+            self.early_sync = thread.spawn(move || file.sync_data()).ok();
+            self.synced = self.written;
         }
         Ok(())
     }
@@ -117,11 +137,13 @@ impl Staged {
 
     fn set_direct(&mut self, is_direct: bool) {
         #[cfg(target_os = "linux")]
-        if is_direct != self.is_direct {
+        if is_direct != self.is_direct
+            && let Some(file) = &self.file
+        {
             use std::os::fd::AsRawFd;
             let flags = if is_direct { libc::O_DIRECT } else { 0 };
             // SAFETY: the descriptor is open, and `F_SETFL` takes an integer. A refusal is harmless.
-            unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETFL, flags) };
+            unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, flags) };
         }
         self.is_direct = is_direct;
     }
@@ -129,17 +151,17 @@ impl Staged {
     /// Ends the writing, replaces the first bytes with `head`, and frees the buffer.
     pub fn close(&mut self, head: &[u8]) -> Result<()> {
         self.set_direct(false);
-        self.flush().and_then(|()| self.file.write_all_at(head, 0))?;
+        self.flush()?;
+        self.open()?.write_all_at(head, 0)?;
         self.buffer = None;
         Ok(())
     }
 
     pub fn commit(mut self, target: &Location) -> Result<()> {
-        self.await_early_sync().and_then(|()| self.file.sync_data())?;
-        if let Some(temporary) = &self.temporary {
-            fs::rename(temporary.path(), target.path())?;
-        }
-        self.temporary = None;
+        self.await_early_sync()?;
+        self.open()?.sync_data()?;
+        fs::rename(self.temporary.path(), target.path())?;
+        self.is_renamed = true;
         Ok(())
     }
 }
@@ -148,9 +170,9 @@ impl Drop for Staged {
     fn drop(&mut self) {
         // Its descriptor holds the lock too.
         let _ = self.await_early_sync();
-        if let Some(temporary) = &self.temporary {
+        if !self.is_renamed {
             // The job is failing already, and its next run clears the scratch folder.
-            let _ = temporary.remove_file();
+            let _ = self.temporary.remove_file();
         }
     }
 }

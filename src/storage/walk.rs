@@ -1,64 +1,86 @@
 //! The files below a folder, or matching a glob.
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
+use std::{fs, io};
 
 use glob::{MatchOptions, Pattern};
 
 use super::{File, Location};
 use crate::error::{At, Error, Result};
 
+/// What lies below a folder, by paths from there.
+#[derive(Default)]
+pub(crate) struct Listing {
+    /// Names that start with a dot are passed over.
+    pub files: Vec<(String, File)>,
+    /// The files and folders that the caller looks out for, wanted or not.
+    pub noticed: BTreeSet<String>,
+}
+
+pub(crate) struct Glob {
+    whole: Pattern,
+    /// One for each name of a path.
+    names: Vec<Pattern>,
+}
+
+struct Walk<'a> {
+    /// Whether a path is worth a look.
+    is_wanted: &'a dyn Fn(&str) -> bool,
+    is_noticed: fn(&str) -> bool,
+    /// The device and inode of each folder on the way here, since links can form a loop.
+    ancestors: Vec<(u64, u64)>,
+    listing: Listing,
+}
+
 impl Location {
     /// Every file below this folder, with its path from here. Names that start with a dot are
     /// passed over.
     pub fn walk(&self) -> Result<Vec<(String, File)>> {
-        self.walk_where(&|_| true)
+        Ok(self.list(|_| false)?.files)
     }
 
-    fn walk_where(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, File)>> {
-        let mut files = Vec::new();
+    /// As [`Self::walk`], and looks out for some names on the way.
+    pub fn list(&self, is_noticed: fn(&str) -> bool) -> Result<Listing> {
+        self.list_where(&|_| true, is_noticed)
+    }
+
+    /// As [`Self::list`], with only the files that match.
+    pub fn list_matches(&self, glob: &Glob, is_noticed: fn(&str) -> bool) -> Result<Listing> {
+        let mut listing = self.list_where(&|path| glob.may_lead_to_match(path), is_noticed)?;
+        listing.files.retain(|(path, _)| glob.matches(path));
+        Ok(listing)
+    }
+
+    fn list_where(
+        &self,
+        is_wanted: &dyn Fn(&str) -> bool,
+        is_noticed: fn(&str) -> bool,
+    ) -> Result<Listing> {
         let Some(object) = self.object() else {
-            return self.walk_into("", is_wanted, &mut Vec::new(), &mut files).map(|()| files);
+            let listing = Listing::default();
+            let mut walk = Walk { is_wanted, is_noticed, ancestors: Vec::new(), listing };
+            walk.visit(self, "")?;
+            return Ok(walk.listing);
         };
-        for listed in object.walk().at(self)? {
+        let mut listing = Listing::default();
+        'objects: for listed in object.walk().at(self)? {
             let path =
                 listed.key.strip_prefix(&object.key).unwrap_or_default().trim_start_matches('/');
-            if path.split('/').all(|name| !name.is_empty() && !name.starts_with('.')) {
-                files.push((
-                    path.to_owned(),
-                    File::known(self.join(path), listed.size, listed.version),
-                ));
+            let mut start = 0;
+            for name in path.split('/') {
+                if is_noticed(name) {
+                    listing.noticed.insert(path[..start + name.len()].into());
+                }
+                if name.is_empty() || name.starts_with('.') {
+                    continue 'objects;
+                }
+                start += name.len() + 1;
             }
+            let file = File::known(self.join(path), listed.size, listed.version);
+            listing.files.push((path.into(), file));
         }
-        Ok(files)
-    }
-
-    fn walk_into(
-        &self,
-        relative: &str,
-        is_wanted: &dyn Fn(&str) -> bool,
-        ancestors: &mut Vec<(u64, u64)>,
-        files: &mut Vec<(String, File)>,
-    ) -> Result<()> {
-        for name in self.names()?.into_iter().filter(|name| !name.starts_with('.')) {
-            let (child, relative) = (self.join(&name), format!("{relative}{name}"));
-            if !is_wanted(&relative) {
-                continue;
-            }
-            // A broken link is listed, so that reading it fails by name.
-            let metadata =
-                fs::metadata(child.path()).or_else(|_| fs::symlink_metadata(child.path()));
-            let metadata = metadata.at(&child)?;
-            let identity = (metadata.dev(), metadata.ino());
-            if metadata.is_file() || metadata.is_symlink() {
-                files.push((relative, File::local(child, &metadata)));
-            } else if metadata.is_dir() && !ancestors.contains(&identity) {
-                ancestors.push(identity);
-                child.walk_into(&format!("{relative}/"), is_wanted, ancestors, files)?;
-                ancestors.pop();
-            }
-        }
-        Ok(())
+        Ok(listing)
     }
 
     /// If this is a glob: the folder before its first wildcard, and the pattern from there.
@@ -68,28 +90,62 @@ impl Location {
         let pattern = text[start..].trim_end_matches('/');
         Some((pattern.split('/').fold(self.clone(), |location, _| location.parent()), pattern))
     }
+}
 
-    /// The files below this folder that match, or lie in a folder that matches.
-    pub fn glob(&self, pattern: &str) -> Result<Vec<(String, File)>> {
-        let bad = |error: glob::PatternError| {
-            Error::argument(format!("{}: {}", self.join(pattern), error.msg))
-        };
-        let matcher = Pattern::new(pattern).map_err(bad)?;
+impl Walk<'_> {
+    /// `start` is the local folder's path, with a slash at its end.
+    fn visit(&mut self, folder: &Location, start: &str) -> Result<()> {
+        for name in folder.names()? {
+            let path = format!("{start}{name}");
+            if (self.is_noticed)(&name) {
+                self.listing.noticed.insert(path.clone());
+            }
+            if name.starts_with('.') || !(self.is_wanted)(&path) {
+                continue;
+            }
+            let child = folder.join(&name);
+            // A broken link is listed, so that reading it fails by name.
+            let metadata =
+                fs::metadata(child.path()).or_else(|_| fs::symlink_metadata(child.path()));
+            let metadata = match metadata {
+                // Another task of the job has just removed it.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                other => other.at(&child)?,
+            };
+            let identity = (metadata.dev(), metadata.ino());
+            if metadata.is_file() || metadata.is_symlink() {
+                self.listing.files.push((path, File::local(child, &metadata)));
+            } else if metadata.is_dir() && !self.ancestors.contains(&identity) {
+                self.ancestors.push(identity);
+                self.visit(&child, &format!("{path}/"))?;
+                self.ancestors.pop();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Glob {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let parse = |text| Pattern::new(text).map_err(|error| Error::argument(error.msg));
+        Ok(Self {
+            whole: parse(pattern)?,
+            names: pattern.split('/').map(parse).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Whether a file matches, or lies in a folder that does.
+    pub fn matches(&self, path: &str) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        let matches = |path: &str| matcher.matches_with(path, options);
-        let names =
-            pattern.split('/').map(Pattern::new).collect::<Result<Vec<_>, _>>().map_err(bad)?;
-        // Without `**`, each name of a path has its own pattern, so most folders need no look.
-        let may_match = |path: &str| {
-            let pairs = names.iter().zip(path.split('/'));
-            pairs
-                .take_while(|(pattern, _)| pattern.as_str() != "**")
-                .all(|(pattern, name)| pattern.matches(name))
-        };
-        let mut files = self.walk_where(&may_match)?;
-        files.retain(|(path, _)| {
-            matches(path) || path.match_indices('/').any(|(at, _)| matches(&path[..at]))
-        });
-        Ok(files)
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        std::iter::once(path).chain(folders).any(|path| self.whole.matches_with(path, options))
+    }
+
+    /// Without `**`, each name of a path has its own pattern, so most folders need no look.
+    fn may_lead_to_match(&self, path: &str) -> bool {
+        let pairs = self.names.iter().zip(path.split('/'));
+        pairs
+            .take_while(|(pattern, _)| pattern.as_str() != "**")
+            .all(|(pattern, name)| pattern.matches(name))
     }
 }

@@ -34,6 +34,11 @@ pub fn of(report: &Value) -> String {
             list(report, "subsets").iter().map(|own| subset(own, text(report, "by"))).collect()
         }
         "pack" => pack(report),
+        "verify" if report["val_documents"].is_u64() => format!(
+            "The pack is whole: {}\nSo is its holdout: {}\n",
+            holding(report, ""),
+            holding(report, "val_")
+        ),
         "verify" => format!("The pack is whole: {}\n", holding(report, "")),
         _ => String::new(),
     };

@@ -1,42 +1,17 @@
 //! An output of several files. It records its start first and its manifest last.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Encoder, TableFile};
-use crate::dataset::Dataset;
-use crate::error::{At, Error, ErrorKind, Result};
+use super::marker::START;
+use super::{Encoder, Manifest, Marker, OutputKind, TableFile, Written};
+use crate::dataset::{Dataset, partition};
+use crate::error::{Error, ErrorKind, Result};
 use crate::options::Task;
 use crate::runtime::{Buffers, Context, Report};
-use crate::storage::{File, Location, Lock, NewFile, Stored, UNFINISHED};
+use crate::storage::{Location, NewFile, Stored, UNFINISHED};
 
-/// Other readers of Parquet folders pass over a name that starts with an underscore.
-const MANIFEST: &str = "_manifest.";
-const START: &str = "start.json";
-
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    /// Of the input and the options. The tasks of one output agree on it.
-    fingerprint: String,
-    task: Option<Task>,
-    files: Vec<Written>,
-    /// For a job that can resume: its checkpoints so far, and its report at the last.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    reached: Option<(usize, serde_json::Map<String, serde_json::Value>)>,
-}
-
-impl Stored for Manifest {
-    const FORMAT: &str = "stook-output";
-    const VERSION: u64 = 1;
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Written {
-    pub name: String,
-    pub rows: u64,
-    pub bytes: u64,
-}
+/// So many files at a time get a descriptor and a large buffer, which are faster.
+const MOST_FAST_FILES: usize = 4;
 
 /// What a job wants of a folder.
 pub(crate) struct Claim<'a> {
@@ -45,6 +20,8 @@ pub(crate) struct Claim<'a> {
     pub label: String,
     pub task: Option<Task>,
     pub fingerprint: String,
+    /// The partition keys whose values are strings.
+    pub text_keys: Vec<String>,
     /// Whether to keep what an earlier run finished.
     pub resumes: bool,
     pub input: &'a Dataset,
@@ -52,101 +29,132 @@ pub(crate) struct Claim<'a> {
 
 pub(crate) struct OutputFolder {
     folder: Location,
-    marker: Location,
+    marker: Marker,
+    /// Of the manifest.
     place: Location,
     manifest: Manifest,
     buffers: Buffers,
-    _lock: Lock,
+    /// The names of the open files that are fast.
+    fast_files: Vec<String>,
     /// Whether the marker may go if the job fails, since nothing half-done is here.
     is_clean: bool,
 }
 
-fn exists(message: String) -> Error {
-    Error::new(ErrorKind::AlreadyExists, message)
-}
-
 impl Claim<'_> {
-    /// `own_files` lists what an earlier run of this job left, by paths from the folder.
+    /// `own_files` lists the files in the way, by paths from the folder.
     pub fn take(
         self,
         context: &Context,
         own_files: impl FnOnce() -> Result<Vec<String>>,
     ) -> Result<OutputFolder> {
-        let Self { folder, label, task, fingerprint, resumes, input } = self;
-        let name = format!("{label}{}", Task::suffix(task));
-        let (marker, place) = (
-            folder.join(&format!("{UNFINISHED}{name}")),
-            folder.join(&format!("{MANIFEST}{name}.json")),
-        );
-        let _lock = marker.lock_folder()?.ok_or_else(|| {
-            exists(format!("{folder}: another job is writing here (wait for it)"))
-        })?;
-        let (manifest, is_clean) = (
-            Manifest { fingerprint, task, files: Vec::new(), reached: None },
-            marker.names()?.is_empty(),
-        );
+        let Self { folder, label, task, fingerprint, text_keys, resumes, input } = self;
+        let kind = OutputKind::of_rows(&label);
+        let marker = Marker::take(&folder, kind, &label, task, input, context)?;
         let mut output = OutputFolder {
+            place: folder.join(&Manifest::name(&label, task)),
             folder,
-            marker,
-            place,
-            manifest,
+            manifest: Manifest { fingerprint, task, ..Manifest::default() },
             buffers: Buffers::new(32 << 20),
-            _lock,
-            is_clean,
+            fast_files: Vec::new(),
+            is_clean: marker.location.names()?.is_empty(),
+            marker,
         };
         let mut files = own_files()?;
         let is_resumed = resumes && output.resume(&mut files)?;
-        let folder = &output.folder;
-        files.iter().try_for_each(|name| input.check_output(&folder.join(name)))?;
+        output.manifest.text_keys = text_keys;
+        files.iter().try_for_each(|name| input.check_output(&output.folder.join(name)))?;
 
-        // Of a run with another number of tasks, task `i` of `n` answers for every `n`-th part.
-        let others = folder.names()?.into_iter().filter_map(|other| {
-            let (own, part) = Task::split(
-                other
-                    .strip_prefix(UNFINISHED)
-                    .or_else(|| other.strip_prefix(MANIFEST)?.strip_suffix(".json"))?,
-            );
-            (own == label && part.map(|part| part.count) != task.map(|task| task.count))
-                .then(|| (part.map(|part| part.index), other.clone()))
-        });
-        let others: Vec<(Option<u32>, String)> = others.collect();
-        let finished = (task.is_some() && output.place.file()?.is_some())
-            .then(|| output.place.name().to_owned());
-        let in_the_way =
-            files.first().or(others.first().map(|other| &other.1)).or(finished.as_ref());
-        if let Some(name) = in_the_way.filter(|_| !context.overwrite && !is_resumed)
-            && !(others.is_empty() && output.is_rerun()?)
-        {
-            return Err(exists(format!(
-                "{} exists (replace it with overwrite)",
-                folder.join(name)
-            )));
+        let other_runs = output.other_runs(&label)?;
+        if !context.overwrite && !is_resumed {
+            output.check_free(&files, &other_runs)?;
         }
-        output.marker.join(START).write(&output.manifest.to_bytes(), &output.marker)?;
+        let others_subsets = match kind {
+            OutputKind::Subsets => output.subsets_besides(&files)?,
+            _ => Vec::new(),
+        };
+        output.note_progress()?;
+        output.marker.confirm()?;
         output.is_clean = false;
-        folder.sync_folder()?;
-        output.place.remove_file()?;
-        for (_, name) in others.iter().filter(|(part, _)| Task::answers_for(task, *part)) {
-            if name.starts_with(UNFINISHED) {
-                folder.join(name).remove_folder()
-            } else {
-                folder.join(name).remove_file()
-            }?;
-        }
-        context
-            .for_requests(folder.is_remote())
-            .map(&files, |name| folder.join(name).remove_file())?;
-        for name in &files {
-            name.rmatch_indices('/').for_each(|(at, _)| folder.join(&name[..at]).remove_if_empty());
-        }
+        output.remove(&other_runs, &files, context)?;
         output.is_clean = output.manifest.files.is_empty();
+        output.manifest.files.extend(others_subsets);
         Ok(output)
     }
 }
 
+/// The marker or manifest of a run whose files have the names of ours.
+struct OtherRun {
+    name: String,
+    task: Option<Task>,
+}
+
 impl OutputFolder {
+    /// Those of this job with another number of tasks, and those of other jobs that write parts.
+    fn other_runs(&self, label: &str) -> Result<Vec<OtherRun>> {
+        let writes_parts = |label: &str| OutputKind::of_rows(label) == OutputKind::Parts;
+        let count_of = |task: Option<Task>| task.map(|task| task.count);
+        let mut runs = Vec::new();
+        for name in &self.folder.names()? {
+            let manifest = Manifest::parse_name(name);
+            let Some((other, task)) = manifest.or(Marker::parse_name(name)) else { continue };
+            let is_in_the_way = match other == label {
+                true => count_of(task) != count_of(self.manifest.task),
+                false => manifest.is_some() && writes_parts(other) && writes_parts(label),
+            };
+            if is_in_the_way {
+                runs.push(OtherRun { name: name.clone(), task });
+            }
+        }
+        Ok(runs)
+    }
+
+    fn check_free(&self, files: &[String], other_runs: &[OtherRun]) -> Result<()> {
+        if other_runs.is_empty() && self.is_rerun()? {
+            return Ok(());
+        }
+        let in_the_way = match files.first().or(other_runs.first().map(|run| &run.name)) {
+            Some(name) => self.folder.join(name),
+            None if self.manifest.task.is_some() && self.place.file()?.is_some() => {
+                self.place.clone()
+            }
+            None => return Ok(()),
+        };
+        let message = format!("{in_the_way} exists (replace it with overwrite)");
+        Err(Error::new(ErrorKind::AlreadyExists, message))
+    }
+
+    /// The subsets that earlier samples of this input left. The new manifest lists them too.
+    fn subsets_besides(&self, replaced: &[String]) -> Result<Vec<Written>> {
+        // A damaged manifest is about to be replaced.
+        let Ok(Some(earlier)) = Manifest::load(&self.place) else { return Ok(Vec::new()) };
+        let present = self.folder.names()?;
+        let stays = |file: &Written| present.contains(&file.name) && !replaced.contains(&file.name);
+        Ok(earlier.files.into_iter().filter(stays).collect())
+    }
+
+    fn remove(&self, other_runs: &[OtherRun], files: &[String], context: &Context) -> Result<()> {
+        self.folder.sync_folder()?;
+        self.place.remove_file()?;
+        // Of a run with another number of tasks, task `i` of `n` answers for every `n`-th part.
+        for OtherRun { name, task } in other_runs {
+            if !Task::answers_for(self.manifest.task, task.map(|task| task.index)) {
+                continue;
+            }
+            match name.starts_with(UNFINISHED) {
+                true => self.folder.join(name).remove_folder()?,
+                false => self.folder.join(name).remove_file()?,
+            }
+        }
+        self.folder.remove_files(files, context)
+    }
+
+    fn note_progress(&self) -> Result<()> {
+        let marker = &self.marker.location;
+        marker.join(START).write(&self.manifest.to_bytes(), marker)
+    }
+
     fn earlier(&self) -> Result<Option<Manifest>> {
-        Ok(Manifest::load(&self.marker.join(START))?.or(Manifest::load(&self.place)?))
+        Ok(Manifest::load(&self.marker.location.join(START))?.or(Manifest::load(&self.place)?))
     }
 
     /// A scheduler may run a task twice.
@@ -194,7 +202,7 @@ impl OutputFolder {
     pub fn checkpoint(&mut self, count: usize, report: &Report) -> Result<()> {
         self.manifest.reached = Some((count, report.lasting()));
         self.sync()?;
-        self.marker.join(START).write(&self.manifest.to_bytes(), &self.marker)
+        self.note_progress()
     }
 
     fn sync(&self) -> Result<()> {
@@ -210,19 +218,28 @@ impl OutputFolder {
         self.folder.sync_folder()
     }
 
-    pub fn create(&self, name: &str, encoder: &Encoder) -> Result<TableFile<NewFile>> {
-        TableFile::new(
-            encoder,
-            NewFile::create(&self.folder.join(name), &self.marker, &self.buffers)?,
-        )
+    pub fn create(&mut self, name: &str, encoder: &Encoder) -> Result<TableFile<NewFile>> {
+        if !self.folder.is_remote() {
+            partition::check_length(name)?;
+        }
+        let target = self.folder.join(name);
+        let file = if self.fast_files.len() < MOST_FAST_FILES {
+            self.fast_files.push(name.into());
+            NewFile::create(&target, &self.marker.location, &self.buffers)?
+        } else {
+            NewFile::one_of_many(&target, &self.marker.location, &self.buffers)?
+        };
+        TableFile::new(encoder, file)
     }
 
     pub fn commit(&mut self, name: &str, file: TableFile<NewFile>) -> Result<Written> {
-        let (rows, file) = (file.rows, file.finish()?);
+        let rows = file.rows;
+        let file = file.finish()?;
         let written = Written { name: name.into(), rows, bytes: file.len() };
         self.folder.join(name).parent().create_folder()?;
         self.is_clean = false;
         file.commit()?;
+        self.fast_files.retain(|open| open != name);
         self.manifest.files.push(written.clone());
         Ok(written)
     }
@@ -230,58 +247,18 @@ impl OutputFolder {
     pub fn finish(mut self) -> Result<Vec<Written>> {
         self.manifest.files.sort_by(|a, b| a.name.cmp(&b.name));
         self.sync()?;
-        self.place.write(&self.manifest.to_bytes(), &self.marker)?;
-        self.marker.remove_folder()?;
+        self.place.write(&self.manifest.to_bytes(), &self.marker.location)?;
+        self.marker.location.remove_folder()?;
         self.is_clean = false;
-        self.folder.sync_folder().map(|()| std::mem::take(&mut self.manifest.files))
+        self.folder.sync_folder()?;
+        Ok(std::mem::take(&mut self.manifest.files))
     }
 }
 
 impl Drop for OutputFolder {
     fn drop(&mut self) {
         if self.is_clean {
-            let _ = self.marker.remove_folder();
+            let _ = self.marker.location.remove_folder();
         }
     }
-}
-
-/// Refuses an input folder that holds an unfinished output, or one with missing or unlike tasks.
-pub(in crate::dataset) fn check_finished(
-    folder: &Location,
-    listed: &[(String, File)],
-    context: &Context,
-) -> Result<()> {
-    let mut outputs = BTreeMap::<&str, (Vec<Option<Task>>, Vec<&File>)>::new();
-    for (path, file) in listed {
-        let Some(name) = path.split('/').find(|name| name.starts_with('_') && !name.contains('='))
-        else {
-            continue;
-        };
-        if name.starts_with(UNFINISHED) {
-            return Err(Error::data(format!(
-                "{folder}: a job is still writing here, or was stopped ({name}); finish it or run it again"
-            )));
-        }
-        if let Some(stem) = path.strip_suffix(".json").filter(|_| name.starts_with(MANIFEST)) {
-            let (label, task) = Task::split(stem);
-            let (tasks, files) = outputs.entry(label).or_default();
-            tasks.push(task);
-            files.push(file);
-        }
-    }
-    for (tasks, files) in outputs.values_mut().filter(|(tasks, _)| tasks != &[None]) {
-        tasks.sort();
-        Task::check_complete(tasks).at(folder)?;
-        let load = |file: &&File| Manifest::from_bytes(&file.read_all()?).at(file);
-        let manifests = context.for_requests(folder.is_remote()).map(files, load)?;
-        if let Some(other) =
-            manifests.iter().position(|other| other.fingerprint != manifests[0].fingerprint)
-        {
-            return Err(Error::data(format!(
-                "{} and {} are of unlike inputs or options (run all tasks alike)",
-                files[0], files[other]
-            )));
-        }
-    }
-    Ok(())
 }

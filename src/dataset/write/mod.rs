@@ -6,12 +6,19 @@ mod escape;
 mod file;
 mod folder;
 mod json;
+mod manifest;
+mod marker;
+mod part_names;
 mod style;
 
 pub(crate) use encode::{Encoded, Encoder};
 pub(crate) use file::TableFile;
-pub(super) use folder::check_finished;
 pub(crate) use folder::{Claim, OutputFolder};
+pub(super) use manifest::Manifest;
+pub(crate) use manifest::Written;
+pub(crate) use marker::{Marker, OutputKind};
+pub(super) use part_names::writer_of;
+pub(crate) use part_names::{part_name, parts_in};
 pub(crate) use style::{COMPRESSION, Format, OUTPUT_FORMAT, Style};
 
 pub(crate) use super::partition::folder as partition_folder;
