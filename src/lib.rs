@@ -1,14 +1,14 @@
 //! The data path of a training run as one native library.
 //!
-//! Anything with rows is a [`Dataset`]. A job takes one with some [`Options`], and gives a
-//! [`Report`].
+//! Anything with rows is a [`Dataset`]. A step takes one and gives another, lazily. A job ends
+//! the chain: it takes a dataset with some [`Options`], and gives a [`Report`].
 //!
 //! ```
 //! use stook::{Dataset, Options};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let output = folder.path().display();
-//! let sources = Dataset::open(&["src/**/*.rs"], &Options::new())?;
+//! let sources = Dataset::open(&["src/**/*.rs"], &Options::new())?.dedup(&Options::new())?;
 //! let options = Options::new().set("tokenizer", "bytes").set("output", output);
 //! let report = stook::pack(&sources, None, &options)?;
 //! assert!(report.count("documents") > Some(0));
@@ -54,6 +54,9 @@ pub use vector::{Model, assign, assign_into, cluster, index};
 #[doc(hidden)]
 pub mod tables {
     pub use crate::options::{Kind, Spec, Table};
+    pub use crate::steps::StepEntry;
+
+    pub static STEPS: &[StepEntry] = crate::steps::TABLE;
 
     pub static DATASET: &Table = &crate::dataset::OPTIONS;
     pub static TOKENIZER: &Table = &crate::tokenize::OPTIONS;
@@ -73,6 +76,11 @@ pub mod tables {
     pub static VERIFY: &Table = &crate::pack::VERIFY;
     pub static SHOW: &Table = &crate::pack::SHOW;
 
+    /// The jobs that read a dataset.
+    pub static JOBS: &[&Table] =
+        &[INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, LOAD, CLUSTER, ASSIGN, INDEX, DEDUP];
+
+    /// All calls but the steps.
     pub static ALL: &[&Table] = &[
         DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, SAMPLE, PACK, VERIFY, SHOW, LOAD,
         MODEL, CLUSTER, ASSIGN, INDEX, DEDUP,

@@ -9,11 +9,12 @@
 #include "arrow.hpp"
 #include "options.hpp"
 #include "source.hpp"
+#include "steps.hpp"
 #include "tensor.hpp"
 
 namespace stook {
 
-class Dataset {
+class Dataset : public detail::Steps<Dataset> {
  public:
   /// Takes ownership.
   explicit Dataset(stook_dataset* handle) noexcept : handle_(handle) {}
@@ -51,6 +52,11 @@ class Dataset {
     const std::string version = source ? source->version() : "";
     const stook_source table = detail::table_of(std::move(source), detail::c_str(version));
     return Dataset(detail::get<stook_dataset*>(stook_dataset_from_source, &table, options.get()));
+  }
+
+  /// This dataset, and then the step of this name. Each step is a method too: dataset.dedup().sample(options).
+  Dataset then(const std::string& step, const Options& options = {}) const {
+    return Dataset(detail::get<stook_dataset*>(stook_dataset_then, get(), detail::c_str(step), options.get()));
   }
 
   /// Takes a batch as a struct array with its type, and gives one. It runs on any thread, concurrently.

@@ -35,7 +35,9 @@ impl BlockReader {
         rows: Option<Vec<u64>>,
     ) -> impl Iterator<Item = Result<Rows>> + Send + use<> {
         let pass = self.0.clone();
-        self.0.lane(block, Some(self.0.visit(block, rows))).map(move |(item, _)| pass.finish(pass.decode(item)?))
+        self.0
+            .lane(block, Some(self.0.visit(block, rows)))
+            .map(move |(item, _)| pass.finish(pass.decode(item)?))
     }
 }
 
@@ -133,11 +135,7 @@ impl Dataset {
             None => block,
         };
         let passed = self.selection().map(|rows| rows.count(block)).or(self.known_passed(block));
-        BlockFacts {
-            file,
-            bytes: own.bytes,
-            is_whole: own.rows.get().copied() == passed,
-        }
+        BlockFacts { file, bytes: own.bytes, is_whole: own.rows.get().copied() == passed }
     }
 
     pub(crate) fn name_of_block(&self, block: usize) -> &str {

@@ -27,7 +27,8 @@ pub(super) struct Witness {
 impl Witness {
     pub fn see(&self, rows: &Rows) -> Result<()> {
         let block = rows.start.block;
-        lock(&self.skipped).extend(rows.skipped.iter().map(|(row, skip)| (block, *row, skip.clone())));
+        lock(&self.skipped)
+            .extend(rows.skipped.iter().map(|(row, skip)| (block, *row, skip.clone())));
         lock(&self.rows).add(block, (0..rows.batch.num_rows()).map(|row| rows.position(row).row))
     }
 
@@ -49,8 +50,14 @@ impl Dataset {
 
     pub(super) fn with_stage(&self, recipe: &Recipe, found: Arc<Found>) -> Result<Self> {
         if let Some(folder) = recipe.description.files.get("rejected") {
-            if self.stages.iter().any(|stage| stage.recipe.description.files.get("rejected") == Some(folder)) {
-                return Err(Error::argument(format!("option rejected: an earlier step has {folder} (give each its own folder)")));
+            if self
+                .stages
+                .iter()
+                .any(|stage| stage.recipe.description.files.get("rejected") == Some(folder))
+            {
+                return Err(Error::argument(format!(
+                    "option rejected: an earlier step has {folder} (give each its own folder)"
+                )));
             }
             Rejected::schema_for(&*self.schema()?)?;
         }
@@ -62,7 +69,8 @@ impl Dataset {
 
     /// What the stage after these reads.
     pub(super) fn first_stages(&self, count: usize) -> Self {
-        let mut shorter = Self { learned: Arc::default(), witness: None, ..self.without_transforms() };
+        let mut shorter =
+            Self { learned: Arc::default(), witness: None, ..self.without_transforms() };
         shorter.stages.truncate(count);
         shorter
     }
@@ -95,7 +103,11 @@ impl Dataset {
 
     /// Each task would have to see all rows by itself.
     pub(super) fn need_prepared(&self) -> Result<()> {
-        match self.stages.iter().find(|stage| stage.must_see_all_rows() || stage.must_write_rejected()) {
+        match self
+            .stages
+            .iter()
+            .find(|stage| stage.must_see_all_rows() || stage.must_write_rejected())
+        {
             Some(stage) => Err(Error::argument(format!(
                 "option task: the step {} must first see all rows, and this chain is not prepared \
                  (end it once with info and output=plan.json, and run the tasks on that plan)",
@@ -116,7 +128,9 @@ impl Dataset {
             if stage.must_see_all_rows() {
                 self.first_stages(number).prepare_next(stage, checks_columns, context)?;
             }
-            if let Some(write) = stage.recipe.write_rejected.as_ref().filter(|_| stage.must_write_rejected()) {
+            if let Some(write) =
+                stage.recipe.write_rejected.as_ref().filter(|_| stage.must_write_rejected())
+            {
                 write(&self.first_stages(number).rejected_by(stage)?, context)?;
                 stage.found.has_written_rejected.get_or_init(|| ());
             }
@@ -135,7 +149,11 @@ impl Dataset {
             }
             stage.found.selection.get_or_init(|| Arc::new(selection));
         }
-        stage.found.prepared.get_or_init(|| Prepared { notes: findings.notes, report: findings.report, skipped });
+        stage.found.prepared.get_or_init(|| Prepared {
+            notes: findings.notes,
+            report: findings.report,
+            skipped,
+        });
         Ok(())
     }
 
@@ -144,7 +162,8 @@ impl Dataset {
         let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
             Ok(Arc::new(Rejected::new(rejecting.clone(), &*input.schema()?)?))
         };
-        let description = Description { name: format!("rejected by {}", stage.name()), ..stage.description() };
+        let description =
+            Description { name: format!("rejected by {}", stage.name()), ..stage.description() };
         let recipe = Recipe { description, new_step: Arc::new(new_step), write_rejected: None };
         self.with_stage(&recipe, Arc::default())
     }
@@ -158,7 +177,8 @@ impl Dataset {
         let found = &self.stages[last].found;
         if found.selection.get().is_none() {
             self.keep_for_rereading(context)?;
-            let selection = self.first_stages(last + 1).read_through(Arc::new(Schema::empty()), context)?;
+            let selection =
+                self.first_stages(last + 1).read_through(Arc::new(Schema::empty()), context)?;
             found.selection.get_or_init(|| Arc::new(selection));
         }
         Ok(found.selection.get().cloned())
@@ -171,7 +191,8 @@ impl Dataset {
 
     /// Reads the text at the chain's end, so that the funnel is complete.
     pub(crate) fn measure_steps(&self, context: &Context) -> Result<()> {
-        let Some(last) = self.stages.last().filter(|last| last.found.passage.get().is_none()) else {
+        let Some(last) = self.stages.last().filter(|last| last.found.passage.get().is_none())
+        else {
             return Ok(());
         };
         let schema = last.step.schema();
@@ -184,16 +205,20 @@ impl Dataset {
         Ok(())
     }
 
-    fn read_through(&self, wanted: SchemaRef, context: &Context) -> Result<Selection> {
+    pub(super) fn read_through(&self, wanted: SchemaRef, context: &Context) -> Result<Selection> {
         let blocks = 0..self.opened.blocks.len();
         let columns = self.columns(wanted)?.with_views();
-        let reading = Reading { blocks: blocks.clone(), columns, batch_bytes: 1 << 20, row_ids: false };
+        let reading =
+            Reading { blocks: blocks.clone(), columns, batch_bytes: 1 << 20, row_ids: false };
         self.prepare(false, context)?;
         let meter = context.monitor.meter("count", "bytes", self.bytes_of(blocks));
         let mut selection = Selection::default();
         for rows in self.read(reading, context, || Ok)? {
             let rows: Rows = rows?;
-            selection.add(rows.start.block, (0..rows.batch.num_rows()).map(|row| rows.position(row).row))?;
+            selection.add(
+                rows.start.block,
+                (0..rows.batch.num_rows()).map(|row| rows.position(row).row),
+            )?;
             meter.advance(rows.stored);
         }
         meter.finish();
@@ -207,11 +232,17 @@ impl Dataset {
     }
 
     pub(super) fn funnel(&self) -> Vec<Passage> {
-        let mut before = self.stages.first().map(|first| first.found.flow_in.total()).unwrap_or_default();
+        let mut before =
+            self.stages.first().map(|first| first.found.flow_in.total()).unwrap_or_default();
         let mut funnel = Vec::new();
         for stage in &self.stages {
-            let passage = stage.found.passage.get().cloned().unwrap_or_else(|| passage(stage, &before));
-            before = Flow { rows: passage.rows_out, text_bytes: passage.text_bytes_out, ..Flow::default() };
+            let passage =
+                stage.found.passage.get().cloned().unwrap_or_else(|| passage(stage, &before));
+            before = Flow {
+                rows: passage.rows_out,
+                text_bytes: passage.text_bytes_out,
+                ..Flow::default()
+            };
             funnel.push(passage);
         }
         funnel
@@ -222,7 +253,9 @@ impl Dataset {
         let key = |skip: &Skip| (skip.file.clone(), skip.error.clone());
         for prepared in self.stages.iter().filter_map(|stage| stage.found.prepared.get()) {
             let known: HashSet<_> = skipped.iter().map(key).collect();
-            skipped.extend(prepared.skipped.iter().filter(|skip| !known.contains(&key(skip))).cloned());
+            skipped.extend(
+                prepared.skipped.iter().filter(|skip| !known.contains(&key(skip))).cloned(),
+            );
         }
         skipped
     }

@@ -55,12 +55,21 @@ pub(super) struct StepWork {
 }
 
 /// A column, a nested field or an expression that an option names.
+#[derive(Clone)]
 pub(crate) struct Named {
-    field: FieldRef,
+    pub field: FieldRef,
     expr: Expr,
 }
 
 impl Named {
+    pub fn new(schema: &Schema, name: &str) -> Result<Self> {
+        if let Some(field) = schema::find(schema.fields(), name) {
+            return Ok(Self { field: field.clone(), expr: Expr::column(field) });
+        }
+        let expr = compile(name, schema)?;
+        Ok(Self { field: Arc::new(expr.as_column(name)), expr })
+    }
+
     /// The columns that it reads.
     pub fn needs(&self) -> impl Iterator<Item = String> {
         self.expr.paths().into_iter().map(|path| path[0].clone())
@@ -105,12 +114,16 @@ impl Columns {
     /// Adds a last column, with each row's line as the file has it. See [`Dataset::has_lines`].
     pub fn with_lines(self) -> Self {
         let line = Arc::new(Field::new(LINE, DataType::BinaryView, false));
-        let extended = |schema: &Schema| schema_of(schema.fields().iter().cloned().chain([line.clone()]));
+        let extended =
+            |schema: &Schema| schema_of(schema.fields().iter().cloned().chain([line.clone()]));
         Self {
             schema: extended(&self.schema),
             stored: extended(&self.stored),
             from_source: self.from_source.as_deref().map(extended),
-            computed: self.computed.clone().map(|exprs| [exprs, vec![Expr::column(&line)]].concat()),
+            computed: self
+                .computed
+                .clone()
+                .map(|exprs| [exprs, vec![Expr::column(&line)]].concat()),
             ..self
         }
     }
@@ -143,12 +156,7 @@ impl Dataset {
 
     /// The same for a step, which works it out from its input's columns.
     pub(crate) fn named(&self, name: &str) -> Result<Named> {
-        let schema = self.schema()?;
-        if let Some(field) = schema::find(schema.fields(), name) {
-            return Ok(Named { field: field.clone(), expr: Expr::column(field) });
-        }
-        let expr = compile(name, &schema)?;
-        Ok(Named { field: Arc::new(expr.as_column(name)), expr })
+        Named::new(&*self.schema()?, name)
     }
 
     pub(crate) fn all_columns(&self) -> Result<Columns> {
@@ -158,7 +166,8 @@ impl Dataset {
     /// All columns, and after them some that [`Self::field`] gave.
     pub(crate) fn all_columns_and(&self, more: &[FieldRef]) -> Result<Columns> {
         let schema = self.schema()?;
-        let wanted = if more.is_empty() { schema } else { schema_of([schema.fields(), more].concat()) };
+        let wanted =
+            if more.is_empty() { schema } else { schema_of([schema.fields(), more].concat()) };
         Ok(Columns { whole_rows: self.has_whole_rows(), ..self.columns(wanted)? })
     }
 
@@ -232,15 +241,23 @@ impl Dataset {
             return self.of_source(wanted, true);
         }
         let selecting = self.stages.iter().rposition(|stage| stage.selects());
-        let mut names: HashSet<String> = wanted.fields().iter().map(|field| field.name().clone()).collect();
+        let mut names: HashSet<String> =
+            wanted.fields().iter().map(|field| field.name().clone()).collect();
         let mut steps = Vec::new();
         let mut steps_need_row_ids = false;
         for (number, stage) in self.stages.iter().enumerate().rev() {
             let (made, carried): (Vec<FieldRef>, Vec<FieldRef>) =
-                named(&stage.step.schema(), &names).into_iter().partition(|field| stage.step.makes(field.name()));
-            let demand = Demand { columns: made, verdicts: stage.drops_rows() && Some(number) > selecting };
+                named(&stage.step.schema(), &names)
+                    .into_iter()
+                    .partition(|field| stage.step.makes(field.name()));
+            let demand =
+                Demand { columns: made, verdicts: stage.drops_rows() && Some(number) > selecting };
             let carried: Vec<String> = carried.iter().map(|field| field.name().clone()).collect();
-            let needed = if demand.verdicts || !demand.columns.is_empty() { stage.step.needs(&demand) } else { Vec::new() };
+            let needed = if demand.verdicts || !demand.columns.is_empty() {
+                stage.step.needs(&demand)
+            } else {
+                Vec::new()
+            };
             steps_need_row_ids |= needed.iter().any(|name| name == ROW_ID);
             names = carried.iter().cloned().chain(needed).collect();
             steps.push(StepWork { stage: stage.clone(), demand, carried });
@@ -255,15 +272,18 @@ impl Dataset {
     fn of_source(&self, wanted: SchemaRef, with_filter: bool) -> Result<Columns> {
         let bound = self.bound()?;
         let places = Names::new(bound.schema.fields());
-        let place =
-            |field: &FieldRef| places.exact(field.name()).expect("jobs want only columns that there are");
+        let place = |field: &FieldRef| {
+            places.exact(field.name()).expect("jobs want only columns that there are")
+        };
         let projection: Option<Vec<Expr>> = bound
             .projection
             .as_ref()
             .map(|all| wanted.fields().iter().map(|field| all[place(field)].clone()).collect());
         let filter = bound.filter.clone().filter(|_| with_filter);
-        let by_name = wanted.fields().iter().filter(|_| projection.is_none()).map(|field| field.name());
-        let by_exprs = projection.iter().flatten().chain(&filter).flat_map(Expr::paths).map(|path| &path[0]);
+        let by_name =
+            wanted.fields().iter().filter(|_| projection.is_none()).map(|field| field.name());
+        let by_exprs =
+            projection.iter().flatten().chain(&filter).flat_map(Expr::paths).map(|path| &path[0]);
         let needed: HashSet<String> = by_name.chain(by_exprs).cloned().collect();
         let keys = &self.opened.partition_keys;
         Ok(Columns {
@@ -281,6 +301,7 @@ impl Dataset {
 /// What is no expression was meant as a name.
 fn compile(text: &str, schema: &Schema) -> Result<Expr> {
     let is_plain = !text.contains(['(', '.', '[', '|', '+', '*', '/', '<', '>', '=', ':']);
-    expr::compile(text, schema.fields())
-        .map_err(|error| if is_plain { schema::no_such("column", text, schema.fields()) } else { error })
+    expr::compile(text, schema.fields()).map_err(|error| {
+        if is_plain { schema::no_such("column", text, schema.fields()) } else { error }
+    })
 }

@@ -203,8 +203,9 @@ impl Dataset {
 
     /// The rows that a job gets, where that is known without reading.
     pub(crate) fn declared_rows(&self, context: &Context) -> Option<u64> {
-        let is_as_stored =
-            self.transforms.is_empty() && !self.has_steps() && !self.opened.for_reading(context).skip_errors;
+        let is_as_stored = self.transforms.is_empty()
+            && !self.has_steps()
+            && !self.opened.for_reading(context).skip_errors;
         let rows = (0..self.opened.blocks.len())
             .map(|block| self.known_passed(block))
             .sum::<Option<u64>>();

@@ -22,6 +22,10 @@ impl Dataset {
         options: &Options,
         mut job: impl FnMut(&Self, &Options) -> Result<T>,
     ) -> Result<T> {
+        let keeps_state = table.find("resume").is_some() || options.has("task");
+        if keeps_state && self.opened.all_files.is_some() && !self.has_steps() {
+            return self.with_all_files()?.run(table, options, job);
+        }
         if !self.is_guessed() {
             return job(self, options);
         }
@@ -50,7 +54,8 @@ impl Dataset {
             let Some(typing) = dataset.better_typing(&error, context)? else {
                 return Err(error.for_good());
             };
-            let is_final = typing.surveyed_blocks == self.opened.blocks.len() && typing.text_columns.is_empty();
+            let is_final = typing.surveyed_blocks == self.opened.blocks.len()
+                && typing.text_columns.is_empty();
             dataset = self.retyped(typing)?;
             if is_final {
                 self.learned.get_or_init(|| dataset.as_known_now());
@@ -64,10 +69,18 @@ impl Dataset {
     }
 
     fn retyped(&self, typing: Typing) -> Result<Self> {
-        let mut dataset = Self { typing: Arc::new(typing), ..self.first_stages(0) };
+        self.continuing(Self { typing: Arc::new(typing), ..self.first_stages(0) })
+    }
+
+    /// Another source, followed by this dataset's steps and transforms.
+    pub(super) fn continuing(&self, source: Self) -> Result<Self> {
+        let mut dataset = source;
         for stage in &self.stages {
             let is_planned = stage.found.passage.get().is_some();
-            dataset = dataset.with_stage(&stage.recipe, if is_planned { stage.found.clone() } else { Arc::default() })?;
+            dataset = dataset.with_stage(
+                &stage.recipe,
+                if is_planned { stage.found.clone() } else { Arc::default() },
+            )?;
         }
         self.transforms.iter().try_fold(dataset, |dataset, own| dataset.with_transform_again(own))
     }

@@ -65,7 +65,10 @@ impl Ledger {
 
     pub fn total(&self) -> Flow {
         let mut total = Flow { text_bytes: Some(0), ..Flow::default() };
-        lock(&self.0).values().filter(|flow| flow.completeness().0 > 0).for_each(|flow| total.add(flow));
+        lock(&self.0)
+            .values()
+            .filter(|flow| flow.completeness().0 > 0)
+            .for_each(|flow| total.add(flow));
         total
     }
 }

@@ -12,6 +12,7 @@ mod discover;
 mod drift;
 mod estimate;
 mod expr;
+mod first_files;
 mod format;
 mod funnel;
 pub(crate) mod lance;
@@ -30,6 +31,7 @@ mod reader;
 mod rejected;
 mod row_ids;
 mod rows;
+mod saved_chain;
 mod schema;
 mod schema_option;
 mod selection;
@@ -53,19 +55,19 @@ pub(crate) use access::BlockReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub(crate) use columns::{Columns, Named};
+pub(crate) use expr::Expr;
 pub(crate) use format::{npy, slices};
 use opened::Opened;
 pub(crate) use options::OPTIONS;
 use part::Part;
 pub(crate) use part::Position;
+pub(crate) use query::{Bound, Query};
 pub(crate) use read::Reading;
 pub(crate) use row_ids::RowIds;
 pub(crate) use rows::Rows;
 pub(crate) use schema::{ROW_ID, conform, find_column, plain_text, spell_type, with_added};
-pub(crate) use expr::Expr;
-pub(crate) use query::{Bound, Query};
-pub(crate) use stage::Recipe;
 pub use source::Source;
+pub(crate) use stage::Recipe;
 use typing::Typing;
 
 use crate::error::{Error, Result};
@@ -90,18 +92,27 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// Opens files, folders, globs and URLs, or one plan. Their files are taken in sorted order.
-    pub fn open(uris: &[impl AsRef<str>], options: &Options) -> Result<Self> {
+    /// For a plan with steps it also gives the options that must come after those.
+    pub(crate) fn open_with(
+        uris: &[&str],
+        options: &Options,
+        recipe_of: saved_chain::RecipeOf,
+    ) -> Result<(Self, Option<Query>)> {
         let settings = Settings::new(&OPTIONS, options)?;
         let context = settings.context()?;
         let _watch = context.watch();
-        let (uris, query) =
-            (uris.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), Query::new(&settings)?);
-        let found = discover::discover(&uris, &settings, &context)?;
-        Self::of(match plan::Plan::among(&found)? {
-            Some(plan) => plan.open(query, &settings, context)?,
-            None => Opened::of_files(found, query, context)?,
-        })
+        let mut query = Query::new(&settings)?;
+        let found = discover::discover(uris, &settings, &context)?;
+        let Some(mut plan) = plan::Plan::among(&found)? else {
+            let query = query.or_as_in(&found.dialect);
+            return Ok((Self::of(first_files::open(found, query, context)?)?, None));
+        };
+        let Some(chain) = plan.take_chain() else {
+            return Ok((Self::of(plan.open(query, &settings, context)?)?, None));
+        };
+        let late = query.take_choices();
+        let source = Self::of(plan.open(query, &settings, context)?)?;
+        Ok((chain.restore(source, &found.files[0].file.location, recipe_of)?, Some(late)))
     }
 
     /// Takes the caller's batches as a dataset, which one job can read once.
@@ -338,11 +349,20 @@ impl Dataset {
 
     /// Adds what the steps did, and what went wrong in opening and in reading, to a job's report.
     pub(crate) fn report_faults(&self, report: Report, faults: &Faults) -> Report {
-        self.report_reading(report, [self.skipped_at_open(), &faults.skipped].concat(), faults.repaired_rows)
+        self.report_reading(
+            report,
+            [self.skipped_at_open(), &faults.skipped].concat(),
+            faults.repaired_rows,
+        )
     }
 
     /// For a job whose `skipped` has those of the opening too.
-    pub(crate) fn report_reading(&self, report: Report, skipped: Vec<Skip>, repaired_rows: u64) -> Report {
+    pub(crate) fn report_reading(
+        &self,
+        report: Report,
+        skipped: Vec<Skip>,
+        repaired_rows: u64,
+    ) -> Report {
         self.report_steps(Skip::report(report, &self.with_skips_of_steps(skipped)))
             .with("repaired_rows", repaired_rows)
             .with("ignored_files", self.ignored_files())

@@ -30,6 +30,8 @@ pub(crate) static OPTIONS: Table = Table {
             "Add `_rowid`, each row's position before the filter; for Lance, its own id",
         )
         .default("false"),
+        Spec::new("with_file", Kind::Bool, "Add `_file`, the path of each row's file")
+            .default("false"),
         Spec::new("include", Kind::List, "Keep only files whose path holds one of these texts")
             .aliases(&["filenames_subset"]),
         Spec::new(
@@ -89,7 +91,7 @@ pub(crate) static OPTIONS: Table = Table {
 };
 
 pub(super) const FOR_DISCOVERY: &[&str] =
-    &["format", "include", "file_fraction", "subset", "split", "revision", "id_bits"];
+    &["format", "include", "file_fraction", "subset", "split", "revision", "id_bits", "with_file"];
 pub(super) const FOR_FILES: &[&str] = &[
     "format",
     "include",
@@ -105,4 +107,5 @@ pub(super) const FOR_FILES: &[&str] = &[
     "field",
     "escape",
     "id_bits",
+    "with_file",
 ];

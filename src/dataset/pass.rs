@@ -11,8 +11,8 @@ use roaring::RoaringBitmap;
 
 use super::expr::Expr;
 use super::funnel::Flow;
-use super::selection::Selection;
 use super::reader::{Chunk, Chunks, Decoded, Request, Visit};
+use super::selection::Selection;
 use super::sieve::Sieve;
 use super::{Columns, Dataset, Position, Reading, Rows, schema};
 use crate::error::{At, Error, Result};
@@ -58,9 +58,13 @@ impl Pass {
         if dataset.witness.as_ref().is_some_and(|(witness, _)| witness.checks_columns) {
             columns = dataset.checking(columns)?;
         }
-        let selection = columns.selecting.and_then(|step| columns.steps[step].stage.found.selection.get().cloned());
-        let wants_ids = ((row_ids || columns.steps_need_row_ids) && counts_first) || columns.needs_row_id;
-        let end = selection.as_ref().map_or(blocks.end, |selection| selection.end().min(blocks.end));
+        let selection = columns
+            .selecting
+            .and_then(|step| columns.steps[step].stage.found.selection.get().cloned());
+        let wants_ids =
+            ((row_ids || columns.steps_need_row_ids) && counts_first) || columns.needs_row_id;
+        let end =
+            selection.as_ref().map_or(blocks.end, |selection| selection.end().min(blocks.end));
         let needs_ids = wants_ids && end > blocks.start;
         let exprs = columns.projection.iter().flatten().chain(&columns.filter);
         let request = Request {
@@ -76,11 +80,7 @@ impl Pass {
         };
         Ok(Arc::new(Self {
             dataset: dataset.clone(),
-            row_ids: if needs_ids {
-                dataset.first_row_ids(end, context)?
-            } else {
-                Vec::new()
-            },
+            row_ids: if needs_ids { dataset.first_row_ids(end, context)? } else { Vec::new() },
             request: Arc::new(request),
             columns,
             keeps_row_count: row_ids,
@@ -93,14 +93,18 @@ impl Pass {
     pub fn visit(&self, block: usize, rows: Option<Vec<u64>>) -> Result<Visit> {
         let stored = &self.dataset.opened.blocks[block];
         let part = &self.dataset.opened.parts[stored.part];
-        let selected = self.selection.as_ref().map(|all| all.of(block).cloned().unwrap_or_default());
-        let is_sparse = |selected: &RoaringBitmap| Some(&(selected.len() * SPARSE)) < stored.rows.get();
+        let selected =
+            self.selection.as_ref().map(|all| all.of(block).cloned().unwrap_or_default());
+        let is_sparse =
+            |selected: &RoaringBitmap| Some(&(selected.len() * SPARSE)) < stored.rows.get();
         let (rows, selected) = match (rows, selected) {
             (Some(mut rows), Some(selected)) => {
                 rows.retain(|&row| selected.contains(row as u32));
                 (Some(rows), None)
             }
-            (None, Some(selected)) if is_sparse(&selected) => (Some(selected.iter().map(u64::from).collect()), None),
+            (None, Some(selected)) if is_sparse(&selected) => {
+                (Some(selected.iter().map(u64::from).collect()), None)
+            }
             both => both,
         };
         let sieve = Sieve {
@@ -119,7 +123,8 @@ impl Pass {
     /// Whether the block has no selected row, and no later row's id depends on counting its rows.
     pub fn passes_over(&self, block: usize) -> bool {
         let is_counted = self.dataset.opened.blocks[block].rows.get().is_some();
-        let is_idle = |all: &Arc<Selection>| all.count(block) == 0 && (is_counted || block >= all.end());
+        let is_idle =
+            |all: &Arc<Selection>| all.count(block) == 0 && (is_counted || block >= all.end());
         self.selection.as_ref().is_some_and(is_idle)
     }
 
@@ -233,7 +238,12 @@ impl Pass {
     }
 
     /// The wanted columns by their expressions, or else by name.
-    fn project(&self, batch: &RecordBatch, exprs: Option<&[Expr]>, wanted: &SchemaRef) -> Result<RecordBatch> {
+    fn project(
+        &self,
+        batch: &RecordBatch,
+        exprs: Option<&[Expr]>,
+        wanted: &SchemaRef,
+    ) -> Result<RecordBatch> {
         let buffers = &self.request.buffers;
         let Some(exprs) = exprs else { return schema::conform(batch, wanted, buffers) };
         let column = |(expr, field): (&Expr, &arrow_schema::FieldRef)| {
@@ -254,7 +264,8 @@ impl Pass {
             self.apply_transforms(&mut rows, input)?;
         }
         if self.columns.from_source.is_some() {
-            rows.batch = self.project(&rows.batch, self.columns.computed.as_deref(), &self.columns.schema)?;
+            rows.batch =
+                self.project(&rows.batch, self.columns.computed.as_deref(), &self.columns.schema)?;
         }
         if let Some((witness, _)) = &self.dataset.witness {
             witness.see(&rows)?;
@@ -274,7 +285,8 @@ impl Pass {
         }
         // Before the selecting step, the rows that it drops are missing.
         let seen_from = self.columns.selecting.map_or(0, |step| step + 1);
-        let ledgers = std::iter::once(&first.flow_in).chain(steps.iter().map(|work| &work.stage.found.flow_out));
+        let ledgers = std::iter::once(&first.flow_in)
+            .chain(steps.iter().map(|work| &work.stage.found.flow_out));
         let mut all = lock(&self.flows);
         let sums = all.entry(rows.start.block).or_insert_with(|| vec![None; flows.len()]);
         for ((sum, flow), ledger) in sums.iter_mut().zip(flows).zip(ledgers).skip(seen_from) {

@@ -1,5 +1,7 @@
 //! A plan: what opening a dataset found out, saved so that other processes need not find it again.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::discover::{Discovery, Listed};
@@ -10,11 +12,12 @@ use super::options::FOR_DISCOVERY;
 use super::part::Part;
 use super::query::Query;
 use super::reader::Block;
+use super::saved_chain::{self, SavedChain};
 use super::{Dataset, partition, schema};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Context, Skip};
-use crate::storage::{File, Identity, Location, Stored, Stores};
+use crate::storage::{File, Location, NewFile, Stored, Stores};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Plan {
@@ -25,12 +28,23 @@ pub(super) struct Plan {
     schema: String,
     ignored_files: u64,
     skipped: Vec<Skip>,
+    /// The partition keys whose values are strings, however they are spelled.
+    #[serde(default)]
+    text_keys: Vec<String>,
+    /// Shows that none was cut out. Plans of release 0.1 lack it.
+    file_count: Option<usize>,
     files: Vec<PlannedFile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<SavedChain>,
 }
 
 impl Stored for Plan {
     const FORMAT: &str = "stook-plan";
-    const VERSION: u64 = 1;
+    const VERSION: u64 = 2;
+
+    fn version(&self) -> u64 {
+        if self.chain.is_some() { 2 } else { 1 }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +53,9 @@ struct PlannedFile {
     size: u64,
     version: String,
     format: String,
-    partition: partition::Values,
+    partition: Vec<(String, Option<String>)>,
+    /// As [`Plan::file_count`].
+    block_count: Option<usize>,
     /// Empty for a file that the filter rules out by its path.
     blocks: Vec<PlannedBlock>,
 }
@@ -55,50 +71,37 @@ struct PlannedBlock {
 }
 
 impl Dataset {
-    /// Records the counts that are known by now.
-    pub(crate) fn plan(&self) -> Result<Vec<u8>> {
-        let opened = &self.opened;
-        if !self.transforms.is_empty() {
+    /// Refuses, before any work, what a plan cannot hold.
+    pub(crate) fn check_plan(&self, output: &Location, context: &Context) -> Result<()> {
+        self.need_parts("output")?;
+        if !self.transforms.is_empty() || self.has_transform_step() {
             return Err(Error::argument(
                 "a plan cannot hold a transform (plan the dataset without it)",
             ));
         }
-        let file = |part: &Part| {
-            if let Some(lance) = &opened.lance {
-                let Identity { path, size, version } = lance.identity();
-                let (path, format) =
-                    (lance.location.absolute().unwrap_or(path), lance::FORMAT.into());
-                return Ok(PlannedFile {
-                    path,
-                    size,
-                    version,
-                    format,
-                    partition: Vec::new(),
-                    blocks: Vec::new(),
-                });
-            }
-            let file = part.file.as_ref().filter(|file| file.is_at_location());
-            let (file, format) = file.zip(part.format).ok_or_else(|| {
-                Error::argument(format!(
-                    "a plan needs files that can be read in ranges, and cannot hold {}",
-                    part.name
-                ))
-            })?;
-            let path = file.location.absolute().ok_or_else(|| {
-                Error::argument(format!("{file}: its URL holds a secret, which a plan must not"))
-            })?;
-            let (size, version, partition) =
-                (file.size, file.version.clone(), part.partition.clone());
-            Ok(PlannedFile {
-                path,
-                size,
-                version,
-                format: format.name().into(),
-                partition,
-                blocks: Vec::new(),
-            })
-        };
-        let mut files = opened.parts.iter().map(file).collect::<Result<Vec<_>>>()?;
+        if !output.name().to_lowercase().ends_with(".json") {
+            return Err(Error::argument(format!("{output}: a plan's name ends in .json")));
+        }
+        output.parent().create_folder()?;
+        NewFile::check_free(output, context)
+    }
+
+    /// Records the counts that are known by now. A chain must be settled.
+    pub(crate) fn save_plan(&self, output: &Location, context: &Context) -> Result<()> {
+        let (chain, beside) = self.has_steps().then(|| SavedChain::new(self)).transpose()?.unzip();
+        let plan = Plan { chain, ..self.plan_of_source()? };
+        if let Some(beside) = beside {
+            // The plan was free, so whatever lies beside it is a killed run's.
+            let context = Context { overwrite: true, ..context.clone() };
+            NewFile::write_alone(&saved_chain::file_beside(output), &beside, &context)?;
+        }
+        NewFile::write_alone(output, &plan.to_bytes(), context)
+    }
+
+    fn plan_of_source(&self) -> Result<Plan> {
+        let opened = &self.opened;
+        let files = opened.parts.iter().map(|part| PlannedFile::new(part, opened.lance.as_deref()));
+        let mut files = files.collect::<Result<Vec<_>>>()?;
         for (index, block) in opened.blocks.iter().enumerate() {
             let planned = PlannedBlock {
                 start: block.start,
@@ -108,17 +111,103 @@ impl Dataset {
             };
             files[block.part].blocks.push(planned);
         }
-        let plan = Plan {
+        for file in &mut files {
+            file.block_count = Some(file.blocks.len());
+        }
+        let keys = opened.parts.iter().flat_map(|part| &part.partition).map(|(key, _)| key);
+        let text_keys: BTreeSet<&String> =
+            keys.filter(|key| key.is_text).map(|key| &key.name).collect();
+        Ok(Plan {
             name: opened.stem.clone(),
             inputs: opened.roots.iter().filter_map(Location::absolute).collect(),
             options: opened.query.clone(),
             schema: schema::encode(self.stored_schema()?),
             ignored_files: opened.ignored_files,
             skipped: opened.skipped.clone(),
+            text_keys: text_keys.into_iter().cloned().collect(),
+            file_count: Some(files.len()),
             files,
-        };
-        Ok(plan.to_bytes())
+            chain: None,
+        })
     }
+}
+
+impl PlannedFile {
+    /// Without its blocks.
+    fn new(part: &Part, lance: Option<&Lance>) -> Result<Self> {
+        let (identity, path, format) = match (lance, part.file.as_ref(), part.format) {
+            (Some(lance), ..) => (lance.identity(), lance.location.absolute(), lance::FORMAT),
+            (None, Some(file), Some(format)) if file.is_at_location() => {
+                let path = file.location.absolute().ok_or_else(|| {
+                    Error::argument(format!(
+                        "{file}: its URL holds a secret, which a plan must not"
+                    ))
+                })?;
+                (file.identity(), Some(path), format.name())
+            }
+            _ => {
+                return Err(Error::argument(format!(
+                    "a plan needs files that can be read in ranges, and cannot hold {}",
+                    part.name
+                )));
+            }
+        };
+        let partition = part.partition.iter().map(|(key, value)| (key.name.clone(), value.clone()));
+        Ok(Self {
+            path: path.unwrap_or(identity.path),
+            size: identity.size,
+            version: identity.version,
+            format: format.into(),
+            partition: partition.collect(),
+            block_count: None,
+            blocks: Vec::new(),
+        })
+    }
+
+    fn check_blocks(&self, part: &Part) -> Result<()> {
+        let count = match (self.block_count, part.format) {
+            (Some(count), _) => count,
+            (None, _) if part.is_pruned => return Ok(()),
+            // A gap may be rightful, as for an empty row group. Only the file can tell.
+            (None, Some(Format::Parquet)) if self.skips_row_groups() => part.blocks()?.len(),
+            (None, Some(Format::Arrow | Format::Npy)) if self.blocks.is_empty() => {
+                part.blocks()?.len()
+            }
+            (None, None | Some(Format::Parquet | Format::Arrow | Format::Npy)) => return Ok(()),
+            (None, Some(_)) => return self.check_bytes(),
+        };
+        if self.blocks.len() != count {
+            return Err(damaged(format!(
+                "{} of the {count} blocks of {}",
+                self.blocks.len(),
+                self.path
+            )));
+        }
+        Ok(())
+    }
+
+    fn skips_row_groups(&self) -> bool {
+        self.blocks.is_empty()
+            || (0..).zip(&self.blocks).any(|(number, block)| block.start != number)
+    }
+
+    /// For a format whose blocks cover the whole file.
+    fn check_bytes(&self) -> Result<()> {
+        let covered = self.blocks.iter().map(|block| block.bytes).fold(0, u64::saturating_add);
+        if covered < self.size {
+            return Err(damaged(format!(
+                "blocks for {covered} of the {} bytes of {}",
+                self.size, self.path
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn damaged(held: String) -> Error {
+    Error::data(format!(
+        "the plan is damaged or has parts missing: it holds {held} (make another plan)"
+    ))
 }
 
 impl Plan {
@@ -139,10 +228,24 @@ impl Plan {
         Ok(None)
     }
 
+    pub fn take_chain(&mut self) -> Option<SavedChain> {
+        self.chain.take()
+    }
+
+    fn check_files(&self) -> Result<()> {
+        let held = self.files.len();
+        match self.file_count {
+            Some(count) if count != held => Err(damaged(format!("{held} of its {count} files"))),
+            None if held == 0 && self.skipped.is_empty() => Err(damaged("no files".into())),
+            _ => Ok(()),
+        }
+    }
+
     /// `more` may add columns, a filter, a limit or row ids, where the plan has none.
     pub fn open(self, more: Query, settings: &Settings, context: Context) -> Result<Opened> {
-        let (mut options, keeps_counts) =
-            (self.options.to_json(), more.filter.is_none() || more.filter == self.options.filter);
+        self.check_files()?;
+        let mut options = self.options.to_json();
+        let keeps_counts = more.filter.is_none() || more.filter == self.options.filter;
         let fixed = |name: &str| {
             Error::argument(format!("option {name}: the plan has settled it (make another plan)"))
         };
@@ -180,7 +283,10 @@ impl Plan {
             }
             let file =
                 File::known(stores.locate(&planned.path)?, planned.size, planned.version.clone());
-            Ok(Listed { file, format, partition: planned.partition.clone() })
+            let partition = planned.partition.iter().map(|(name, value)| {
+                (partition::Key::new(name.clone(), &self.text_keys), value.clone())
+            });
+            Ok(Listed { file, format, partition: partition.collect() })
         };
         let (lance, files) = match &self.files[..] {
             [only] if only.format == lance::FORMAT => (
@@ -194,11 +300,15 @@ impl Plan {
             roots: self.inputs.iter().map(|uri| stores.locate(uri)).collect::<Result<_>>()?,
             files: files.iter().map(listed).collect::<Result<_>>()?,
             ignored: self.ignored_files,
-            shards: None,
             lance,
+            ..Discovery::default()
         };
         let mut opened = Opened::uninspected(found, query, context)?;
-        (opened.skipped, opened.is_planned) = (self.skipped, true);
+        for (planned, part) in self.files.iter().zip(&opened.parts) {
+            planned.check_blocks(part)?;
+        }
+        opened.skipped = self.skipped;
+        opened.is_planned = true;
         opened.stored_schema = schema::decode(&self.schema).at("the plan's schema")?.into();
         let block = |planned: &PlannedBlock| {
             let passed =

@@ -10,6 +10,7 @@ use super::expr::{self, Expr};
 use super::schema::{self, ROW_ID};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
+use crate::storage::hub::dataset::Dialect;
 
 /// Plans store it and fingerprints hash it, so what is not set is left out.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -75,7 +76,25 @@ impl Query {
     /// For rows that come from a step, not from files.
     pub fn of_step(filter: Option<&str>, columns: &[String], input: &SchemaRef) -> Result<Bound> {
         let columns = (!columns.is_empty()).then(|| columns.to_vec());
-        Self { filter: filter.map(Into::into), columns, ..Self::default() }.bind(input, &Fields::empty())
+        Self { filter: filter.map(Into::into), columns, ..Self::default() }
+            .bind(input, &Fields::empty())
+    }
+
+    /// Removes the options that choose rows and columns, and gives them.
+    pub fn take_choices(&mut self) -> Self {
+        Self {
+            columns: self.columns.take(),
+            filter: self.filter.take(),
+            limit: self.limit.take(),
+            with_row_id: self.with_row_id.take(),
+            ..Self::default()
+        }
+    }
+
+    /// Takes from a hub's card what the caller has left open.
+    pub fn or_as_in(self, card: &Dialect) -> Self {
+        let field = self.field.or(card.field.clone());
+        Self { field, delimiter: self.delimiter.or(card.delimiter), ..self }
     }
 
     pub fn to_json(&self) -> serde_json::Value {

@@ -143,7 +143,9 @@ fn lanes(
         while begun.len() < blocks.len().min(MOST_BLOCKS_AHEAD) && held(&begun) < ahead_bytes {
             let block = blocks.start + begun.len();
             let is_remote = opened.parts[opened.blocks[block].part].is_remote();
-            begun.push_back((is_remote && !pass.passes_over(block)).then(|| pass.visit(block, None)));
+            begun.push_back(
+                (is_remote && !pass.passes_over(block)).then(|| pass.visit(block, None)),
+            );
         }
         Some(pass.lane(blocks.next()?, begun.pop_front().flatten()))
     })

@@ -37,7 +37,10 @@ impl Rejected {
         };
         let kept = selection.of(rows.start.block);
         let is_kept = |row| kept.is_some_and(|kept| kept.contains(rows.position(row).row as u32));
-        Ok((0..rows.batch.num_rows()).filter(|&row| !is_kept(row)).map(|row| (row, reason)).collect())
+        Ok((0..rows.batch.num_rows())
+            .filter(|&row| !is_kept(row))
+            .map(|row| (row, reason))
+            .collect())
     }
 }
 
@@ -62,7 +65,8 @@ impl Step for Rejected {
         let rejected = self.dropped_by_stage(rows)?;
         let is_rejected = |row: &usize| rejected.binary_search_by_key(row, |own| own.0).is_ok();
         let others = (0..rows.batch.num_rows()).filter(|row| !is_rejected(row));
-        let reasons: ArrayRef = Arc::new(StringArray::from_iter_values(rejected.iter().map(|own| own.1)));
+        let reasons: ArrayRef =
+            Arc::new(StringArray::from_iter_values(rejected.iter().map(|own| own.1)));
         Ok(Applied {
             columns: vec![reasons; demand.columns.len()],
             dropped: others.map(|row| (row, "kept")).collect(),

@@ -15,7 +15,8 @@ impl Selection {
     /// `rows` are numbers in the block, in rising order.
     pub fn add(&mut self, block: usize, rows: impl Iterator<Item = u64>) -> Result<()> {
         let rows = rows.map(u32::try_from).collect::<Result<Vec<u32>, _>>();
-        let rows = rows.map_err(|_| Error::data("a step takes at most 2^32 rows of one block or stream"))?;
+        let rows =
+            rows.map_err(|_| Error::data("a step takes at most 2^32 rows of one block or stream"))?;
         if !rows.is_empty() {
             self.0.entry(block).or_default().extend(rows);
         }

@@ -27,7 +27,13 @@ pub(super) struct Sieve {
 impl Sieve {
     /// Lets every row through.
     pub fn open() -> Self {
-        Self { filter: None, rows: None, selected: None, constants: rows_alone(1), first_row_id: None }
+        Self {
+            filter: None,
+            rows: None,
+            selected: None,
+            constants: rows_alone(1),
+            first_row_id: None,
+        }
     }
 
     /// Adds the columns that are not stored. `numbers` are the rows' places in the block.

@@ -118,7 +118,11 @@ impl Stage {
 }
 
 /// Each array keeps its own type, which may be a view of its field's.
-fn with_columns(batch: &RecordBatch, fields: &[FieldRef], arrays: Vec<ArrayRef>) -> Result<RecordBatch> {
+fn with_columns(
+    batch: &RecordBatch,
+    fields: &[FieldRef],
+    arrays: Vec<ArrayRef>,
+) -> Result<RecordBatch> {
     let as_made = |(field, array): (&FieldRef, &ArrayRef)| {
         Arc::new(Field::clone(field).with_data_type(array.data_type().clone()))
     };

@@ -31,7 +31,8 @@ impl Dataset {
             && self.schema().is_ok_and(|schema| schema::find(schema.fields(), text).is_none())
         {
             let field = self.field(text).at("option column")?;
-            find(&[field].into(), given).map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
+            find(&[field].into(), given)
+                .map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
             return self.columns(Arc::new(Schema::new(vec![as_view(text)])));
         }
         if self.is_reshaped() || is_a_key {
@@ -69,7 +70,11 @@ impl Dataset {
         let mut columns = self.columns(Arc::new(Schema::new(vec![as_view(&name)])))?;
         let query = &self.opened.query;
         let is_made = self.stages.iter().any(|stage| stage.step.makes(&name));
-        if query.columns.is_some() || query.schema.is_some() || is_made || !self.transforms.is_empty() {
+        if query.columns.is_some()
+            || query.schema.is_some()
+            || is_made
+            || !self.transforms.is_empty()
+        {
             return Ok(columns);
         }
         if TEXT_NAMES.iter().all(|name| schema.fields().find(name).is_some())

@@ -46,9 +46,16 @@ impl Dataset {
         for transform in self.transforms.iter().cloned() {
             let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
                 let mut transformed = input.with_transform_again(&transform)?;
-                Ok(Arc::new(TransformStep { transform: transformed.transforms.remove(0), input: input.schema()? }))
+                Ok(Arc::new(TransformStep {
+                    transform: transformed.transforms.remove(0),
+                    input: input.schema()?,
+                }))
             };
-            let recipe = Recipe { description: Description::of(STEP), new_step: Arc::new(new_step), write_rejected: None };
+            let recipe = Recipe {
+                description: Description::of(STEP),
+                new_step: Arc::new(new_step),
+                write_rejected: None,
+            };
             dataset = dataset.with_stage(&recipe, Arc::default())?;
         }
         Ok(dataset)
@@ -128,7 +135,8 @@ impl Step for TransformStep {
     }
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
-        let result = self.transform.apply(schema::conform(&rows.batch, &self.input, &Buffers::new(0))?)?;
+        let result =
+            self.transform.apply(schema::conform(&rows.batch, &self.input, &Buffers::new(0))?)?;
         if result.num_rows() != rows.batch.num_rows() {
             return Err(Error::argument(format!(
                 "it made {} rows of {}, but the steps after it need as many (drop rows with select)",

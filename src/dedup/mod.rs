@@ -13,7 +13,9 @@ use crate::error::Result;
 use crate::options::{COMMON, Options, Settings, Spec, Table};
 use crate::page::{Page, REPORT};
 use crate::runtime::{Context, Report};
-use crate::scan::{BATCH_BYTES, BATCH_SIZE, Batches, FILE_SIZE, PARTITION_BY, Producer, ROWS_OUTPUT, Sink};
+use crate::scan::{
+    BATCH_BYTES, BATCH_SIZE, Batches, FILE_SIZE, PARTITION_BY, Producer, ROWS_OUTPUT, Sink,
+};
 use crate::steps::dedup::{self as step, Dedup, Tally};
 use crate::vector::Model;
 
@@ -22,7 +24,16 @@ pub(crate) static OPTIONS: Table = Table {
     summary: "Remove rows whose vector is near an earlier one, or whose text came before",
     own: &Spec::joined::<19>(
         &step::OPTIONS,
-        &[ROWS_OUTPUT, OUTPUT_FORMAT, PARTITION_BY, COMPRESSION, FILE_SIZE, BATCH_SIZE, BATCH_BYTES, REPORT],
+        &[
+            ROWS_OUTPUT,
+            OUTPUT_FORMAT,
+            PARTITION_BY,
+            COMPRESSION,
+            FILE_SIZE,
+            BATCH_SIZE,
+            BATCH_BYTES,
+            REPORT,
+        ],
     ),
     common: COMMON,
 };
@@ -32,7 +43,9 @@ pub(crate) static OPTIONS: Table = Table {
 /// Without `model`, the option of that name opens one, or else one is trained. With the option `output`
 /// the rows are written there instead, and the result holds only the report.
 pub fn dedup(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
-    dataset.run(&OPTIONS, options, |dataset, options| run(dataset, model, options, |rows| rows.deliver()))
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, model, options, |rows| rows.deliver())
+    })
 }
 
 /// As [`dedup`], encoded into `sink`.
@@ -66,7 +79,9 @@ fn run<T>(
         chain.prepare(true, context)?;
         let report = chain.report_of_last_step();
         let sections = tally.get().filter(|_| page.is_some());
-        let sections = sections.map(|tally| sections::sections(&chain.before_last_step(), tally, context)).transpose()?;
+        let sections = sections
+            .map(|tally| sections::sections(&chain.before_last_step(), tally, context))
+            .transpose()?;
         let page = page.clone().zip(sections);
         let for_page = (chain.clone(), report.clone());
         let write_page = std::iter::once_with(move || {
@@ -75,12 +90,20 @@ fn run<T>(
         });
 
         let meter = context.monitor.meter("dedup", "bytes", chain.bytes_of(blocks.clone()));
-        let reading = Reading { blocks, columns: chain.all_columns()?, batch_bytes: 2 << 20, row_ids: false };
+        let reading =
+            Reading { blocks, columns: chain.all_columns()?, batch_bytes: 2 << 20, row_ids: false };
         let rows = chain.read(reading, context, || Ok)?;
         let rows = rows.chain(write_page.filter_map(|written| written?.err().map(Err)));
         Ok(Batches::reading(chain, chain.schema()?, rows, meter, move || report.clone(), context))
     };
-    deliver(Producer { dataset: chain, schema: chain.schema()?, fingerprint: String::new(), read: &read, settings, context })
+    deliver(Producer {
+        dataset: chain,
+        schema: chain.schema()?,
+        fingerprint: String::new(),
+        read: &read,
+        settings,
+        context,
+    })
 }
 
 fn with_step(

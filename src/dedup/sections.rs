@@ -9,7 +9,11 @@ use crate::tokenize::Texts;
 
 const MOST_CHARACTERS: usize = 300;
 
-pub(super) fn sections(dataset: &Dataset, tally: &Tally, context: &Context) -> Result<Vec<Section>> {
+pub(super) fn sections(
+    dataset: &Dataset,
+    tally: &Tally,
+    context: &Context,
+) -> Result<Vec<Section>> {
     let compared = tally.text_column.as_deref();
     let (examples, ids) = (tally.examples(), dataset.row_ids());
     let rows = Vec::from_iter(

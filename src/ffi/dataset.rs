@@ -87,6 +87,24 @@ pub unsafe extern "C" fn stook_dataset_from_dlpack(
     })
 }
 
+/// A new dataset: this one, and then the step of this name, such as "dedup". No row is read until a
+/// job needs it. docs/steps.md lists the steps. `dataset` may be freed first.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_dataset_then(
+    dataset: Option<&stook_dataset>,
+    step: BorrowedText,
+    options: Option<&stook_options>,
+    out: Option<&mut MaybeUninit<Option<Box<stook_dataset>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    create(out, error, || {
+        required(dataset, "dataset")?
+            .0
+            .then(step.get("step")?, &options_of(options))
+            .map(stook_dataset)
+    })
+}
+
 /// The columns, as a struct type.
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_dataset_schema(

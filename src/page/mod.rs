@@ -57,7 +57,8 @@ impl Page {
             ))
         };
         let facts: String = all.as_object().into_iter().flatten().filter_map(fact).collect();
-        let sections: String = sections.iter().map(|section| &*section.0).collect();
+        let funnel = all["steps"].as_array().map(|steps| Section::funnel(steps));
+        let sections: String = funnel.iter().chain(sections).map(|section| &*section.0).collect();
         let page = format!(
             include_str!("page.html"),
             title = title,
@@ -92,6 +93,29 @@ impl Section {
         let label = |n: i32| format!("{}–{}", number(2f64.powi(n)), number(2f64.powi(n + 1) - 1.0));
         let counts = (0..).zip(counts).skip_while(|(_, count)| *count == 0.0);
         Self::bars(title, names, counts.map(|(n, count)| (label(n), count)))
+    }
+
+    /// What each step of a chain let through.
+    fn funnel(steps: &[Value]) -> Self {
+        let row = |step: &Value| {
+            let figure = |key: &str| step[key].as_f64().map(number).unwrap_or_default();
+            let reasons = step["removed"].as_object().into_iter().flatten();
+            let removed = reasons
+                .map(|(reason, rows)| format!("{} {reason}", number(rows.as_f64().unwrap_or(0.0))));
+            let name = step["step"].as_str().unwrap_or_default().to_owned();
+            [
+                name,
+                figure("rows_in"),
+                figure("rows_out"),
+                figure("text_bytes_out"),
+                Vec::from_iter(removed).join(", "),
+            ]
+        };
+        Self::table(
+            "Steps",
+            ["Step", "Rows in", "Rows out", "Text bytes out", "Removed"],
+            steps.iter().map(row).collect(),
+        )
     }
 
     pub fn table<const N: usize>(title: &str, names: [&str; N], rows: Vec<[String; N]>) -> Self {

@@ -15,7 +15,7 @@ use passes::Passes;
 use records::{Coding, Recording};
 use subset::Subset;
 
-use crate::dataset::write::{Claim, Encoder, Format, Style};
+use crate::dataset::write::{Claim, Encoder, Format, OutputKind, Style};
 use crate::dataset::{Columns, Dataset, find_column};
 use crate::error::{At, Result};
 use crate::options::{Options, Settings};
@@ -74,8 +74,9 @@ fn sample_once(
         .collect();
     let claim = Claim {
         folder: folder.clone(),
-        label: format!("sample.{}", dataset.stem()),
+        label: OutputKind::label_of_subsets(dataset.stem()),
         task: None,
+        text_keys: Vec::new(),
         resumes: false,
         fingerprint: dataset.fingerprint(),
         input: dataset,
@@ -87,7 +88,7 @@ fn sample_once(
     let subsets = names
         .iter()
         .zip(&files)
-        .map(|(name, file)| Subset::new(name, file, &output, &job.encoder, &job.coding));
+        .map(|(name, file)| Subset::new(name, file, &mut output, &job.encoder, &job.coding));
     let mut subsets = subsets.collect::<Result<Vec<_>>>()?;
     let held_out = subsets.split_off(job.wanted.len()).pop();
     let mut passes = Passes::new(&job, subsets, held_out);
@@ -154,7 +155,11 @@ impl<'a> Job<'a> {
             )
         };
         let text = (!matches!(measure, Measure::Rows)).then(find_text).transpose()?;
-        let group = settings.text("balance_by").map(|name| dataset.field(name)).transpose().at("option balance_by")?;
+        let group = settings
+            .text("balance_by")
+            .map(|name| dataset.field(name))
+            .transpose()
+            .at("option balance_by")?;
         let (coding, schema) = match style.format {
             // Copying needs no columns, and so works on lines that have no common schema.
             Format::JsonLines if dataset.has_lines() => (Coding::Copied, Arc::new(Schema::empty())),
@@ -178,7 +183,8 @@ impl<'a> Job<'a> {
 
     /// The measured text, if it is no column of the dataset and lines are not copied.
     fn computed_text(&self) -> Result<Option<FieldRef>> {
-        let Some(text) = self.text.as_ref().filter(|_| !matches!(*self.coding, Coding::Copied)) else {
+        let Some(text) = self.text.as_ref().filter(|_| !matches!(*self.coding, Coding::Copied))
+        else {
             return Ok(None);
         };
         let field = &text.schema.fields()[0];
@@ -199,7 +205,9 @@ impl<'a> Job<'a> {
                 return Ok((self.dataset.columns(Arc::new(Schema::new(fields)))?, 0));
             }
             Coding::Copied => return Ok((measured()?.with_lines(), 0)),
-            Coding::Line => self.dataset.all_columns_and(self.computed_text()?.as_slice())?.with_views(),
+            Coding::Line => {
+                self.dataset.all_columns_and(self.computed_text()?.as_slice())?.with_views()
+            }
             Coding::Row(..) => self.dataset.all_columns_and(self.computed_text()?.as_slice())?,
         };
         let place = self

@@ -2,9 +2,7 @@
 
 use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
 use crate::error::{Error, Result};
-use crate::options::{
-    COLUMN, COMMON, HOLDOUT, Kind, OUTPUT, Settings, Spec, TOKENIZER, Table,
-};
+use crate::options::{COLUMN, COMMON, HOLDOUT, Kind, OUTPUT, Settings, Spec, TOKENIZER, Table};
 use crate::steps::sample::limit::{self, Limit};
 use crate::steps::sample::{BALANCE_BY, BOS, BY, EOS, RATIOS, SHUFFLE, SIZES};
 use crate::tokenize::SPECIAL_TOKENS;
@@ -14,7 +12,10 @@ pub(crate) static OPTIONS: Table = Table {
     summary: "Cut nested subsets of a dataset",
     own: &[
         Spec { help: "Each subset's share of the whole, above 0 and up to 1", ..RATIOS },
-        Spec { help: "Or each subset's size outright, such as `10GB` of bytes or `1B` of tokens", ..SIZES },
+        Spec {
+            help: "Or each subset's size outright, such as `10GB` of bytes or `1B` of tokens",
+            ..SIZES
+        },
         Spec::new("names", Kind::List, "A name for each subset. Default: `{ratio}_subsample`"),
         COLUMN,
         BY,
@@ -22,7 +23,8 @@ pub(crate) static OPTIONS: Table = Table {
         BOS,
         EOS,
         SPECIAL_TOKENS,
-        Spec { help: "Take the rows in one uniform, seeded order", ..SHUFFLE }.aliases(&["pre_shuffle"]),
+        Spec { help: "Take the rows in one uniform, seeded order", ..SHUFFLE }
+            .aliases(&["pre_shuffle"]),
         Spec { help: "The share of rows to set apart first, as the subset `val`", ..HOLDOUT },
         BALANCE_BY,
         OUTPUT.default("."),

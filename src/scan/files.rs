@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Field, SchemaRef};
 
 use super::groups::{Group, Groups};
-use super::parts::{Parts, writer_of};
+use super::parts::Parts;
 use super::{Producer, Sink};
-use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile};
-use crate::dataset::{find_column, lance};
+use crate::dataset::write::{Claim, Encoded, Encoder, Format, Style, TableFile, parts_in};
+use crate::dataset::{Named, find_column, lance, with_added};
 use crate::error::{At, Error, Result};
 use crate::options::Task;
 use crate::runtime::{Lane, Ordered, Report};
@@ -21,6 +22,9 @@ const USUAL_FILE_BYTES: u64 = 512 << 20;
 /// The options that are checked against the schema, before anything is written.
 struct Writing<'a> {
     job: &'a Producer<'a>,
+    /// The job's columns, and then the `computed` keys.
+    schema: SchemaRef,
+    computed: Vec<Named>,
     keys: Vec<usize>,
     encoder: Arc<Encoder>,
 }
@@ -86,13 +90,17 @@ pub(super) fn write_into(job: &Producer, sink: &mut Sink<impl Write + Send>) -> 
 
 impl<'a> Writing<'a> {
     fn new(job: &'a Producer<'a>, style: Style) -> Result<Self> {
-        let (schema, settings) = (&job.schema, job.settings);
-        let keys = settings
-            .list("partition_by")
+        let named =
+            job.settings.list("partition_by").iter().map(|name| Named::new(&job.schema, name));
+        let named = named.collect::<Result<Vec<_>>>().at("option partition_by")?;
+        let is_computed = |key: &&Named| job.schema.fields().find(key.field.name()).is_none();
+        let computed: Vec<Named> = named.iter().filter(is_computed).cloned().collect();
+        let added = computed.iter().map(|key| Field::clone(&key.field));
+        let schema = with_added(&job.schema, added, "partition_by")?;
+        let keys = named
             .iter()
-            .map(|name| find_column(schema, name))
-            .collect::<Result<Vec<_>>>()
-            .at("option partition_by")?;
+            .map(|key| find_column(&schema, key.field.name()))
+            .collect::<Result<Vec<_>>>()?;
         let stored: Vec<usize> =
             (0..schema.fields().len()).filter(|column| !keys.contains(column)).collect();
         let is_usable = |&key: &usize| {
@@ -108,7 +116,19 @@ impl<'a> Writing<'a> {
             ));
         }
         let encoder = Encoder::new(style, &Arc::new(schema.project(&stored)?))?;
-        Ok(Self { job, keys, encoder })
+        Ok(Self { job, schema, computed, keys, encoder })
+    }
+
+    fn text_keys(&self) -> Vec<String> {
+        let is_text = |data_type: &DataType| match data_type {
+            DataType::Dictionary(_, values) => values.is_string(),
+            plain => plain.is_string(),
+        };
+        let fields = self.keys.iter().map(|&key| self.schema.field(key));
+        fields
+            .filter(|field| is_text(field.data_type()))
+            .map(|field| field.name().clone())
+            .collect()
     }
 
     /// Passes over the first `rows_done`.
@@ -118,6 +138,9 @@ impl<'a> Writing<'a> {
             .job
             .batches(blocks, self.encoder.style.format.is_text() && self.keys.is_empty())?;
         let (report, encoder) = (batches.report.clone(), self.encoder.clone());
+        let computed = self.computed.clone();
+        let schema = self.schema.clone();
+        let batches = batches.map(move |batch| with_keys(batch?, &computed, &schema));
         let groups =
             Groups::new(after(rows_done, batches), self.keys.clone(), group_bytes).map(|group| {
                 let bytes = group.as_ref().map_or(0, |group| group.bytes);
@@ -174,18 +197,17 @@ impl<'a> Writing<'a> {
         }
         let layout =
             format!("{} {:?} {file_bytes} {run_bytes:?}", self.encoder.style.describe(), self.keys);
-        let fingerprint = format!("{} {layout} {}", dataset.fingerprint(), self.job.fingerprint);
-        let own_files = || {
-            let paths = folder.walk()?.into_iter().map(|(path, _)| path);
-            Ok(paths
-                .filter(|path| writer_of(path).is_some_and(|part| Task::answers_for(task, part)))
-                .collect())
-        };
+        let computed: String =
+            self.computed.iter().map(|key| format!(" {}", key.field.name())).collect();
+        let fingerprint =
+            format!("{} {layout} {}{computed}", dataset.fingerprint(), self.job.fingerprint);
+        let own_files = || parts_in(folder, |writer| Task::answers_for(task, writer));
         let claim = Claim {
             folder: folder.clone(),
             label: settings.job().into(),
             task,
             fingerprint,
+            text_keys: self.text_keys(),
             resumes,
             input: dataset,
         };
@@ -226,6 +248,17 @@ impl<'a> Writing<'a> {
             .with("files", files.len())
             .with("bytes", files.iter().map(|file| file.bytes).sum::<u64>()))
     }
+}
+
+fn with_keys(batch: RecordBatch, computed: &[Named], schema: &SchemaRef) -> Result<RecordBatch> {
+    if computed.is_empty() {
+        return Ok(batch);
+    }
+    let mut columns = batch.columns().to_vec();
+    for key in computed {
+        columns.push(arrow_cast::cast(&key.values(&batch)?, key.field.data_type())?);
+    }
+    Ok(RecordBatch::try_new(schema.clone(), columns)?)
 }
 
 fn after(

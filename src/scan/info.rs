@@ -6,7 +6,6 @@ use crate::dataset::{Dataset, spell_type};
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table, Task};
 use crate::runtime::Report;
-use crate::storage::NewFile;
 
 pub(crate) static INFO: Table = Table {
     name: "info",
@@ -50,15 +49,11 @@ fn describe(dataset: &Dataset, options: &Options) -> Result<Report> {
     let _watch = context.watch();
     let output = settings.text("output").map(|uri| dataset.output(uri, &context)).transpose()?;
     if let Some(output) = &output {
-        dataset.need_parts("output")?;
-        if !output.name().to_lowercase().ends_with(".json") {
-            return Err(Error::argument(format!("{output}: a plan's name ends in .json")));
-        }
-        output.parent().create_folder()?;
-        NewFile::check_free(output, &context)?;
+        dataset.check_plan(output, &context)?;
     }
     let (schema, blocks) = (dataset.schema()?, dataset.blocks_of(settings.task(), &context)?);
     dataset.keep_for_rereading(&context)?;
+    dataset.measure_steps(&context)?;
     let (rows, faults) = dataset.rows_in(blocks.clone(), &context)?;
     let memory_bytes = settings
         .flag("estimate")
@@ -79,7 +74,7 @@ fn describe(dataset: &Dataset, options: &Options) -> Result<Report> {
         .with("bytes", bytes)
         .with("memory_bytes", memory_bytes);
     if let Some(output) = output {
-        NewFile::write_alone(&output, &dataset.plan()?, &context)?;
+        dataset.save_plan(&output, &context)?;
         report = report.with("output", output.as_str());
     }
     Ok(dataset.report_faults(report, &faults).timed(&context))

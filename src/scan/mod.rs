@@ -7,6 +7,7 @@ mod info;
 mod parts;
 mod producer;
 mod rebatch;
+mod rejected;
 
 use std::io::Write;
 
@@ -14,12 +15,13 @@ pub use batches::Batches;
 pub(crate) use info::{INFO, TASKS};
 pub use info::{TaskInfo, info, tasks};
 pub(crate) use producer::{Producer, Sink};
+pub(crate) use rejected::write_rejected;
 
 use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
 use crate::dataset::{Dataset, Reading};
 use crate::error::Result;
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table};
-use crate::runtime::Report;
+use crate::runtime::{Context, Report};
 
 pub(crate) const ROWS_OUTPUT: Spec = Spec {
     help: "A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output",
@@ -97,6 +99,15 @@ fn run<T>(
     let settings = &Settings::new(&OPTIONS, options)?;
     let context = &settings.context()?;
     let _watch = context.watch();
+    with_all_rows(dataset, settings, context, deliver)
+}
+
+fn with_all_rows<T>(
+    dataset: &Dataset,
+    settings: &Settings,
+    context: &Context,
+    deliver: impl FnOnce(Producer) -> Result<T>,
+) -> Result<T> {
     // A transform sees these, so they follow the caller's size.
     let batch_bytes = settings
         .positive("batch_bytes")?

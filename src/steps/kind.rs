@@ -9,8 +9,16 @@ use crate::options::{Kind, Options, Settings, Spec, Table};
 use crate::runtime::Context;
 use crate::scan::write_rejected;
 
+/// A step, for the command line and the generators.
+pub struct StepEntry {
+    pub table: &'static Table,
+    pub example: &'static str,
+}
+
 pub(crate) struct StepKind {
     pub table: Table,
+    /// A command line, for its help.
+    pub example: &'static str,
     /// Checks the options against the input's columns, and reads none of its rows.
     pub new: fn(&Dataset, Arc<Settings>) -> Result<Arc<dyn Step>>,
 }
@@ -18,7 +26,8 @@ pub(crate) struct StepKind {
 pub(crate) const REJECTED: Spec =
     Spec::new("rejected", Kind::Text, "A folder for the dropped rows, each with its `reason`");
 pub(super) const SCORES: Spec = Spec::new("scores", Kind::Bool, "").default("false");
-pub(super) const SEED: Spec = Spec::new("seed", Kind::Count, "Seeds its random choices. Default: the dataset's");
+pub(super) const SEED: Spec =
+    Spec::new("seed", Kind::Count, "Seeds its random choices. Default: the dataset's");
 
 /// They name files, which may move without changing the step.
 const FILE_OPTIONS: [&str; 3] = ["model", "tokenizer", REJECTED.name];
@@ -49,7 +58,8 @@ pub(crate) fn recipe(
         return Err(Error::argument("give either scores, which drops nothing, or rejected"));
     }
     let write_rejected = rejected.map(str::to_owned).map(|folder| {
-        Arc::new(move |rows: &Dataset, context: &Context| write_rejected(rows, &folder, context)) as _
+        Arc::new(move |rows: &Dataset, context: &Context| write_rejected(rows, &folder, context))
+            as _
     });
     Ok(Recipe {
         description: describe(table, &settings),

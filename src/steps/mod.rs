@@ -5,19 +5,21 @@
 mod kind;
 mod open;
 
+pub use kind::StepEntry;
 use kind::StepKind;
 pub(crate) use kind::recipe;
 
 use crate::dataset::Dataset;
 use crate::error::{Error, Result, quoted};
-use crate::options::{Options, Table};
+use crate::options::Options;
 
 macro_rules! steps {
     ($($name:ident,)*) => {
         $(pub(crate) mod $name;)*
 
         static KINDS: &[&StepKind] = &[$(&$name::KIND),*];
-        pub(crate) static TABLES: &[&Table] = &[$(&$name::KIND.table),*];
+        pub(crate) static TABLE: &[StepEntry] =
+            &[$(StepEntry { table: &$name::KIND.table, example: $name::KIND.example }),*];
 
         impl Dataset {
             $(
@@ -61,7 +63,7 @@ impl Dataset {
 
 fn named(name: &str) -> Result<&'static StepKind> {
     KINDS.iter().copied().find(|kind| kind.table.name == name).ok_or_else(|| {
-        let names = quoted(TABLES.iter().map(|table| table.name));
+        let names = quoted(KINDS.iter().map(|kind| kind.table.name));
         Error::argument(format!("there is no step {name:?}; the steps are {names}"))
     })
 }

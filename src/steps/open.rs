@@ -13,8 +13,13 @@ pub(super) fn with_saved_steps(
     kind_named: fn(&str) -> Result<&'static StepKind>,
 ) -> Result<Dataset> {
     let recipe_of = |saved: &Description, input: &Dataset| {
-        let values = saved.options.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
-        let options = values.chain(&saved.files).fold(Options::new(), |all, (name, value)| all.append(name, value));
+        let values = saved
+            .options
+            .iter()
+            .flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
+        let options = values
+            .chain(&saved.files)
+            .fold(Options::new(), |all, (name, value)| all.append(name, value));
         kind_named(&saved.name)?.recipe(&options, input)
     };
     let (mut dataset, late) = Dataset::open_with(uris, options, &recipe_of)?;
@@ -22,7 +27,9 @@ pub(super) fn with_saved_steps(
     let Some(late) = late else { return Ok(dataset) };
     if let Some(limit) = late.limit {
         if late.filter.is_some() {
-            return Err(Error::argument("a plan with steps takes a filter or a limit, not both (make another plan)"));
+            return Err(Error::argument(
+                "a plan with steps takes a filter or a limit, not both (make another plan)",
+            ));
         }
         dataset = dataset.with_first_selected(limit)?;
     }

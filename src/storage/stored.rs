@@ -22,10 +22,16 @@ struct Tag {
 
 pub(crate) trait Stored: Serialize + DeserializeOwned {
     const FORMAT: &str;
+    /// The latest. Each earlier one can be read too.
     const VERSION: u64;
 
+    /// The earliest that holds this value, so that older releases read what they can.
+    fn version(&self) -> u64 {
+        Self::VERSION
+    }
+
     fn to_bytes(&self) -> Vec<u8> {
-        let tagged = Tagged { format: Self::FORMAT.into(), version: Self::VERSION, content: self };
+        let tagged = Tagged { format: Self::FORMAT.into(), version: self.version(), content: self };
         let mut bytes = serde_json::to_vec_pretty(&tagged).expect("stored types hold plain data");
         bytes.push(b'\n');
         bytes
@@ -40,7 +46,7 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
         if format != Self::FORMAT {
             return Err(Error::data(format!("it is a {format} file, not {}", Self::FORMAT)));
         }
-        if version != Self::VERSION {
+        if !(1..=Self::VERSION).contains(&version) {
             let message = format!(
                 "its format version is {version}, and this stook reads {} (upgrade stook)",
                 Self::VERSION

@@ -89,7 +89,8 @@ fn cluster_once(
     let (model, report) =
         training.run(dataset, &column, &*device::open(&settings, &context)?, &context)?;
     output.iter().try_for_each(|folder| model.write(folder, &context))?;
-    let report = report.with("output", settings.text("output")).timed(&context);
+    let report =
+        dataset.report_steps(report).with("output", settings.text("output")).timed(&context);
     page.map(|page| page.write(&report, &sections(&report))).transpose()?;
     Ok((model, report))
 }

@@ -66,7 +66,7 @@ pub fn index(codes: &Dataset, model: Option<&Model>, options: &Options) -> Resul
         .with("rows", sizes.iter().sum::<u64>())
         .with("bytes", bytes)
         .with("output", output.as_str());
-    Ok(report.timed(context))
+    Ok(codes.report_steps(report).timed(context))
 }
 
 fn each_batch(

@@ -29,5 +29,7 @@ pub(crate) use cpu::{Earlier, admit};
 pub(crate) use device::open as open_device;
 pub use index::index;
 pub use model::Model;
-pub(crate) use options::{ASSIGN, CLUSTER, DEVICE, INDEX, INVALID, MODEL, MODEL_FOLDER, PRECISION, VECTOR_COLUMN};
+pub(crate) use options::{
+    ASSIGN, CLUSTER, DEVICE, INDEX, INVALID, MODEL, MODEL_FOLDER, PRECISION, VECTOR_COLUMN,
+};
 pub(crate) use vectors::Vectors;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stook::tables::{ALL, Kind, Spec, Table};
+use stook::tables::{ALL, Kind, STEPS, Spec, Table};
 
 const OPENING: &str = "\
 // Typed options for each call. Generated from the option tables by `make generate`; do not edit.
@@ -17,15 +17,21 @@ namespace stook {
 
 pub fn header() -> String {
     let mut enums = BTreeMap::new();
-    for spec in ALL.iter().flat_map(|table| table.specs()) {
+    for spec in named_tables().flat_map(|(_, table)| table.specs()) {
         if let Kind::Choice(words) = spec.kind {
             let known: &mut Vec<&str> = enums.entry(camel(spec.name)).or_default();
             known.extend(words.iter().filter(|word| !known.contains(word)).collect::<Vec<_>>());
         }
     }
     let enums: String = enums.iter().map(|(name, words)| enumeration(name, words)).collect();
-    let structs: String = ALL.iter().map(|table| structure(table)).collect();
+    let structs: String = named_tables().map(|(name, table)| structure(&name, table)).collect();
     format!("{OPENING}{enums}{structs}\n}}  // namespace stook\n\n#endif\n")
+}
+
+/// Each table, with the name of its type less `Options`.
+pub fn named_tables() -> impl Iterator<Item = (String, &'static Table)> {
+    let steps = STEPS.iter().map(|step| (camel(step.table.name) + "Step", step.table));
+    ALL.iter().map(|&table| (camel(table.name), table)).chain(steps)
 }
 
 pub fn camel(name: &str) -> String {
@@ -61,15 +67,14 @@ fn member(spec: &Spec) -> String {
     format!("  /// {}{default}\n  {cpp_type} {}{{}};\n", spec.help, spec.name)
 }
 
-fn structure(table: &Table) -> String {
+fn structure(name: &str, table: &Table) -> String {
     let members: String = table.specs().map(member).collect();
     let puts: String = table
         .specs()
         .map(|spec| format!("    detail::put(options, \"{0}\", {0});\n", spec.name))
         .collect();
     format!(
-        "\n/// {}.\nstruct {}Options {{\n{members}  Hooks hooks{{}};\n\n  operator Options() const {{\n    Options options(hooks);\n{puts}    return options;\n  }}\n}};\n",
-        table.summary,
-        camel(table.name)
+        "\n/// {}.\nstruct {name}Options {{\n{members}  Hooks hooks{{}};\n\n  operator Options() const {{\n    Options options(hooks);\n{puts}    return options;\n  }}\n}};\n",
+        table.summary
     )
 }

@@ -4,6 +4,7 @@ mod c_header;
 mod cpp_options;
 mod python_options;
 mod reference;
+mod steps;
 
 use std::fs;
 
@@ -29,6 +30,12 @@ fn the_cpp_options_are_fresh() {
 #[test]
 fn the_python_options_are_fresh() {
     check("bindings/python/stook/options.py", &python_options::module());
+}
+
+#[test]
+fn the_methods_for_steps_are_fresh() {
+    check("include/stook/steps.hpp", &steps::cpp_header());
+    check("bindings/python/stook/_steps.py", &steps::python_module());
 }
 
 #[test]

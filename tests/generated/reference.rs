@@ -1,6 +1,6 @@
 //! The page that lists every option.
 
-use stook::tables::{ALL, Kind, Spec};
+use stook::tables::{ALL, Kind, STEPS, Spec};
 
 const OPENING: &str = "\
 # Options
@@ -18,10 +18,13 @@ pub fn page() -> String {
         .iter()
         .filter(|table| !table.own.is_empty())
         .map(|table| section(table.name, table.summary, table.own));
+    let steps = STEPS.iter().map(|step| {
+        section(&format!("The step {}", step.table.name), step.table.summary, step.table.own)
+    });
     format!(
         "{OPENING}{}{}",
-        tables.collect::<String>(),
-        section("Common", "Every call takes these", ALL[0].common)
+        tables.chain(steps).collect::<String>(),
+        section("Common", "Every call but a step takes these", ALL[0].common)
     )
 }
 

@@ -30,6 +30,12 @@ impl Options {
     }
 }
 
+impl Dataset {
+    pub fn then(&self, step: &str, options: &Options) -> Result<Box<Self>> {
+        Ok(Box::new(Self(self.0.then(step, &options.0)?)))
+    }
+}
+
 impl Report {
     pub fn count(&self, key: &str) -> u64 {
         self.0.count(key).unwrap_or(0)

@@ -38,6 +38,8 @@ mod ffi {
             stream: *mut ArrowArrayStream,
             options: &Options,
         ) -> Result<Box<Dataset>>;
+        /// This dataset, and then the step of this name.
+        fn then(self: &Dataset, step: &str, options: &Options) -> Result<Box<Dataset>>;
 
         type Batches;
         /// False at the end. The caller releases what it is given.

@@ -5,13 +5,13 @@ from typing import Any, Unpack
 
 from ._arrow import Report
 from ._errors import InvalidArgumentError
-from ._keywords import Options, Text
+from ._keywords import OpenModel, Options, Text
 from ._library import Handle, call, create, lib, text
 from ._tensor import Tensor
 from .options import ModelOptions
 
 
-class Model:
+class Model(OpenModel):
     report: Report
     """Of the `cluster` that trained it. Else empty."""
 

@@ -1,6 +1,6 @@
 //! Words to inputs and options, by the job's tables.
 
-use stook::tables::{Kind, Spec, Table};
+use stook::tables::{DATASET, Kind, Spec, Table};
 use stook::{Options, Result};
 
 use crate::wrong_call;
@@ -126,6 +126,30 @@ impl Call {
                 value: value.into(),
             });
         }
+    }
+
+    /// Removes the flags that only a step's table has, and gives them as its options.
+    pub fn take_options_of(&mut self, step: &Table) -> Options {
+        let is_own = |flag: &mut Flag| {
+            step.find(flag.name).is_some()
+                && DATASET.common.iter().all(|spec| spec.name != flag.name)
+        };
+        let own = Self { flags: self.flags.extract_if(.., is_own).collect(), ..Self::default() };
+        own.options(step, Options::new())
+    }
+
+    /// Adds the flags of a later link of the chain.
+    pub fn join(&mut self, later: Self) -> Result<()> {
+        self.json |= later.json;
+        for flag in later.flags {
+            if !flag.kind.is_list()
+                && self.value(flag.name).is_some_and(|earlier| earlier != flag.value)
+            {
+                return Err(wrong_call(format!("option {} is given twice", flag.name)));
+            }
+            self.flags.push(flag);
+        }
+        Ok(())
     }
 
     /// Adds the flags that the table has to `options`.

@@ -1,31 +1,45 @@
 //! Shell completions, from the option tables.
 
 use stook::Result;
-use stook::tables::{Kind, Spec};
+use stook::tables::{Kind, STEPS, Spec};
 
-use crate::jobs::{JOBS, Job};
+use crate::chain::step_named;
+use crate::jobs::{self, JOBS, Job};
 use crate::wrong_call;
 
 pub fn script(shell: &str) -> Result<String> {
     match shell {
         "bash" => Ok(bash()),
         "zsh" => Ok(format!("autoload -U +X bashcompinit && bashcompinit\n{}", bash())),
-        "fish" => Ok(JOBS.iter().map(fish).collect()),
+        "fish" => Ok(names().into_iter().map(fish).collect()),
         other => Err(wrong_call(format!(
             "there are completions for bash, zsh and fish, not for {other:?}"
         ))),
     }
 }
 
+/// Of the jobs and the steps.
+fn names() -> Vec<&'static str> {
+    let only_steps =
+        STEPS.iter().map(|step| step.table.name).filter(|name| Job::named(name).is_none());
+    JOBS.iter().map(|job| job.table.name).chain(only_steps).collect()
+}
+
 /// Each flag without its dashes, and its words if it has a choice.
-fn flags(job: &Job) -> Vec<(String, String)> {
+fn flags(name: &str) -> Vec<(String, String)> {
+    let job = Job::named(name).unwrap_or(&jobs::SCAN);
     let flag = |spec: &Spec| {
         (
             spec.name.replace('_', "-"),
             if let Kind::Choice(words) = spec.kind { words.join(" ") } else { String::new() },
         )
     };
-    let specs = job.tables().into_iter().flat_map(|table| table.specs()).chain(job.own_flags);
+    let specs = job
+        .tables()
+        .into_iter()
+        .chain(step_named(name))
+        .flat_map(|table| table.specs())
+        .chain(job.own_flags);
     let mut all: Vec<_> = specs
         .map(flag)
         .chain([("json".into(), String::new()), ("help".into(), String::new())])
@@ -36,8 +50,8 @@ fn flags(job: &Job) -> Vec<(String, String)> {
 }
 
 fn bash() -> String {
-    let cases = |job: &Job| {
-        let (name, flags) = (job.table.name, flags(job));
+    let cases = |name: &str| {
+        let flags = flags(name);
         let choices = flags
             .iter()
             .filter(|(_, words)| !words.is_empty())
@@ -45,16 +59,15 @@ fn bash() -> String {
         let all = Vec::from_iter(flags.iter().map(|(flag, _)| format!("--{flag}"))).join(" ");
         choices.collect::<String>() + &format!("    '{name} '*' -'*) words='{all}' ;;\n")
     };
-    let (cases, jobs) = (
-        JOBS.iter().map(cases).collect::<String>(),
-        Vec::from_iter(JOBS.iter().map(|job| job.table.name)).join(" "),
-    );
+    let cases: String = names().into_iter().map(cases).collect();
+    let jobs = names().join(" ");
     format!(
         r#"_stook() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} words=
-  case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD-1]}} $word" in
+  local word=${{COMP_WORDS[COMP_CWORD]}} words= name=${{COMP_WORDS[1]}} i
+  for ((i = 2; i < COMP_CWORD - 1; i++)); do [[ ${{COMP_WORDS[i]}} = then ]] && name=${{COMP_WORDS[i+1]}}; done
+  case "$name ${{COMP_WORDS[COMP_CWORD-1]}} $word" in
 {cases}  esac
-  [[ $COMP_CWORD = 1 ]] && words='{jobs}'
+  [[ $COMP_CWORD = 1 || ${{COMP_WORDS[COMP_CWORD-1]}} = then ]] && words='{jobs}'
   COMPREPLY=($(compgen -W "$words" -- "$word"))
 }}
 complete -o default -F _stook stook
@@ -62,12 +75,11 @@ complete -o default -F _stook stook
     )
 }
 
-fn fish(job: &Job) -> String {
-    let name = job.table.name;
+fn fish(name: &str) -> String {
     let flag = |(flag, words): (String, String)| {
         let choice = if words.is_empty() { words } else { format!(" -xa '{words}'") };
         format!("complete -c stook -n '__fish_seen_subcommand_from {name}' -l {flag}{choice}\n")
     };
     format!("complete -c stook -n __fish_use_subcommand -fa {name}\n")
-        + &flags(job).into_iter().map(flag).collect::<String>()
+        + &flags(name).into_iter().map(flag).collect::<String>()
 }

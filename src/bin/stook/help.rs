@@ -1,34 +1,53 @@
 //! `--help`, from the option tables.
 
-use stook::tables::{DATASET, Kind, Spec};
+use stook::Result;
+use stook::tables::{DATASET, Kind, STEPS, Spec, Table};
 
-use crate::jobs::{JOBS, Job};
+use crate::chain;
+use crate::jobs::{self, JOBS, Job};
 
 const WIDTH: usize = 100;
 const INDENT: usize = 30;
 
 pub fn overview() -> String {
-    let jobs: String =
-        JOBS.iter().map(|job| format!("  {:<8}{}\n", job.table.name, job.table.summary)).collect();
+    let line = |table: &Table| format!("  {:<8}{}\n", table.name, table.summary);
+    let jobs: String = JOBS.iter().map(|job| line(job.table)).collect();
+    let steps: String = STEPS.iter().map(|step| line(step.table)).collect();
     format!(
-        "Usage: stook JOB INPUT... [options]\n\nJobs:\n{jobs}\nRun `stook JOB --help` for a job's options, and `stook completions bash|zsh|fish` for your shell's.\n"
+        "Example:\n  stook dedup corpus/ then pack --tokenizer hf://openai-community/gpt2 --output shards/\n\n\
+         Usage: stook JOB INPUT... [options]\n       stook STEP INPUT... [options] [then STEP [options]]... then JOB [options]\n\n\
+         Jobs:\n{jobs}\nSteps:\n{steps}\n\
+         Run `stook JOB --help` for a job's options, and `stook completions bash|zsh|fish` for your shell's.\n"
     )
 }
 
-pub fn of(job: &Job) -> String {
-    let (table, input) =
-        (job.table, if job.takes_dataset { "INPUT..." } else { "FOLDER[/PREFIX]" });
+/// Of a job, a step, or a name that is both.
+pub fn of(name: &str) -> Result<String> {
+    let step = STEPS.iter().find(|step| step.table.name == name);
+    let named_job = Job::named(name);
+    let table = named_job.map(|job| job.table).or(step.map(|step| step.table));
+    let table = table.ok_or_else(|| chain::unknown(name))?;
+    let job = named_job.unwrap_or(&jobs::SCAN);
+    let examples =
+        named_job.map(|job| job.example).into_iter().chain(step.map(|step| step.example));
+    let examples: String = examples.map(|example| format!("  {example}\n")).collect();
+    let input = if job.takes_dataset { "INPUT..." } else { "FOLDER[/PREFIX]" };
     let sections = [
-        ("Options", table.own),
+        (if named_job.is_some() { "Options" } else { "Options at a chain's end" }, job.table.own),
+        ("Options as a step, before `then`", step.map_or(&[], |step| step.table.own)),
         ("Dataset options", if job.takes_dataset { DATASET.own } else { &[] }),
         ("Only on the command line", job.own_flags),
-        ("Common options", table.common),
+        ("Common options", job.table.common),
     ];
-    let mut text = format!("{}\n\nUsage: stook {} {input} [options]\n", table.summary, table.name);
+    let mut text = format!(
+        "Example:\n{examples}\n{}\n\nUsage: stook {name} {input} [options]\n",
+        table.summary
+    );
     for (title, specs) in sections.into_iter().filter(|(_, specs)| !specs.is_empty()) {
         text += &format!("\n{title}:\n{}", specs.iter().map(describe).collect::<String>());
     }
-    text + &entry("--json", "Print the report as JSON on standard output, unless data goes there")
+    Ok(text
+        + &entry("--json", "Print the report as JSON on standard output, unless data goes there"))
 }
 
 fn describe(spec: &Spec) -> String {

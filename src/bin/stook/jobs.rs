@@ -1,5 +1,6 @@
 //! The jobs that the command line offers.
 
+use serde_json::Value;
 use stook::tables::{self, Spec, Table};
 use stook::{Dataset, Options, Report, Result};
 
@@ -10,82 +11,136 @@ use crate::{legacy, load, signals, summary, wrong_call};
 
 pub struct Job {
     pub table: &'static Table,
+    pub example: &'static str,
     pub takes_dataset: bool,
+    /// Whether it prints rows where it has no output.
+    gives_rows: bool,
     /// Flags that the library does not know, such as those of the scripts that the job replaces.
     pub own_flags: &'static [Spec],
     start: fn(&mut Session) -> Result<Report>,
+    /// For standard error.
+    summary: fn(&Value) -> String,
+    /// For standard output: what it was asked to show.
+    shown: fn(&Value) -> String,
 }
+
+pub const SCAN: Job = Job {
+    table: tables::SCAN,
+    example: "stook scan corpus/ --filter \"lang = 'en'\" --columns id,text --output english/",
+    takes_dataset: true,
+    gives_rows: true,
+    own_flags: &[],
+    start: scan,
+    summary: summary::scan,
+    shown: |_| String::new(),
+};
 
 pub static JOBS: &[Job] = &[
     Job {
         table: tables::INFO,
-        takes_dataset: true,
-        own_flags: &[],
+        example: "stook info corpus/ --output plan.json",
+        gives_rows: false,
         start: |session| stook::info(&session.dataset()?, &session.options()),
+        summary: summary::plan,
+        shown: summary::info,
+        ..SCAN
     },
-    Job { table: tables::SCAN, takes_dataset: true, own_flags: &[], start: scan },
+    SCAN,
     Job {
         table: tables::SAMPLE,
-        takes_dataset: true,
+        example: "stook sample corpus/ --ratios 0.1,0.5 --shuffle --output subsets/",
+        gives_rows: false,
         own_flags: legacy::SUBSAMPLING,
         start: sample,
+        summary: summary::subsets,
+        ..SCAN
     },
-    Job { table: tables::PACK, takes_dataset: true, own_flags: legacy::TINYLLAMA, start: pack },
-    Job { table: tables::LOAD, takes_dataset: true, own_flags: load::FLAGS, start: load },
+    Job {
+        table: tables::PACK,
+        example: "stook pack corpus/ --tokenizer hf://openai-community/gpt2 --output shards/",
+        gives_rows: false,
+        own_flags: legacy::TINYLLAMA,
+        start: pack,
+        summary: summary::pack,
+        ..SCAN
+    },
+    Job {
+        table: tables::LOAD,
+        example: "stook load shards/ --seq-len 129 --batch-size 8 --shuffle --steps 2",
+        own_flags: load::FLAGS,
+        start: load,
+        summary: summary::load,
+        ..SCAN
+    },
     Job {
         table: tables::CLUSTER,
-        takes_dataset: true,
-        own_flags: &[],
-        start: |session| match session.call.value("output") {
-            Some(_) => Ok(stook::cluster(&session.dataset()?, None, &session.options())?.1),
-            None => {
-                Err(wrong_call("cluster needs the option output (the folder to save the model in)"))
-            }
-        },
+        example: "stook cluster embeddings/ --clusters 1024 --output model/",
+        gives_rows: false,
+        start: cluster,
+        summary: summary::cluster,
+        ..SCAN
     },
-    Job { table: tables::ASSIGN, takes_dataset: true, own_flags: &[], start: assign },
+    Job {
+        table: tables::ASSIGN,
+        example: "stook assign embeddings/ --model model/ --output codes/",
+        start: assign,
+        ..SCAN
+    },
     Job {
         table: tables::INDEX,
-        takes_dataset: true,
-        own_flags: &[],
+        example: "stook index codes/ --model model/ --output index.faiss",
+        gives_rows: false,
         start: |session| stook::index(&session.dataset()?, None, &session.options()),
+        summary: summary::index,
+        ..SCAN
     },
-    Job { table: tables::DEDUP, takes_dataset: true, own_flags: &[], start: dedup },
+    Job {
+        table: tables::DEDUP,
+        example: "stook dedup corpus/ --output unique/",
+        start: dedup,
+        summary: summary::dedup,
+        ..SCAN
+    },
     Job {
         table: tables::VERIFY,
+        example: "stook verify shards/",
         takes_dataset: false,
-        own_flags: &[],
+        gives_rows: false,
         start: |session| stook::verify(session.pack()?, &session.options()),
+        summary: summary::verify,
+        ..SCAN
     },
     Job {
         table: tables::SHOW,
+        example: "stook show shards/",
         takes_dataset: false,
-        own_flags: &[],
+        gives_rows: false,
         start: |session| stook::show(session.pack()?, &session.options()),
+        summary: |_| String::new(),
+        shown: summary::samples,
+        ..SCAN
     },
 ];
 
 impl Job {
-    pub fn named(name: &str) -> Result<&'static Self> {
-        JOBS.iter().find(|job| job.table.name == name).ok_or_else(|| {
-            let names: Vec<_> = JOBS.iter().map(|job| job.table.name).collect();
-            wrong_call(format!("there is no job {name:?}; the jobs are {}", names.join(", ")))
-        })
+    pub fn named(name: &str) -> Option<&'static Self> {
+        JOBS.iter().find(|job| job.table.name == name)
     }
 
     pub fn tables(&self) -> Vec<&'static Table> {
         [self.table].into_iter().chain(self.takes_dataset.then_some(tables::DATASET)).collect()
     }
 
-    pub fn run(&'static self, call: Call) -> Result<()> {
+    pub fn run(&'static self, steps: Vec<(&'static str, Options)>, call: Call) -> Result<()> {
         // A bar would be drawn among the rows.
-        let prints_rows = ["scan", "load", "assign", "dedup"].contains(&self.table.name)
-            && call.value("output").is_none_or(|output| output == "-");
+        let prints_rows =
+            self.gives_rows && call.value("output").is_none_or(|output| output == "-");
         let terminal =
             Terminal::new(prints_rows && std::io::IsTerminal::is_terminal(&std::io::stdout()));
         let mut session = Session {
             job: self,
             hooks: terminal.watch(Options::new()).cancel_with(signals::install()),
+            steps,
             call,
             stdout: Stdout::default(),
             prints_rows,
@@ -99,11 +154,13 @@ impl Job {
         }
         let json = report?.to_json();
         let report = serde_json::from_str(&json).unwrap_or_default();
-        terminal::say(&summary::of(&report));
+        terminal::say(
+            &(summary::funnel(&report) + &(self.summary)(&report) + &summary::notes(&report)),
+        );
         match (session.call.json, session.prints_rows) {
             (true, true) => terminal::say(&(json + "\n")),
             (true, false) => print(&(json + "\n"))?,
-            (false, _) => print(&summary::data(&report))?,
+            (false, _) => print(&(self.shown)(&report))?,
         }
         Ok(())
     }
@@ -111,6 +168,7 @@ impl Job {
 
 struct Session {
     job: &'static Job,
+    steps: Vec<(&'static str, Options)>,
     call: Call,
     hooks: Options,
     stdout: Stdout,
@@ -128,11 +186,15 @@ impl Session {
                 "name an input: stook {} INPUT... [options]",
                 self.job.table.name
             ))),
-            false => Dataset::open(
-                &self.call.inputs,
-                &self.call.options(tables::DATASET, self.hooks.clone()),
-            ),
+            false => self.open(&self.call.inputs),
         }
+    }
+
+    /// These inputs, and then the steps.
+    fn open(&self, inputs: &[String]) -> Result<Dataset> {
+        let source =
+            Dataset::open(inputs, &self.call.options(tables::DATASET, self.hooks.clone()))?;
+        self.steps.iter().try_fold(source, |dataset, (name, options)| dataset.then(name, options))
     }
 
     fn pack(&self) -> Result<&str> {
@@ -157,6 +219,15 @@ fn scan(session: &mut Session) -> Result<Report> {
     }
 }
 
+fn cluster(session: &mut Session) -> Result<Report> {
+    match session.call.value("output") {
+        Some(_) => Ok(stook::cluster(&session.dataset()?, None, &session.options())?.1),
+        None => {
+            Err(wrong_call("cluster needs the option output (the folder to save the model in)"))
+        }
+    }
+}
+
 fn assign(session: &mut Session) -> Result<Report> {
     match session.prints_rows {
         true => stook::assign_into(
@@ -178,9 +249,7 @@ fn dedup(session: &mut Session) -> Result<Report> {
 }
 
 fn load(session: &mut Session) -> Result<Report> {
-    let open = |input| {
-        Dataset::open(&[input], &session.call.options(tables::DATASET, session.hooks.clone()))
-    };
+    let open = |input| session.open(std::slice::from_ref(input));
     let datasets = match session.call.value("weights") {
         Some(_) => session.call.inputs.iter().map(open).collect::<Result<_>>()?,
         None => vec![session.dataset()?],

@@ -1,6 +1,7 @@
 //! The command line. It only translates: flags to options, and reports to text.
 
 mod arguments;
+mod chain;
 mod completions;
 mod help;
 mod jobs;
@@ -13,8 +14,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use arguments::Call;
-use jobs::Job;
+use chain::Chain;
 use stdout::print;
 use stook::{Error, ErrorKind, Result};
 
@@ -43,13 +43,18 @@ fn run() -> Result<()> {
         ["--version" | "-V"] => print(concat!("stook ", env!("CARGO_PKG_VERSION"), "\n")),
         ["completions", shell] => print(&completions::script(shell)?),
         ["completions", ..] => Err(wrong_call("name one shell: stook completions bash|zsh|fish")),
-        ["help", name] => print(&help::of(Job::named(name)?)),
-        [name, ref rest @ ..] if rest.iter().take_while(|word| **word != "--").any(is_help) => {
-            print(&help::of(Job::named(name)?))
-        }
-        [name, ref rest @ ..] => {
-            let job = Job::named(name)?;
-            job.run(Call::parse(&job.tables(), job.own_flags, rest)?)
+        ["help", name] => print(&help::of(name)?),
+        _ => {
+            let links = chain::links(&words)?;
+            let wants_help =
+                |link: &&&[&str]| link.iter().take_while(|word| **word != "--").any(is_help);
+            match links.iter().find(wants_help) {
+                Some(link) => print(&help::of(link[0])?),
+                None => {
+                    let Chain { steps, job, call } = Chain::parse(&links)?;
+                    job.run(steps, call)
+                }
+            }
         }
     }
 }

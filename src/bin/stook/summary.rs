@@ -5,38 +5,77 @@ use serde_json::Value;
 
 const BAR_WIDTH: u64 = 40;
 
-/// For standard error.
-pub fn of(report: &Value) -> String {
-    let body = match text(report, "job") {
-        "info" if report["output"].is_string() => {
-            format!("The plan is in {}\n", text(report, "output"))
-        }
-        "scan" | "assign" => scan(report),
-        "dedup" => {
-            let (found, all) = (count(report, "duplicates"), count(report, "input_rows"));
-            format!("{} among {}\n{}", plural(found, "duplicate"), plural(all, "row"), scan(report))
-        }
-        "cluster" => cluster(report),
-        "index" => format!(
-            "{}: {}, {}\n",
-            text(report, "output"),
-            plural(count(report, "rows"), "row"),
-            DecimalBytes(count(report, "bytes"))
-        ),
-        "load" => format!(
-            "Rank {} of {}: {} in {} steps\n",
-            count(report, "rank"),
-            count(report, "world_size"),
-            plural(count(report, "rows"), "row"),
-            count(report, "batches")
-        ),
-        "sample" => {
-            list(report, "subsets").iter().map(|own| subset(own, text(report, "by"))).collect()
-        }
-        "pack" => pack(report),
-        "verify" => format!("The pack is whole: {}\n", holding(report, "")),
-        _ => String::new(),
+/// What each step of a chain let through.
+pub fn funnel(report: &Value) -> String {
+    let steps = list(report, "steps");
+    // The job `dedup` tells of its own step.
+    if steps.is_empty() || (steps.len() == 1 && report["duplicates"].is_u64()) {
+        return String::new();
+    }
+    let bytes =
+        |step: &Value, key: &str| step[key].as_u64().map(|bytes| DecimalBytes(bytes).to_string());
+    let line = |name: &str, rows: u64, text: Option<String>, removed: &str| {
+        let line = format!(
+            "{name:<10}{:>15}{:>12}  {removed}",
+            HumanCount(rows).to_string(),
+            text.unwrap_or_default()
+        );
+        line.trim_end().to_owned() + "\n"
     };
+    let mut lines = format!("{:<10}{:>15}{:>12}  Removed\n", "Step", "Rows", "Text");
+    lines += &line("(input)", count(&steps[0], "rows_in"), bytes(&steps[0], "text_bytes_in"), "");
+    for step in steps {
+        let reasons = step["removed"].as_object().into_iter().flatten();
+        let removed = reasons
+            .map(|(reason, _)| format!("{} {reason}", HumanCount(count(&step["removed"], reason))));
+        let removed = Vec::from_iter(removed).join(", ");
+        lines += &line(
+            text(step, "step"),
+            count(step, "rows_out"),
+            bytes(step, "text_bytes_out"),
+            &removed,
+        );
+    }
+    lines
+}
+
+pub fn plan(report: &Value) -> String {
+    report["output"].as_str().map(|plan| format!("The plan is in {plan}\n")).unwrap_or_default()
+}
+
+pub fn dedup(report: &Value) -> String {
+    let found = plural(count(report, "duplicates"), "duplicate");
+    format!("{found} among {}\n{}", plural(count(report, "input_rows"), "row"), scan(report))
+}
+
+pub fn index(report: &Value) -> String {
+    let rows = plural(count(report, "rows"), "row");
+    format!("{}: {rows}, {}\n", text(report, "output"), DecimalBytes(count(report, "bytes")))
+}
+
+pub fn load(report: &Value) -> String {
+    format!(
+        "Rank {} of {}: {} in {} steps\n",
+        count(report, "rank"),
+        count(report, "world_size"),
+        plural(count(report, "rows"), "row"),
+        count(report, "batches")
+    )
+}
+
+pub fn subsets(report: &Value) -> String {
+    list(report, "subsets").iter().map(|own| subset(own, text(report, "by"))).collect()
+}
+
+pub fn verify(report: &Value) -> String {
+    let holdout = report["val_documents"]
+        .is_u64()
+        .then(|| format!("So is its holdout: {}\n", holding(report, "val_")));
+    format!("The pack is whole: {}\n{}", holding(report, ""), holdout.unwrap_or_default())
+}
+
+/// The counts that any job may have, where they are not 0.
+pub fn notes(report: &Value) -> String {
     let notes = [
         ("null_documents", "null documents left out"),
         ("empty_documents", "empty documents left out"),
@@ -53,16 +92,12 @@ pub fn of(report: &Value) -> String {
         ("resumed_shards", "shards kept from the earlier run"),
     ];
     let notes = notes.iter().filter(|(key, _)| count(report, key) > 0);
-    body + &notes
+    notes
         .map(|(key, note)| format!("{} {note}\n", HumanCount(count(report, key))))
         .collect::<String>()
 }
 
-/// For standard output: what the job was asked to show.
-pub fn data(report: &Value) -> String {
-    if text(report, "job") == "info" {
-        return info(report);
-    }
+pub fn samples(report: &Value) -> String {
     let sample = |sample: &Value| {
         let cut = if sample["is_cut"] == true { ", cut short" } else { "" };
         format!(
@@ -97,7 +132,7 @@ fn holding(report: &Value, split: &str) -> String {
     format!("{documents}, {tokens} in {shards}")
 }
 
-fn info(report: &Value) -> String {
+pub fn info(report: &Value) -> String {
     let columns = list(report, "schema");
     let width =
         columns.iter().map(|column| text(column, "name").chars().count()).max().unwrap_or(0);
@@ -118,7 +153,7 @@ fn info(report: &Value) -> String {
     )
 }
 
-fn scan(report: &Value) -> String {
+pub fn scan(report: &Value) -> String {
     let rows = plural(count(report, "rows"), "row");
     match text(report, "output") {
         "" => rows + "\n",
@@ -139,7 +174,7 @@ fn subset(subset: &Value, by: &str) -> String {
     format!("{}: {}{size}\n", text(subset, "path"), plural(count(subset, "rows"), "row"))
 }
 
-fn pack(report: &Value) -> String {
+pub fn pack(report: &Value) -> String {
     let mut lines = vec![format!(
         "{}: {} ({}, {})",
         text(report, "output"),
@@ -171,7 +206,7 @@ fn pack(report: &Value) -> String {
     lines.join("\n") + "\n" + &histogram(list(report, "length_histogram"), ["Tokens", "Documents"])
 }
 
-fn cluster(report: &Value) -> String {
+pub fn cluster(report: &Value) -> String {
     let error = |key: &str| report[key].as_f64().unwrap_or(f64::INFINITY) as f32;
     let coded = match count(report, "subvectors") {
         0 => String::new(),

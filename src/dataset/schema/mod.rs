@@ -88,7 +88,11 @@ pub(super) fn field_hint(fields: &Fields, names: &[&str]) -> Option<String> {
 }
 
 /// A schema with columns that an option adds.
-pub(crate) fn with_added(input: &Schema, added: impl IntoIterator<Item = Field>, option: &str) -> Result<SchemaRef> {
+pub(crate) fn with_added(
+    input: &Schema,
+    added: impl IntoIterator<Item = Field>,
+    option: &str,
+) -> Result<SchemaRef> {
     let mut fields = input.fields().to_vec();
     for field in added {
         if input.fields().find(field.name()).is_some() {

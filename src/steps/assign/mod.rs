@@ -11,7 +11,8 @@ use crate::dataset::{Dataset, Named, ROW_ID, Rows, with_added};
 use crate::error::Result;
 use crate::options::{Settings, Spec, Table};
 use crate::vector::{
-    Coder, DEVICE, INVALID, MODEL_FOLDER, Model, PRECISION, VECTOR_COLUMN, VectorColumn, open_device,
+    Coder, DEVICE, INVALID, MODEL_FOLDER, Model, PRECISION, VECTOR_COLUMN, VectorColumn,
+    open_device,
 };
 
 pub(super) static KIND: StepKind = StepKind {
@@ -29,6 +30,7 @@ pub(super) static KIND: StepKind = StepKind {
         ],
         common: &[],
     },
+    example: "stook assign embeddings/ --model model/ then scan --partition-by partition --output grouped/",
     new: Assign::new,
 };
 
@@ -49,13 +51,20 @@ impl Assign {
     fn new(input: &Dataset, settings: Arc<Settings>) -> Result<Arc<dyn Step>> {
         let context = input.opening_context();
         let model = Model::read(settings.required("model")?, context)?;
-        let column = VectorColumn::find(input, settings.text("column"), Some(model.dimension()), &settings, context)?;
+        let column = VectorColumn::find(
+            input,
+            settings.text("column"),
+            Some(model.dimension()),
+            &settings,
+            context,
+        )?;
         let keeps_invalid = settings.flag(SCORES.name);
         let added = [
             Field::new(PARTITION, DataType::UInt32, keeps_invalid),
             Field::new(DISTANCE, DataType::Float32, keeps_invalid),
         ];
-        let without_codebook = Model::of(model.metric, model.dimension(), model.centroids().to_vec())?;
+        let without_codebook =
+            Model::of(model.metric, model.dimension(), model.centroids().to_vec())?;
         Ok(Arc::new(Self {
             schema: with_added(&*input.schema()?, added, "model")?,
             vectors: input.named(column.field.name())?,
@@ -98,14 +107,20 @@ impl Step for Assign {
         valid.iter().enumerate().for_each(|(place, &row)| places[row] = Some(place));
         let mut dropped = Vec::new();
         if !self.keeps_invalid {
-            dropped.extend(all.iter().filter(|&&row| places[row].is_none()).map(|&row| (row, "invalid")));
+            dropped.extend(
+                all.iter().filter(|&&row| places[row].is_none()).map(|&row| (row, "invalid")),
+            );
             places.retain(Option::is_some);
         }
         let column = |field: &FieldRef| -> ArrayRef {
             let places = places.iter().copied();
             match field.name() == PARTITION {
-                true => Arc::new(UInt32Array::from_iter(places.map(|place| Some(coded.partitions[place?])))),
-                false => Arc::new(Float32Array::from_iter(places.map(|place| Some(coded.distances[place?])))),
+                true => Arc::new(UInt32Array::from_iter(
+                    places.map(|place| Some(coded.partitions[place?])),
+                )),
+                false => Arc::new(Float32Array::from_iter(
+                    places.map(|place| Some(coded.distances[place?])),
+                )),
             }
         };
         Ok(Applied { columns: demand.columns.iter().map(column).collect(), dropped })

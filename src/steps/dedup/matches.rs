@@ -51,14 +51,19 @@ impl Match {
         let notes = notes.as_chunks::<{ Self::NOTE_BYTES }>().0;
         let place = notes.binary_search_by_key(&row, |note| pod_read_unaligned(&note[..8])).ok()?;
         let note = &notes[place];
-        Some(Self { row, nearest: pod_read_unaligned(&note[8..16]), score: pod_read_unaligned(&note[16..]) })
+        Some(Self {
+            row,
+            nearest: pod_read_unaligned(&note[8..16]),
+            score: pod_read_unaligned(&note[16..]),
+        })
     }
 }
 
 impl Matches {
     pub fn new(threshold: f64, has_scores: bool, context: &Context) -> Self {
         let bands = [(0, None); _];
-        let tally = Tally { threshold, rows: 0, invalid_rows: 0, duplicates: 0, text_column: None, bands };
+        let tally =
+            Tally { threshold, rows: 0, invalid_rows: 0, duplicates: 0, text_column: None, bands };
         let scored = has_scores.then(|| Sorter::within(context.memory / 8, context));
         Self { scored, duplicates: RoaringTreemap::new(), tally }
     }
@@ -86,7 +91,8 @@ impl Matches {
             .with("input_rows", self.tally.rows)
             .with("duplicates", self.tally.duplicates)
             .with("uncompared_rows", self.tally.invalid_rows);
-        let notes = self.scored.map(|scored| as_notes(scored, context)).transpose()?.unwrap_or_default();
+        let notes =
+            self.scored.map(|scored| as_notes(scored, context)).transpose()?.unwrap_or_default();
         Ok((Findings { dropped: self.duplicates, notes, report }, self.tally))
     }
 }

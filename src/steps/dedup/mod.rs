@@ -24,19 +24,26 @@ use crate::vector::{DEVICE, INVALID, MODEL_FOLDER, Model, PRECISION, VectorColum
 
 /// The job takes them too.
 pub(crate) const OPTIONS: [Spec; 11] = [
-    Spec { help: "A vector or text column. Default: `vector`, else `text`, else `content`", ..COLUMN },
+    Spec {
+        help: "A vector or text column. Default: `vector`, else `text`, else `content`",
+        ..COLUMN
+    },
     Spec::new(
         "method",
         Kind::Choice(&["exact", "vectors"]),
         "Equal texts, or near vectors. Default: as the column's type says",
     ),
-    Spec { help: "A folder that `cluster` wrote. Default: clusters are trained on the spot", ..MODEL_FOLDER },
+    Spec {
+        help: "A folder that `cluster` wrote. Default: clusters are trained on the spot",
+        ..MODEL_FOLDER
+    },
     Spec::new(
         "clusters",
         Kind::Count,
         "The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows",
     ),
-    Spec::new("threshold", Kind::Fraction, "Remove a row whose score, a cosine, is above this").default("0.95"),
+    Spec::new("threshold", Kind::Fraction, "Remove a row whose score, a cosine, is above this")
+        .default("0.95"),
     Spec::new(
         "prefer",
         Kind::Text,
@@ -44,7 +51,10 @@ pub(crate) const OPTIONS: [Spec; 11] = [
     ),
     Spec { help: "Give every row, with `_rowid`, `score` and `nearest_id`", ..SCORES },
     REJECTED,
-    Spec { help: "Rows that are null, zero or not finite stay without being compared, or are an error", ..INVALID },
+    Spec {
+        help: "Rows that are null, zero or not finite stay without being compared, or are an error",
+        ..INVALID
+    },
     DEVICE,
     PRECISION,
 ];
@@ -56,7 +66,10 @@ pub(crate) static KIND: StepKind = StepKind {
         own: &Spec::joined::<12>(&OPTIONS, &[SEED]),
         common: &[],
     },
-    new: |input, settings| Ok(Arc::new(Dedup::new(input, settings, None, input.opening_context())?)),
+    example: "stook dedup corpus/ then pack --tokenizer bytes --output shards/",
+    new: |input, settings| {
+        Ok(Arc::new(Dedup::new(input, settings, None, input.opening_context())?))
+    },
 };
 
 const FOR_VECTORS: [&str; 6] = ["model", "clusters", "threshold", "invalid", "device", "precision"];
@@ -83,13 +96,21 @@ enum Method {
 }
 
 impl Method {
-    fn new(input: &Dataset, settings: &Settings, model: Option<&Model>, context: &Context) -> Result<Self> {
+    fn new(
+        input: &Dataset,
+        settings: &Settings,
+        model: Option<&Model>,
+        context: &Context,
+    ) -> Result<Self> {
         let name = settings.text("column");
-        let for_vectors = FOR_VECTORS.into_iter().find(|name| settings.is_given(name)).or(model.map(|_| "model"));
+        let for_vectors =
+            FOR_VECTORS.into_iter().find(|name| settings.is_given(name)).or(model.map(|_| "model"));
         let schema = input.schema()?;
         let field = match name {
             Some(name) => Some(input.field(name)?),
-            None => crate::dataset::find_column(&schema, "vector").ok().map(|place| schema.fields()[place].clone()),
+            None => crate::dataset::find_column(&schema, "vector")
+                .ok()
+                .map(|place| schema.fields()[place].clone()),
         };
         let is_exact = match (settings.text("method"), field) {
             (Some(method), _) => method == "exact",
@@ -97,12 +118,13 @@ impl Method {
             (None, None) => for_vectors.is_none(),
         };
         match (is_exact, for_vectors) {
-            (true, Some(option)) => {
-                Err(Error::argument(format!("option {option} is for a vector column, and this one holds text")))
-            }
+            (true, Some(option)) => Err(Error::argument(format!(
+                "option {option} is for a vector column, and this one holds text"
+            ))),
             (true, None) => input.check_text_column(name).map(|()| Self::Exact),
             (false, _) => {
-                let model = Model::given(model, "model", settings, |uri| Model::read(uri, context))?;
+                let model =
+                    Model::given(model, "model", settings, |uri| Model::read(uri, context))?;
                 if model.is_some() && settings.positive("clusters")?.is_some() {
                     return Err(Error::argument("give a model or the option clusters, not both"));
                 }
@@ -114,7 +136,12 @@ impl Method {
 
 impl Dedup {
     /// Without `model`, the option of that name opens one, or else one is trained.
-    pub fn new(input: &Dataset, settings: Arc<Settings>, model: Option<&Model>, context: &Context) -> Result<Self> {
+    pub fn new(
+        input: &Dataset,
+        settings: Arc<Settings>,
+        model: Option<&Model>,
+        context: &Context,
+    ) -> Result<Self> {
         let schema = input.schema()?;
         let has_row_id = input.has_row_id() && schema.fields().find(ROW_ID).is_some();
         let scores = [
@@ -122,8 +149,11 @@ impl Dedup {
             (SCORE, DataType::Float32, false),
             (NEAREST_ID, DataType::UInt64, true),
         ];
-        let added = if settings.flag(SCORES.name) { &scores[usize::from(has_row_id)..] } else { &[] };
-        let fields = added.iter().map(|(name, data_type, is_nullable)| Field::new(*name, data_type.clone(), *is_nullable));
+        let added =
+            if settings.flag(SCORES.name) { &scores[usize::from(has_row_id)..] } else { &[] };
+        let fields = added.iter().map(|(name, data_type, is_nullable)| {
+            Field::new(*name, data_type.clone(), *is_nullable)
+        });
         Ok(Self {
             method: Method::new(input, &settings, model, context)?,
             preference: Preference::new(input, settings.text("prefer"))?,
@@ -175,7 +205,13 @@ impl Step for Dedup {
             Method::Vectors(model) => {
                 let search = vectors::Search {
                     dataset: input,
-                    column: VectorColumn::find(input, name, model.as_ref().map(Model::dimension), settings, context)?,
+                    column: VectorColumn::find(
+                        input,
+                        name,
+                        model.as_ref().map(Model::dimension),
+                        settings,
+                        context,
+                    )?,
                     backend: open_device(settings, context)?,
                     model: model.clone(),
                     clusters: settings.positive("clusters")?,
@@ -192,13 +228,20 @@ impl Step for Dedup {
 
     fn apply(&self, rows: &Rows, demand: &Demand, notes: &[u8]) -> Result<Applied> {
         let positions = (0..rows.batch.num_rows()).map(|row| rows.row_id(row));
-        let found: Vec<Option<Match>> = positions.clone().map(|row| Match::noted(notes, row)).collect();
+        let found: Vec<Option<Match>> =
+            positions.clone().map(|row| Match::noted(notes, row)).collect();
         let column = |field: &FieldRef| -> ArrayRef {
             let found = found.iter();
             match field.name().as_str() {
-                SCORE => Arc::new(Float32Array::from_iter_values(found.map(|own| own.map_or(NO_SCORE, |own| own.score)))),
-                NEAREST_ID => Arc::new(UInt64Array::from_iter(found.map(|own| own.map(|own| self.ids.id(own.nearest))))),
-                _ => Arc::new(UInt64Array::from_iter_values(positions.clone().map(|row| self.ids.id(row)))),
+                SCORE => Arc::new(Float32Array::from_iter_values(
+                    found.map(|own| own.map_or(NO_SCORE, |own| own.score)),
+                )),
+                NEAREST_ID => Arc::new(UInt64Array::from_iter(
+                    found.map(|own| own.map(|own| self.ids.id(own.nearest))),
+                )),
+                _ => Arc::new(UInt64Array::from_iter_values(
+                    positions.clone().map(|row| self.ids.id(row)),
+                )),
             }
         };
         Ok(Applied { columns: demand.columns.iter().map(column).collect(), dropped: Vec::new() })

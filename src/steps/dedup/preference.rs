@@ -18,7 +18,8 @@ pub(super) struct Preference(Option<FieldRef>);
 impl Preference {
     pub fn new(input: &Dataset, expression: Option<&str>) -> Result<Self> {
         let field = expression.map(|text| input.field(text)).transpose().at("option prefer")?;
-        let is_ordered = |own: &DataType| own.is_numeric() || own.is_temporal() || *own == DataType::Boolean;
+        let is_ordered =
+            |own: &DataType| own.is_numeric() || own.is_temporal() || *own == DataType::Boolean;
         match field {
             Some(field) if !is_ordered(field.data_type()) => Err(Error::argument(format!(
                 "option prefer: {} is {}, not a number or a time (use length(…), or CAST(… AS timestamp))",
@@ -36,7 +37,10 @@ impl Preference {
     /// The compared column, and after it the expression.
     pub fn beside(&self, compared: Columns, input: &Dataset) -> Result<Columns> {
         match &self.0 {
-            Some(field) => input.columns(Arc::new(Schema::new([compared.schema.fields()[0].clone(), field.clone()]))),
+            Some(field) => input.columns(Arc::new(Schema::new([
+                compared.schema.fields()[0].clone(),
+                field.clone(),
+            ]))),
             None => Ok(compared),
         }
     }
@@ -52,10 +56,17 @@ impl Preference {
             }
             _ => {
                 let integers = arrow_cast::cast(values, &DataType::Int64)?;
-                integers.as_primitive::<Int64Type>().iter().map(|value| Some(value? as u64 ^ 1 << 63)).collect()
+                integers
+                    .as_primitive::<Int64Type>()
+                    .iter()
+                    .map(|value| Some(value? as u64 ^ 1 << 63))
+                    .collect()
             }
         };
-        Ok(rising.into_iter().map(|value| value.map_or(u64::MAX, |value| (!value).min(u64::MAX - 1))).collect())
+        Ok(rising
+            .into_iter()
+            .map(|value| value.map_or(u64::MAX, |value| (!value).min(u64::MAX - 1)))
+            .collect())
     }
 
     /// A sorter for `budget` that keeps rows of one key in the preferred order.

@@ -22,7 +22,11 @@ pub(super) fn find(
         let texts = Texts::new(rows.batch.column(0))?;
         let ranks = for_workers.ranks(&rows.batch)?;
         let hashed = |row| {
-            Some((rows.row_id(row), ranks[row], xxhash_rust::xxh3::xxh3_128(texts.get(row)?.as_bytes())))
+            Some((
+                rows.row_id(row),
+                ranks[row],
+                xxhash_rust::xxh3::xxh3_128(texts.get(row)?.as_bytes()),
+            ))
         };
         Ok((Vec::from_iter((0..ranks.len()).filter_map(hashed)), ranks.len(), rows.stored))
     };

@@ -81,7 +81,9 @@ impl Search<'_> {
             (model.metric == Metric::Dot, Buffers::new(context.pipeline_bytes()));
         let reading = Reading {
             blocks: dataset.blocks_of(None, context)?,
-            columns: self.preference.beside(dataset.columns(Arc::new(Schema::new([column.field.clone()])))?, dataset)?,
+            columns: self
+                .preference
+                .beside(dataset.columns(Arc::new(Schema::new([column.field.clone()])))?, dataset)?,
             batch_bytes: self.backend.block_bytes(),
             row_ids: true,
         };

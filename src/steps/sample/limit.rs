@@ -39,7 +39,9 @@ pub(crate) fn parse(settings: &Settings) -> Result<Vec<(String, Limit)>> {
     }
     let ratio = |text: &String| match text.trim().parse::<f64>() {
         Ok(ratio) if ratio > 0.0 && ratio <= 1.0 => Ok((format!("{ratio:?}"), Limit::Ratio(ratio))),
-        _ => Err(Error::argument(format!("option ratios takes numbers above 0 and up to 1, not {text}"))),
+        _ => Err(Error::argument(format!(
+            "option ratios takes numbers above 0 and up to 1, not {text}"
+        ))),
     };
     let parse_size = if settings.text("by") == Some("bytes") { parse_bytes } else { parse_count };
     let size = |text: &String| match parse_size(text) {

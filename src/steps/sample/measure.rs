@@ -29,7 +29,11 @@ pub(crate) struct Sizer {
 
 impl Measure {
     /// By the option `by`. Without `tokenizer`, the option of that name opens one if need be.
-    pub fn new(tokenizer: Option<&Tokenizer>, settings: &Settings, context: &Context) -> Result<Self> {
+    pub fn new(
+        tokenizer: Option<&Tokenizer>,
+        settings: &Settings,
+        context: &Context,
+    ) -> Result<Self> {
         let for_tokens = ["tokenizer", "bos", "eos", "special_tokens"];
         match settings.required("by")? {
             "tokens" => Self::tokens(&Tokenizer::for_job(tokenizer, settings, context)?, settings),
@@ -61,7 +65,12 @@ impl Measure {
             Self::Tokens { recipe, .. } => Some(recipe.clone().wide(cache_bytes(context))),
             _ => None,
         };
-        Sizer { measure: self.clone(), encoder, ids: Vec::new(), cancel: context.monitor.cancel.clone() }
+        Sizer {
+            measure: self.clone(),
+            encoder,
+            ids: Vec::new(),
+            cancel: context.monitor.cancel.clone(),
+        }
     }
 }
 
@@ -75,12 +84,14 @@ impl Sizer {
     }
 
     fn size(&mut self, text: &str) -> Result<u64> {
-        let (Measure::Tokens { delimiters, .. }, Some(encoder)) = (&self.measure, &mut self.encoder) else {
+        let (Measure::Tokens { delimiters, .. }, Some(encoder)) =
+            (&self.measure, &mut self.encoder)
+        else {
             return Ok(text.len() as u64);
         };
         self.ids.clear();
-        let is_document =
-            !text.is_empty() && delimiters.around(&mut self.ids, |ids| encoder.encode(text, ids, &self.cancel))?;
+        let is_document = !text.is_empty()
+            && delimiters.around(&mut self.ids, |ids| encoder.encode(text, ids, &self.cancel))?;
         Ok(if is_document { self.ids.len() as u64 } else { 0 })
     }
 }

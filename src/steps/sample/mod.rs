@@ -20,15 +20,18 @@ use crate::dataset::step::{Applied, Demand, Findings, Manner, Step};
 use crate::dataset::{Columns, Dataset, ROW_ID, Reading, Rows, with_added};
 use crate::error::{At, Error, Result};
 use crate::options::{COLUMN, Kind, Settings, Spec, TOKENIZER, Table};
-use crate::runtime::random::hash;
 use crate::runtime::Context;
+use crate::runtime::random::hash;
 use crate::storage::Sorter;
 use crate::tokenize::SPECIAL_TOKENS;
 
 pub(crate) const RATIOS: Spec =
     Spec::new("ratios", Kind::Numbers, "The subset's share of the whole, above 0 and up to 1");
-pub(crate) const SIZES: Spec =
-    Spec::new("sizes", Kind::List, "Or its size outright, such as `10GB` of bytes or `1B` of tokens");
+pub(crate) const SIZES: Spec = Spec::new(
+    "sizes",
+    Kind::List,
+    "Or its size outright, such as `10GB` of bytes or `1B` of tokens",
+);
 pub(crate) const BY: Spec = Spec::new(
     "by",
     Kind::Choice(&["bytes", "rows", "tokens"]),
@@ -39,9 +42,12 @@ pub(crate) const BOS: Spec =
     Spec::new("bos", Kind::Token, "Count this token before each document. Default: `false`");
 pub(crate) const EOS: Spec =
     Spec::new("eos", Kind::Token, "Count this token after each document. Default: `true`");
-pub(crate) const SHUFFLE: Spec =
-    Spec::new("shuffle", Kind::Bool, "Draw the rows uniformly, rather than take the first. They stay in input order")
-        .default("false");
+pub(crate) const SHUFFLE: Spec = Spec::new(
+    "shuffle",
+    Kind::Bool,
+    "Draw the rows uniformly, rather than take the first. They stay in input order",
+)
+.default("false");
 pub(crate) const BALANCE_BY: Spec = Spec::new(
     "balance_by",
     Kind::Text,
@@ -64,11 +70,15 @@ pub(super) static KIND: StepKind = StepKind {
             SHUFFLE,
             BALANCE_BY,
             SEED,
-            Spec { help: "Drop no row, and add `in_sample`, which says whether it is in the subset", ..SCORES },
+            Spec {
+                help: "Drop no row, and add `in_sample`, which says whether it is in the subset",
+                ..SCORES
+            },
             REJECTED,
         ],
         common: &[],
     },
+    example: "stook sample corpus/ --ratios 0.1 --shuffle then pack --tokenizer bytes --output shards/",
     new: Sample::new,
 };
 
@@ -103,7 +113,11 @@ impl Sample {
             schema: with_added(&*input.schema()?, added, SCORES.name)?,
             limit,
             measure,
-            group: settings.text("balance_by").map(|name| input.field(name)).transpose().at("option balance_by")?,
+            group: settings
+                .text("balance_by")
+                .map(|name| input.field(name))
+                .transpose()
+                .at("option balance_by")?,
             has_scores,
             left_out: OnceLock::new(),
             settings,
@@ -114,12 +128,16 @@ impl Sample {
     fn columns(&self, input: &Dataset, context: &Context) -> Result<Columns> {
         let measured = match self.measure {
             Measure::Rows => input.rows_alone()?,
-            _ => input.text_column(self.settings.text("column"), input.blocks_of(None, context)?, context)?,
+            _ => input.text_column(
+                self.settings.text("column"),
+                input.blocks_of(None, context)?,
+                context,
+            )?,
         };
         match &self.group {
-            Some(group) if measured.schema.fields().find(group.name()).is_none() => {
-                input.columns(Arc::new(Schema::new([measured.schema.fields(), &[group.clone()][..]].concat())))
-            }
+            Some(group) if measured.schema.fields().find(group.name()).is_none() => input.columns(
+                Arc::new(Schema::new([measured.schema.fields(), &[group.clone()][..]].concat())),
+            ),
             _ => Ok(measured),
         }
     }
@@ -128,7 +146,12 @@ impl Sample {
     fn draw(&self, input: &Dataset, context: &Context) -> Result<(Sorter, RoaringTreemap, u64)> {
         let blocks = input.blocks_of(None, context)?;
         let meter = context.monitor.meter("sample", "bytes", input.bytes_of(blocks.clone()));
-        let reading = Reading { blocks, columns: self.columns(input, context)?, batch_bytes: 1 << 20, row_ids: true };
+        let reading = Reading {
+            blocks,
+            columns: self.columns(input, context)?,
+            batch_bytes: 1 << 20,
+            row_ids: true,
+        };
         let measure = self.measure.clone();
         let has_groups = self.group.is_some();
         let for_workers = context.clone();

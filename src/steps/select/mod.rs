@@ -18,12 +18,20 @@ pub(super) static KIND: StepKind = StepKind {
         summary: "Keep the rows that meet a condition, and choose or compute columns",
         own: &[
             Spec::new("filter", Kind::Text, "Keep the rows for which this SQL condition is true"),
-            Spec::new("columns", Kind::List, "Names, nested fields, `name=expression` or `*`. Default: all"),
-            Spec { help: "Drop no row, and add `passes`, which says whether the filter holds", ..SCORES },
+            Spec::new(
+                "columns",
+                Kind::List,
+                "Names, nested fields, `name=expression` or `*`. Default: all",
+            ),
+            Spec {
+                help: "Drop no row, and add `passes`, which says whether the filter holds",
+                ..SCORES
+            },
             REJECTED,
         ],
         common: &[],
     },
+    example: "stook dedup corpus/ then select --filter \"length(text) > 200\" --output long/",
     new: Select::new,
 };
 
@@ -39,7 +47,8 @@ struct Select {
 impl Select {
     #[expect(clippy::new_ret_no_self)]
     fn new(input: &Dataset, settings: Arc<Settings>) -> Result<Arc<dyn Step>> {
-        let bound = Query::of_step(settings.text("filter"), settings.list("columns"), &input.schema()?)?;
+        let bound =
+            Query::of_step(settings.text("filter"), settings.list("columns"), &input.schema()?)?;
         let has_scores = settings.flag(SCORES.name);
         if bound.filter.is_none() && (has_scores || settings.is_given(REJECTED.name)) {
             return Err(Error::argument("the options scores and rejected need a filter"));
@@ -58,7 +67,8 @@ impl Select {
     }
 
     fn filter_for(&self, demand: &Demand) -> Option<&Expr> {
-        let is_needed = demand.verdicts || demand.columns.iter().any(|field| self.is_score(field.name()));
+        let is_needed =
+            demand.verdicts || demand.columns.iter().any(|field| self.is_score(field.name()));
         self.bound.filter.as_ref().filter(|_| is_needed)
     }
 
@@ -71,7 +81,10 @@ impl Select {
         let (schema, mut columns, _) = rows.batch.clone().into_parts();
         columns.push(Arc::new(UInt64Array::from_iter_values(ids)));
         let id = Arc::new(Field::new(ROW_ID, DataType::UInt64, false));
-        Ok(RecordBatch::try_new(Arc::new(Schema::new([schema.fields(), &[id][..]].concat())), columns)?)
+        Ok(RecordBatch::try_new(
+            Arc::new(Schema::new([schema.fields(), &[id][..]].concat())),
+            columns,
+        )?)
     }
 }
 
@@ -86,19 +99,29 @@ impl Step for Select {
 
     fn makes(&self, column: &str) -> bool {
         let is_passed_on = |expr: &Expr| {
-            expr.as_field().is_some() && expr.paths()[0] == [column] && !(self.bound.makes_row_id && column == ROW_ID)
+            expr.as_field().is_some()
+                && expr.paths()[0] == [column]
+                && !(self.bound.makes_row_id && column == ROW_ID)
         };
         self.is_score(column) || self.expr_of(column).is_some_and(|expr| !is_passed_on(expr))
     }
 
     fn needs(&self, demand: &Demand) -> Vec<String> {
         let exprs = demand.columns.iter().filter_map(|field| self.expr_of(field.name()));
-        exprs.chain(self.filter_for(demand)).flat_map(Expr::paths).map(|path| path[0].clone()).collect()
+        exprs
+            .chain(self.filter_for(demand))
+            .flat_map(Expr::paths)
+            .map(|path| path[0].clone())
+            .collect()
     }
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
         let mut batch = self.input_of(rows, demand)?;
-        let passes = self.filter_for(demand).map(|filter| filter.passes(&batch)).transpose().at("option filter")?;
+        let passes = self
+            .filter_for(demand)
+            .map(|filter| filter.passes(&batch))
+            .transpose()
+            .at("option filter")?;
         let passes = passes.map(|mask| BooleanArray::new(mask, None));
         let mut dropped = Vec::new();
         if let Some(passes) = passes.as_ref().filter(|_| demand.verdicts) {
@@ -107,8 +130,13 @@ impl Step for Select {
             batch = filter_record_batch(&batch, passes)?;
         }
         let column = |field: &FieldRef| match self.expr_of(field.name()) {
-            Some(expr) => expr.clone().for_column(field)?.evaluate(&batch).at(format_args!("column {:?}", field.name())),
-            None => Ok(Arc::new(passes.clone().expect("a demand for the score runs the filter")) as ArrayRef),
+            Some(expr) => expr
+                .clone()
+                .for_column(field)?
+                .evaluate(&batch)
+                .at(format_args!("column {:?}", field.name())),
+            None => Ok(Arc::new(passes.clone().expect("a demand for the score runs the filter"))
+                as ArrayRef),
         };
         Ok(Applied { columns: demand.columns.iter().map(column).collect::<Result<_>>()?, dropped })
     }

@@ -1,14 +1,14 @@
 //! Coding blocks of rows. Each of a few slots has a queue, so that decoding, copies and kernels overlap.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use super::card::Memory;
 use super::queue::Queue;
 use super::search::{Found, Frame, Prepared, Terms, Words, bytes_for_row, encode};
 use super::{CardMatrix, Cuda};
 use crate::error::Result;
-use crate::runtime::{Cancel, lock};
+use crate::runtime::Cancel;
 use crate::vector::Model;
 use crate::vector::backend::{Coded, Coder, Metric};
 use crate::vector::vectors::Vectors;
@@ -77,7 +77,8 @@ impl CudaCoder {
         );
         let free = self.slots.iter().find_map(|slot| slot.try_lock().ok());
         let mut slot = free.unwrap_or_else(|| {
-            lock(&self.slots[self.turn.fetch_add(1, Ordering::Relaxed) % SLOTS])
+            let turn = self.turn.fetch_add(1, Ordering::Relaxed);
+            self.slots[turn % SLOTS].lock().unwrap_or_else(PoisonError::into_inner)
         });
         if slot.as_ref().is_none_or(|slot| slot.capacity < capacity) {
             *slot = None;
