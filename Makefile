@@ -86,7 +86,7 @@ test-storage: build $(VENV)/tests.installed
 
 lint: $(VENV)/tests.installed
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
+	rustfmt --check --edition 2024 src/steps/*/mod.rs bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
 	nice cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -99,7 +99,7 @@ generate: $(VENV)/tests.installed
 
 format: $(VENV)/tests.installed
 	cargo fmt --all
-	rustfmt --edition 2024 bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
+	rustfmt --edition 2024 src/steps/*/mod.rs bindings/lance/src/lib.rs fuzz/src/lib.rs fuzz/targets/*.rs
 	$(BIN)/ruff format
 
 # BENCH names some of the benchmarks: make bench BENCH=pack

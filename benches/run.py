@@ -7,6 +7,7 @@ from pathlib import Path
 import frameworks
 from harness import Table
 
+import chain
 import dedup
 import load
 import pack
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "kmeans": vector.kmeans,
     "ivfpq": vector.index,
     "dedup": dedup.speed,
+    "chain": chain.speed,
     "torch": frameworks.torch,
     "ray": frameworks.ray,
 }

@@ -2,11 +2,21 @@
  *
  * - A call returns STOOK_OK or a failure's status. Its last argument may be NULL; otherwise it
  *   receives an error to free, or NULL on success. A `report` argument is optional in the same way.
- * - Each handle has a `_free`, which accepts NULL. Any number of threads may share a const handle.
+ * - Each handle has a `_free`, which accepts NULL.
  * - Strings are UTF-8 and end in NUL. Every pointer is NULL or valid, and no call keeps one.
  * - What a call hands out stays valid after the handles that it came from are freed.
  * - A callback may run on any thread, concurrently. A status other than STOOK_OK stops the call.
  *   Its `release` may be NULL, and runs once after its last use, even if setting the callback failed.
+ *
+ * Which calls on one handle may overlap:
+ * - Any that take it as const: datasets, tokenizers, models, batches, reports, errors and cancel
+ *   switches are only ever taken so. A call that changes options must overlap no other on them.
+ * - Any on a loader or a stream. They take turns. One from its own callback fails instead.
+ * - None with its `_free`, or with a stream's `release`. To stop a call that is under way on another
+ *   thread, trigger its cancel switch or call stook_loader_close; free the handle once it is back.
+ *
+ * A forked child may use the handles that it inherits. Reading that began before the fork fails
+ * there, as does each call on a loader or a stream that another thread was using just then.
  */
 
 #ifndef STOOK_H
@@ -31,7 +41,8 @@ typedef struct stook_dataset stook_dataset;
 // Why a call failed.
 typedef struct stook_error stook_error;
 
-// Gives one rank's batches, one epoch after another. It is for one thread at a time.
+// Gives one rank's batches, one epoch after another. Calls from several threads take turns.
+// A call from one of its own callbacks fails, except for stook_loader_close.
 typedef struct stook_loader stook_loader;
 
 // Centroids, and perhaps a PQ codebook.
@@ -217,6 +228,14 @@ stook_status stook_dataset_from_dlpack(struct DLManagedTensorVersioned *tensor,
                                        struct stook_dataset **out,
                                        struct stook_error **error);
 
+// A new dataset: this one, and then the step of this name, such as "dedup". No row is read until a
+// job needs it. docs/steps.md lists the steps. `dataset` may be freed first.
+stook_status stook_dataset_then(const struct stook_dataset *dataset,
+                                const char *step,
+                                const struct stook_options *options,
+                                struct stook_dataset **out,
+                                struct stook_error **error);
+
 // The columns, as a struct type.
 stook_status stook_dataset_schema(const struct stook_dataset *dataset,
                                   struct ArrowSchema *out,
@@ -257,7 +276,7 @@ stook_status stook_loader_schema(const struct stook_loader *loader,
                                  struct ArrowSchema *out,
                                  struct stook_error **error);
 
-// Small JSON, the same on every rank. It lives until this is called again, or the loader is freed.
+// Small JSON, the same on every rank. It lives until this thread calls this again, or the loader is freed.
 stook_status stook_loader_state(struct stook_loader *loader,
                                 const char **out,
                                 struct stook_error **error);
@@ -284,6 +303,11 @@ stook_status stook_loader_report(const struct stook_loader *loader,
                                  struct stook_report **report,
                                  struct stook_error **error);
 
+// Stops its work for good, and waits for its threads unless one of its own callbacks calls this.
+// It may overlap any call but stook_loader_free. That call, and each later one, fails.
+void stook_loader_close(struct stook_loader *loader);
+
+// Closes it first.
 void stook_loader_free(struct stook_loader *loader);
 
 // Describes the caller's `rows` x `dimension` numbers as a tensor, for stook_dataset_from_dlpack or

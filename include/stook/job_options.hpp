@@ -84,6 +84,16 @@ inline std::string to_string(Layout value) {
   return std::to_string(static_cast<int>(value));
 }
 
+enum class Method { Exact, Vectors };
+
+inline std::string to_string(Method value) {
+  switch (value) {
+    case Method::Exact: return "exact";
+    case Method::Vectors: return "vectors";
+  }
+  return std::to_string(static_cast<int>(value));
+}
+
 enum class Metric { L2, Cosine, Dot };
 
 inline std::string to_string(Metric value) {
@@ -206,6 +216,8 @@ struct DatasetOptions {
   std::optional<std::uint64_t> limit{};
   /// Add `_rowid`, each row's position before the filter; for Lance, its own id. Default: false
   std::optional<bool> with_row_id{};
+  /// Add `_file`, the path of each row's file. Default: false
+  std::optional<bool> with_file{};
   /// Keep only files whose path holds one of these texts
   std::vector<std::string> include{};
   /// Then keep only the first files, this share of them. Default: 1
@@ -218,6 +230,8 @@ struct DatasetOptions {
   std::optional<std::string> revision{};
   /// How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each
   std::optional<std::uint64_t> infer_bytes{};
+  /// The field of a JSON document whose list holds the rows, such as `data` or `result.items`
+  std::optional<std::string> field{};
   /// What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell
   std::optional<std::string> delimiter{};
   /// Whether a CSV file's first row names the columns. Default: true
@@ -226,6 +240,10 @@ struct DatasetOptions {
   std::optional<bool> quoted{};
   /// Lines to pass over at the top of a CSV file. Default: a title, if there is one
   std::optional<std::uint64_t> skip_lines{};
+  /// The character that comes before a quote inside a quoted CSV field, such as `\`. Default: another quote
+  std::optional<std::string> escape{};
+  /// The width of an id in token files that do not tell it: 16 or 32. Default: 16
+  std::optional<std::uint64_t> id_bits{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -250,16 +268,20 @@ struct DatasetOptions {
     detail::put(options, "schema", schema);
     detail::put(options, "limit", limit);
     detail::put(options, "with_row_id", with_row_id);
+    detail::put(options, "with_file", with_file);
     detail::put(options, "include", include);
     detail::put(options, "file_fraction", file_fraction);
     detail::put(options, "subset", subset);
     detail::put(options, "split", split);
     detail::put(options, "revision", revision);
     detail::put(options, "infer_bytes", infer_bytes);
+    detail::put(options, "field", field);
     detail::put(options, "delimiter", delimiter);
     detail::put(options, "header", header);
     detail::put(options, "quoted", quoted);
     detail::put(options, "skip_lines", skip_lines);
+    detail::put(options, "escape", escape);
+    detail::put(options, "id_bits", id_bits);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
@@ -1064,14 +1086,20 @@ struct IndexOptions {
 struct DedupOptions {
   /// A vector or text column. Default: `vector`, else `text`, else `content`
   std::optional<std::string> column{};
+  /// Equal texts, or near vectors. Default: as the column's type says
+  std::optional<Method> method{};
   /// A folder that `cluster` wrote. Default: clusters are trained on the spot
   std::optional<std::string> model{};
   /// The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows
   std::optional<std::uint64_t> clusters{};
   /// Remove a row whose score, a cosine, is above this. Default: 0.95
   std::optional<double> threshold{};
+  /// An expression that gives a number or a time. Of duplicates, the row with the highest stays. Default: the first
+  std::optional<std::string> prefer{};
   /// Give every row, with `_rowid`, `score` and `nearest_id`. Default: false
   std::optional<bool> scores{};
+  /// A folder for the dropped rows, each with its `reason`
+  std::optional<std::string> rejected{};
   /// Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip
   std::optional<Invalid> invalid{};
   /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
@@ -1113,10 +1141,13 @@ struct DedupOptions {
   operator Options() const {
     Options options(hooks);
     detail::put(options, "column", column);
+    detail::put(options, "method", method);
     detail::put(options, "model", model);
     detail::put(options, "clusters", clusters);
     detail::put(options, "threshold", threshold);
+    detail::put(options, "prefer", prefer);
     detail::put(options, "scores", scores);
+    detail::put(options, "rejected", rejected);
     detail::put(options, "invalid", invalid);
     detail::put(options, "device", device);
     detail::put(options, "precision", precision);
@@ -1135,6 +1166,154 @@ struct DedupOptions {
     detail::put(options, "overwrite", overwrite);
     detail::put(options, "on_error", on_error);
     detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
+/// Keep the rows that meet a condition, and choose or compute columns.
+struct SelectStepOptions {
+  /// Keep the rows for which this SQL condition is true
+  std::optional<std::string> filter{};
+  /// Names, nested fields, `name=expression` or `*`. Default: all
+  std::vector<std::string> columns{};
+  /// Drop no row, and add `passes`, which says whether the filter holds. Default: false
+  std::optional<bool> scores{};
+  /// A folder for the dropped rows, each with its `reason`
+  std::optional<std::string> rejected{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "filter", filter);
+    detail::put(options, "columns", columns);
+    detail::put(options, "scores", scores);
+    detail::put(options, "rejected", rejected);
+    return options;
+  }
+};
+
+/// Keep one subset of the rows.
+struct SampleStepOptions {
+  /// The subset's share of the whole, above 0 and up to 1
+  std::vector<double> ratios{};
+  /// Or its size outright, such as `10GB` of bytes or `1B` of tokens
+  std::vector<std::string> sizes{};
+  /// The text column. Default: `text`, else `content`
+  std::optional<std::string> column{};
+  /// What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes
+  std::optional<By> by{};
+  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  std::optional<std::string> tokenizer{};
+  /// Count this token before each document. Default: `false`
+  std::optional<Token> bos{};
+  /// Count this token after each document. Default: `true`
+  std::optional<Token> eos{};
+  /// Special tokens that become their id where a document spells them, or `all`. Others are plain text
+  std::vector<std::string> special_tokens{};
+  /// Draw the rows uniformly, rather than take the first. They stay in input order. Default: false
+  std::optional<bool> shuffle{};
+  /// Draw evenly from the groups of this column, and take small ones whole
+  std::optional<std::string> balance_by{};
+  /// Seeds its random choices. Default: the dataset's
+  std::optional<std::uint64_t> seed{};
+  /// Drop no row, and add `in_sample`, which says whether it is in the subset. Default: false
+  std::optional<bool> scores{};
+  /// A folder for the dropped rows, each with its `reason`
+  std::optional<std::string> rejected{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "ratios", ratios);
+    detail::put(options, "sizes", sizes);
+    detail::put(options, "column", column);
+    detail::put(options, "by", by);
+    detail::put(options, "tokenizer", tokenizer);
+    detail::put(options, "bos", bos);
+    detail::put(options, "eos", eos);
+    detail::put(options, "special_tokens", special_tokens);
+    detail::put(options, "shuffle", shuffle);
+    detail::put(options, "balance_by", balance_by);
+    detail::put(options, "seed", seed);
+    detail::put(options, "scores", scores);
+    detail::put(options, "rejected", rejected);
+    return options;
+  }
+};
+
+/// Add each row's `partition` and `distance`.
+struct AssignStepOptions {
+  /// A folder that `cluster` wrote
+  std::optional<std::string> model{};
+  /// The vector column. Default: `vector`
+  std::optional<std::string> column{};
+  /// Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip
+  std::optional<Invalid> invalid{};
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
+  std::optional<std::string> device{};
+  /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
+  std::optional<Precision> precision{};
+  /// Drop no row: an invalid one gets nulls. Default: false
+  std::optional<bool> scores{};
+  /// A folder for the dropped rows, each with its `reason`
+  std::optional<std::string> rejected{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "model", model);
+    detail::put(options, "column", column);
+    detail::put(options, "invalid", invalid);
+    detail::put(options, "device", device);
+    detail::put(options, "precision", precision);
+    detail::put(options, "scores", scores);
+    detail::put(options, "rejected", rejected);
+    return options;
+  }
+};
+
+/// Remove rows whose vector is near an earlier one, or whose text came before.
+struct DedupStepOptions {
+  /// A vector or text column. Default: `vector`, else `text`, else `content`
+  std::optional<std::string> column{};
+  /// Equal texts, or near vectors. Default: as the column's type says
+  std::optional<Method> method{};
+  /// A folder that `cluster` wrote. Default: clusters are trained on the spot
+  std::optional<std::string> model{};
+  /// The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows
+  std::optional<std::uint64_t> clusters{};
+  /// Remove a row whose score, a cosine, is above this. Default: 0.95
+  std::optional<double> threshold{};
+  /// An expression that gives a number or a time. Of duplicates, the row with the highest stays. Default: the first
+  std::optional<std::string> prefer{};
+  /// Give every row, with `_rowid`, `score` and `nearest_id`. Default: false
+  std::optional<bool> scores{};
+  /// A folder for the dropped rows, each with its `reason`
+  std::optional<std::string> rejected{};
+  /// Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip
+  std::optional<Invalid> invalid{};
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu
+  std::optional<std::string> device{};
+  /// With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto
+  std::optional<Precision> precision{};
+  /// Seeds its random choices. Default: the dataset's
+  std::optional<std::uint64_t> seed{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "column", column);
+    detail::put(options, "method", method);
+    detail::put(options, "model", model);
+    detail::put(options, "clusters", clusters);
+    detail::put(options, "threshold", threshold);
+    detail::put(options, "prefer", prefer);
+    detail::put(options, "scores", scores);
+    detail::put(options, "rejected", rejected);
+    detail::put(options, "invalid", invalid);
+    detail::put(options, "device", device);
+    detail::put(options, "precision", precision);
+    detail::put(options, "seed", seed);
     return options;
   }
 };

@@ -1,13 +1,9 @@
 """The keywords of each call. Generated from the option tables by `make generate`; do not edit."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ._keywords import Hooks, Spelled, Text
-
-if TYPE_CHECKING:
-    from ._model import Model
-    from ._tokenizer import Tokenizer
+from ._keywords import Hooks, OpenModel, OpenTokenizer, Spelled, Text
 
 
 class DatasetOptions(Hooks, total=False):
@@ -25,6 +21,8 @@ class DatasetOptions(Hooks, total=False):
     """Keep only this many rows, after the filter"""
     with_row_id: bool | None
     """Add `_rowid`, each row's position before the filter; for Lance, its own id. Default: false"""
+    with_file: bool | None
+    """Add `_file`, the path of each row's file. Default: false"""
     include: Spelled | None
     """Keep only files whose path holds one of these texts"""
     file_fraction: float | None
@@ -37,6 +35,8 @@ class DatasetOptions(Hooks, total=False):
     """A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest"""
     infer_bytes: int | str | None
     """How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each"""
+    field: Text | None
+    """The field of a JSON document whose list holds the rows, such as `data` or `result.items`"""
     delimiter: Text | None
     """What separates a CSV file's fields. Default: a comma, semicolon, tab or bar, as its first lines tell"""
     header: bool | None
@@ -45,6 +45,10 @@ class DatasetOptions(Hooks, total=False):
     """Whether a CSV field that starts with a double quote ends at the next lone one. Default: true"""
     skip_lines: int | str | None
     """Lines to pass over at the top of a CSV file. Default: a title, if there is one"""
+    escape: Text | None
+    """The character that comes before a quote inside a quoted CSV field, such as `\`. Default: another quote"""
+    id_bits: int | str | None
+    """The width of an id in token files that do not tell it: 16 or 32. Default: 16"""
     threads: int | str | None
     """Worker threads. Default: the CPUs that the process may use"""
     memory: int | str | None
@@ -158,7 +162,7 @@ class SampleOptions(DatasetOptions, total=False):
     """The text column. Default: `text`, else `content`"""
     by: Literal["bytes", "rows", "tokens"] | None
     """What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes"""
-    tokenizer: "Text | Tokenizer | None"
+    tokenizer: Text | OpenTokenizer | None
     """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
     bos: bool | int | str | None
     """Count this token before each document. Default: `false`"""
@@ -183,7 +187,7 @@ class SampleOptions(DatasetOptions, total=False):
 class PackOptions(DatasetOptions, total=False):
     """Tokenize documents into shards."""
 
-    tokenizer: "Text | Tokenizer | None"
+    tokenizer: Text | OpenTokenizer | None
     """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
     column: Text | None
     """The text column. Default: `text`, else `content`"""
@@ -241,7 +245,7 @@ class VerifyOptions(Hooks, total=False):
 class ShowOptions(Hooks, total=False):
     """Decode some of a pack back to text."""
 
-    tokenizer: "Text | Tokenizer | None"
+    tokenizer: Text | OpenTokenizer | None
     """The pack's tokenizer. Default: the one that its manifest names"""
     start: int | str | None
     """The first document to show, counted from 0. For `best_fit`, the first row. Default: 0"""
@@ -350,7 +354,7 @@ class ClusterOptions(DatasetOptions, total=False):
     """The most rounds of k-means. 0 keeps the centroids of `init`. Default: 50"""
     tolerance: float | None
     """Stop when a round lowers the error by less than this share. Default: 1e-4"""
-    init: "Text | Model | None"
+    init: Text | OpenModel | None
     """Start from the centroids in this model or `.npy` file"""
     invalid: Literal["skip", "fail"] | None
     """Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip"""
@@ -367,7 +371,7 @@ class ClusterOptions(DatasetOptions, total=False):
 class AssignOptions(DatasetOptions, total=False):
     """Give each row its partition, distance and PQ code."""
 
-    model: "Text | Model | None"
+    model: Text | OpenModel | None
     """A folder that `cluster` wrote"""
     column: Text | None
     """The vector column. Default: `vector`"""
@@ -414,7 +418,7 @@ class AssignOptions(DatasetOptions, total=False):
 class IndexOptions(DatasetOptions, total=False):
     """Join the codes that `assign` wrote into a faiss IndexIVFPQ."""
 
-    model: "Text | Model | None"
+    model: Text | OpenModel | None
     """A folder that `cluster` wrote"""
     output: Text | None
     """The file to write"""
@@ -425,14 +429,20 @@ class DedupOptions(DatasetOptions, total=False):
 
     column: Text | None
     """A vector or text column. Default: `vector`, else `text`, else `content`"""
-    model: "Text | Model | None"
+    method: Literal["exact", "vectors"] | None
+    """Equal texts, or near vectors. Default: as the column's type says"""
+    model: Text | OpenModel | None
     """A folder that `cluster` wrote. Default: clusters are trained on the spot"""
     clusters: int | str | None
     """The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows"""
     threshold: float | None
     """Remove a row whose score, a cosine, is above this. Default: 0.95"""
+    prefer: Text | None
+    """An expression that gives a number or a time. Of duplicates, the row with the highest stays. Default: the first"""
     scores: bool | None
     """Give every row, with `_rowid`, `score` and `nearest_id`. Default: false"""
+    rejected: Text | None
+    """A folder for the dropped rows, each with its `reason`"""
     invalid: Literal["skip", "fail"] | None
     """Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip"""
     device: Text | None
@@ -455,3 +465,95 @@ class DedupOptions(DatasetOptions, total=False):
     """The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set"""
     report: Text | None
     """Also write the report, with charts, to this `.html` file"""
+
+
+class SelectStepOptions(Hooks, total=False):
+    """Keep the rows that meet a condition, and choose or compute columns."""
+
+    filter: Text | None
+    """Keep the rows for which this SQL condition is true"""
+    columns: Spelled | None
+    """Names, nested fields, `name=expression` or `*`. Default: all"""
+    scores: bool | None
+    """Drop no row, and add `passes`, which says whether the filter holds. Default: false"""
+    rejected: Text | None
+    """A folder for the dropped rows, each with its `reason`"""
+
+
+class SampleStepOptions(Hooks, total=False):
+    """Keep one subset of the rows."""
+
+    ratios: Sequence[float] | None
+    """The subset's share of the whole, above 0 and up to 1"""
+    sizes: Spelled | None
+    """Or its size outright, such as `10GB` of bytes or `1B` of tokens"""
+    column: Text | None
+    """The text column. Default: `text`, else `content`"""
+    by: Literal["bytes", "rows", "tokens"] | None
+    """What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes"""
+    tokenizer: Text | OpenTokenizer | None
+    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    bos: bool | int | str | None
+    """Count this token before each document. Default: `false`"""
+    eos: bool | int | str | None
+    """Count this token after each document. Default: `true`"""
+    special_tokens: Spelled | None
+    """Special tokens that become their id where a document spells them, or `all`. Others are plain text"""
+    shuffle: bool | None
+    """Draw the rows uniformly, rather than take the first. They stay in input order. Default: false"""
+    balance_by: Text | None
+    """Draw evenly from the groups of this column, and take small ones whole"""
+    seed: int | str | None
+    """Seeds its random choices. Default: the dataset's"""
+    scores: bool | None
+    """Drop no row, and add `in_sample`, which says whether it is in the subset. Default: false"""
+    rejected: Text | None
+    """A folder for the dropped rows, each with its `reason`"""
+
+
+class AssignStepOptions(Hooks, total=False):
+    """Add each row's `partition` and `distance`."""
+
+    model: Text | OpenModel | None
+    """A folder that `cluster` wrote"""
+    column: Text | None
+    """The vector column. Default: `vector`"""
+    invalid: Literal["skip", "fail"] | None
+    """Rows that are null or not finite, or zero under `cosine`, are left out and counted, or are an error. Default: skip"""
+    device: Text | None
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu"""
+    precision: Literal["auto", "f32"] | None
+    """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
+    scores: bool | None
+    """Drop no row: an invalid one gets nulls. Default: false"""
+    rejected: Text | None
+    """A folder for the dropped rows, each with its `reason`"""
+
+
+class DedupStepOptions(Hooks, total=False):
+    """Remove rows whose vector is near an earlier one, or whose text came before."""
+
+    column: Text | None
+    """A vector or text column. Default: `vector`, else `text`, else `content`"""
+    method: Literal["exact", "vectors"] | None
+    """Equal texts, or near vectors. Default: as the column's type says"""
+    model: Text | OpenModel | None
+    """A folder that `cluster` wrote. Default: clusters are trained on the spot"""
+    clusters: int | str | None
+    """The most clusters to train. Default: the square root of the rows; 1 up to 10,000 rows"""
+    threshold: float | None
+    """Remove a row whose score, a cosine, is above this. Default: 0.95"""
+    prefer: Text | None
+    """An expression that gives a number or a time. Of duplicates, the row with the highest stays. Default: the first"""
+    scores: bool | None
+    """Give every row, with `_rowid`, `score` and `nearest_id`. Default: false"""
+    rejected: Text | None
+    """A folder for the dropped rows, each with its `reason`"""
+    invalid: Literal["skip", "fail"] | None
+    """Rows that are null, zero or not finite stay without being compared, or are an error. Default: skip"""
+    device: Text | None
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a card if there is one. Default: cpu"""
+    precision: Literal["auto", "f32"] | None
+    """With `f32`, a card narrows the candidates without its tensor cores. The results are the same. Default: auto"""
+    seed: int | str | None
+    """Seeds its random choices. Default: the dataset's"""

@@ -19,7 +19,7 @@ from stook._keywords import Text, absolute, progress_function
 
 __all__ = ["Datasink", "Datasource", "assign", "pack", "read", "scan"]
 
-Inputs = Text | Sequence[Text]
+Inputs = Text | Sequence[Text] | stook.Dataset
 RETRIES = 3
 
 
@@ -34,12 +34,14 @@ class _Plan:
         }
         with tempfile.TemporaryDirectory() as folder:
             self.info = stook.info(data, **opening | {"output": f"{folder}/plan.json"})
-            self.text = Path(folder, "plan.json").read_bytes()
+            # A plan with steps has its selections beside it.
+            self.files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
     def open(self) -> stook.Dataset:
-        with tempfile.NamedTemporaryFile(suffix=".json") as file:
-            Path(file.name).write_bytes(self.text)
-            return stook.Dataset(file.name, **self.options)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in self.files.items():
+                Path(folder, name).write_bytes(content)
+            return stook.Dataset(f"{folder}/plan.json", **self.options)
 
 
 def _threads(options: Mapping[str, Any]) -> dict[str, int]:

@@ -1,0 +1,27 @@
+"""A method of `Dataset` for each step. Generated from the table of steps by `make generate`; do not edit."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self, Unpack
+
+from . import options as keywords
+
+
+class Steps(ABC):
+    @abstractmethod
+    def then(self, step: str, **options: Any) -> Self: ...
+
+    def select(self, **options: Unpack[keywords.SelectStepOptions]) -> Self:
+        """Keep the rows that meet a condition, and choose or compute columns."""
+        return self.then("select", **options)
+
+    def sample(self, **options: Unpack[keywords.SampleStepOptions]) -> Self:
+        """Keep one subset of the rows."""
+        return self.then("sample", **options)
+
+    def assign(self, **options: Unpack[keywords.AssignStepOptions]) -> Self:
+        """Add each row's `partition` and `distance`."""
+        return self.then("assign", **options)
+
+    def dedup(self, **options: Unpack[keywords.DedupStepOptions]) -> Self:
+        """Remove rows whose vector is near an earlier one, or whose text came before."""
+        return self.then("dedup", **options)
