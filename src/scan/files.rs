@@ -129,17 +129,18 @@ impl<'a> Writing<'a> {
             (group, bytes)
         });
         let lane: Lane<Result<Group>> = Box::new(groups);
-        let encoded = Ordered::start(
-            self.job.context,
-            self.job.context.pipeline_bytes(),
-            std::iter::once(lane),
-            move || {
-                let encoder = encoder.clone();
-                move |group: Result<Group>| {
-                    group.and_then(|group| Ok((group.folder, encoder.encode(&group.batches)?)))
-                }
-            },
-        )?;
+        let context = self.job.context;
+        // The rows that wait for their partition's group take memory too.
+        let budget = match self.keys.is_empty() {
+            true => context.pipeline_bytes(),
+            false => context.pipeline_bytes().min(context.memory / 8),
+        };
+        let encoded = Ordered::start(context, budget, std::iter::once(lane), move || {
+            let encoder = encoder.clone();
+            move |group: Result<Group>| {
+                group.and_then(|group| Ok((group.folder, encoder.encode(&group.batches)?)))
+            }
+        })?;
         Ok((encoded, report))
     }
 

@@ -12,7 +12,7 @@ use crate::dataset::write::partition_folder;
 use crate::error::Result;
 
 /// Over all partitions. It is not `memory`, which must not change the files.
-const MOST_PENDING_BYTES: usize = 128 << 20;
+const MOST_PENDING_BYTES: usize = 80 << 20;
 
 #[derive(Default)]
 pub(super) struct Group {

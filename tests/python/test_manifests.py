@@ -126,6 +126,7 @@ def test_subsets_are_not_read_together(source, out, tmp_path):
         assert all(
             word in message for word in ["in_0.1_subsample", "in_0.5_subsample", "in_val", "overlap", "validation"]
         )
+    assert "overlap" in fails("scan", *(path.name for path in out.glob("*.jsonl")), code=2, process={"cwd": out})
     assert rows(out, include="0.5_") == rows(out / "*0.5*") == rows(out / "in_0.5_subsample.jsonl")
 
 
@@ -188,9 +189,16 @@ def test_more_partitions_and_subsets_than_descriptors(tmp_path):
     stook("scan", source, output=tmp_path / "many", partition_by="k")
     assert snapshot(tmp_path / "few") == snapshot(tmp_path / "many")
     assert capi.read(tmp_path / "few").sort_by("id").equals(table)
-    sizes = range(4901, 5001)
+    sizes = range(1, 101)
     report = stook(
         "sample", source, by="rows", sizes=",".join(map(str, sizes)), output=tmp_path / "subsets", process=few
     )
     assert [subset["rows"] for subset in report["subsets"]] == list(sizes)
-    assert parse_lines((tmp_path / "subsets/in_5000_subsample.jsonl").read_bytes()) == table.to_pylist()
+    assert parse_lines((tmp_path / "subsets/in_100_subsample.jsonl").read_bytes()) == table.to_pylist()[:100]
+
+
+def test_large_files_of_many_partitions(tmp_path):
+    table = pa.table({"k": [n % 8 for n in range(800)], "text": [f"{n:08}" * 2000 for n in range(800)]})
+    source = write_parquet(tmp_path / "in.parquet", table)
+    stook("scan", source, output=tmp_path / "out", partition_by="k", output_format="arrow")
+    assert capi.read(tmp_path / "out", columns=["k", "text"]).sort_by("text").equals(table)

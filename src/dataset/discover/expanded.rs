@@ -59,10 +59,12 @@ fn globs_of(files: &[&Location]) -> Result<Vec<(Location, String, usize)>> {
         let mut folder = file.parent();
         loop {
             let name = folder.to_string();
-            if !has_notes.contains_key(&name) {
-                has_notes.insert(name.clone(), !notes_in(&folder)?.is_empty());
-            }
-            if has_notes[&name] {
+            let is_described = match has_notes.get(&name) {
+                Some(&known) => known,
+                None => !notes_in(&folder)?.is_empty(),
+            };
+            has_notes.insert(name.clone(), is_described);
+            if is_described {
                 globs.entry((name, pattern)).or_insert((folder, 0)).1 += 1;
                 break;
             }

@@ -10,8 +10,6 @@ mod saved;
 mod tables;
 mod tree;
 
-use std::collections::HashSet;
-
 use choose::{Chosen, choose};
 use input::{Content, Input};
 
@@ -103,10 +101,8 @@ pub(super) fn discover(uris: &[&str], settings: &Settings, context: &Context) ->
             ));
         }
     }
-    let read: HashSet<&str> =
-        all.files.iter().map(|listed| listed.file.location.as_str()).collect();
     for subsets in descriptions.iter().flat_map(|description| &description.subsets) {
-        outputs::refuse_overlap(subsets, |file| read.contains(file.location.as_str()))?;
+        outputs::refuse_overlap(subsets, &all.files)?;
     }
     Ok(all)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Listed;
 use super::described::Description;
 use super::tree::{Site, Tree};
 use crate::dataset::write::{Manifest, Marker, OutputKind, Written, writer_of};
@@ -48,9 +49,13 @@ pub(super) fn check(
     Ok(())
 }
 
-/// Refuses to read two subsets of one input. `is_read` tells the files that the options leave.
-pub(super) fn refuse_overlap(subsets: &[File], is_read: impl Fn(&File) -> bool) -> Result<()> {
-    let read: Vec<&File> = subsets.iter().filter(|file| is_read(file)).collect();
+/// Refuses to read two subsets of one input. `chosen` are the files that the options leave.
+pub(super) fn refuse_overlap(subsets: &[File], chosen: &[Listed]) -> Result<()> {
+    fn path(file: &File) -> &str {
+        file.location.as_str().trim_start_matches("./")
+    }
+    let is_read = |subset: &&File| chosen.iter().any(|listed| path(&listed.file) == path(subset));
+    let read: Vec<&File> = subsets.iter().filter(is_read).collect();
     let [first, _, ..] = read[..] else { return Ok(()) };
     Err(Error::argument(format!(
         "{} holds the subsets {} of one dataset; subsets overlap, and one named val is held out for validation (name one of them)",

@@ -68,16 +68,21 @@ impl Claim<'_> {
         if !context.overwrite && !is_resumed {
             output.check_free(&files, &other_runs)?;
         }
-        let others_subsets = match kind {
+        let staying_subsets = match kind {
             OutputKind::Subsets => output.subsets_besides(&files)?,
             _ => Vec::new(),
         };
         output.note_progress()?;
         output.marker.confirm()?;
         output.is_clean = false;
+        output.folder.sync_folder()?;
+        // Subsets that stay need their manifest, even if this job fails.
+        if staying_subsets.is_empty() {
+            output.place.remove_file()?;
+        }
         output.remove(&other_runs, &files, context)?;
         output.is_clean = output.manifest.files.is_empty();
-        output.manifest.files.extend(others_subsets);
+        output.manifest.files.extend(staying_subsets);
         Ok(output)
     }
 }
@@ -133,8 +138,6 @@ impl OutputFolder {
     }
 
     fn remove(&self, other_runs: &[OtherRun], files: &[String], context: &Context) -> Result<()> {
-        self.folder.sync_folder()?;
-        self.place.remove_file()?;
         // Of a run with another number of tasks, task `i` of `n` answers for every `n`-th part.
         for OtherRun { name, task } in other_runs {
             if !Task::answers_for(self.manifest.task, task.map(|task| task.index)) {
