@@ -32,9 +32,13 @@ pub(super) fn check(
     output.check_packs()?;
     let mut labels_of_parts = Vec::new();
     for (label, tasks) in output.tasks_by_label() {
-        match OutputKind::stem_of_subsets(label) {
-            Some(stem) => description.subsets.push(output.subsets(label, stem)?),
-            None => labels_of_parts.push((label, tasks)),
+        if OutputKind::of_rows(label) == OutputKind::Parts {
+            labels_of_parts.push((label, tasks));
+            continue;
+        }
+        // A sample has no tasks, but its input's name may end like one.
+        for task in tasks {
+            description.subsets.push(output.subsets(&format!("{label}{}", Task::suffix(task)))?);
         }
     }
     let manifests = output.manifests_of_parts(&labels_of_parts)?;
@@ -137,8 +141,8 @@ impl<'a> Output<'a> {
         Manifest::load(&place)?.ok_or_else(gone)
     }
 
-    fn subsets(&self, label: &str, stem: &str) -> Result<Vec<File>> {
-        let start = format!("{stem}_");
+    fn subsets(&self, label: &str) -> Result<Vec<File>> {
+        let start = format!("{}_", OutputKind::stem_of_subsets(label));
         let candidates: Vec<&String> =
             self.paths.iter().filter(|path| path.starts_with(&start)).collect();
         if candidates.len() < 2 {

@@ -51,9 +51,9 @@ impl OutputKind {
         format!("{SUBSETS}{stem}")
     }
 
-    /// The start of the subsets' names, if the label is a sample's.
-    pub fn stem_of_subsets(label: &str) -> Option<&str> {
-        label.strip_prefix(SUBSETS)
+    /// The start of the subsets' names, from a sample's label.
+    pub fn stem_of_subsets(label: &str) -> &str {
+        label.strip_prefix(SUBSETS).unwrap_or(label)
     }
 
     /// For the label of a job that writes rows.
