@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Listed;
 use super::described::Description;
 use super::tree::{Site, Tree};
 use crate::dataset::write::{Manifest, Marker, OutputKind, Written, writer_of};
@@ -31,9 +32,13 @@ pub(super) fn check(
     output.check_packs()?;
     let mut labels_of_parts = Vec::new();
     for (label, tasks) in output.tasks_by_label() {
-        match OutputKind::stem_of_subsets(label) {
-            Some(stem) => description.subsets.push(output.subsets(label, stem)?),
-            None => labels_of_parts.push((label, tasks)),
+        if OutputKind::of_rows(label) == OutputKind::Parts {
+            labels_of_parts.push((label, tasks));
+            continue;
+        }
+        // A sample has no tasks, but its input's name may end like one.
+        for task in tasks {
+            description.subsets.push(output.subsets(&format!("{label}{}", Task::suffix(task)))?);
         }
     }
     let manifests = output.manifests_of_parts(&labels_of_parts)?;
@@ -48,9 +53,13 @@ pub(super) fn check(
     Ok(())
 }
 
-/// Refuses to read two subsets of one input. `is_read` tells the files that the options leave.
-pub(super) fn refuse_overlap(subsets: &[File], is_read: impl Fn(&File) -> bool) -> Result<()> {
-    let read: Vec<&File> = subsets.iter().filter(|file| is_read(file)).collect();
+/// Refuses to read two subsets of one input. `chosen` are the files that the options leave.
+pub(super) fn refuse_overlap(subsets: &[File], chosen: &[Listed]) -> Result<()> {
+    fn path(file: &File) -> &str {
+        file.location.as_str().trim_start_matches("./")
+    }
+    let is_read = |subset: &&File| chosen.iter().any(|listed| path(&listed.file) == path(subset));
+    let read: Vec<&File> = subsets.iter().filter(is_read).collect();
     let [first, _, ..] = read[..] else { return Ok(()) };
     Err(Error::argument(format!(
         "{} holds the subsets {} of one dataset; subsets overlap, and one named val is held out for validation (name one of them)",
@@ -132,8 +141,8 @@ impl<'a> Output<'a> {
         Manifest::load(&place)?.ok_or_else(gone)
     }
 
-    fn subsets(&self, label: &str, stem: &str) -> Result<Vec<File>> {
-        let start = format!("{stem}_");
+    fn subsets(&self, label: &str) -> Result<Vec<File>> {
+        let start = format!("{}_", OutputKind::stem_of_subsets(label));
         let candidates: Vec<&String> =
             self.paths.iter().filter(|path| path.starts_with(&start)).collect();
         if candidates.len() < 2 {
