@@ -9,6 +9,7 @@ import time
 import stook
 
 folder, rounds = sys.argv[1], int(sys.argv[2])
+may_work = threading.Event()
 shared = stook.Dataset(folder, threads=2)
 shared_loader = stook.load(shared, batch_size=8, threads=2)
 
@@ -34,6 +35,7 @@ def iterate():
 
 def repeat(work):
     while True:
+        may_work.wait()
         work()
 
 
@@ -51,6 +53,8 @@ def in_child():
 for work in [open_files, start_loader, scan, scan, iterate]:
     threading.Thread(target=repeat, args=[work], daemon=True).start()
 for number in range(rounds):
+    may_work.set()
+    time.sleep(0.001 * (1 + number % 5))
     child = os.fork()
     if child == 0:
         try:
@@ -58,7 +62,7 @@ for number in range(rounds):
             os._exit(0)
         finally:
             os._exit(1)
+    may_work.clear()
     status = os.waitpid(child, 0)[1]
     if status:
         print(f"child {number} ended with {os.waitstatus_to_exitcode(status)}", flush=True)
-    time.sleep(0.0005)

@@ -253,7 +253,7 @@ def test_threads_start_only_for_work(tmp_path):
         stook.scan(source, **many("scan"))
         stook.dedup(source, **many("dedup"))
         stook.sample(source, by="rows", ratios=[0.5], **many("sample"))
-        stook.pack(source, tokenizer="bytes", shuffle=True, **many("pack"))
+        stook.pack(source, tokenizer="bytes", **many("pack"))
         list(stook.assign(vectors, model=stook.cluster(vectors, clusters=2, **many()), **many()))
         for _ in stook.load(source, **many()):
             count(None)

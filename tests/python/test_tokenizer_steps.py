@@ -9,11 +9,12 @@ import texts
 import tokenizers
 from huggingface_hub import hf_hub_download
 from support import pack_fails, write
-from test_tokenizers import CONTRACTIONS, LEAD, SYMBOLS, WHITE, assert_equal_ids
+from test_tokenizers import CONTRACTIONS, LEAD, SYMBOLS, WHITE, assert_equal_ids, reference
 
 DOCUMENTS = [
     *texts.mixtures(11, 300),
     "1234567 and 12,345 or 1234a\n\n  Über 日本語 한국어, (x) it's\r\nA\na\n",
+    "\u0895\u088f \u1ad6\u1aee A\u0295b 6² 2222\u200d",
     *["a <w> b", "x<w>y <w>", " <n> A<n>", "<n>", " lead", "one  two   three ", "ÀB àb"],
 ]
 ADDED = [
@@ -110,9 +111,8 @@ BYTE_CHAINS = {
             r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]++[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
         )
     ],
-    "two digits": [split(rf"{CONTRACTIONS}|{LEAD}\p{{L}}+|\p{{N}}{{1,2}}|{TAIL}")],
-    "all digits": [split(rf"{CONTRACTIONS}|{LEAD}\p{{L}}+|\p{{N}}+|{TAIL}")],
     "dialect": [split(r"\p{N}{1,3}+|^.|.$|\<|\h\h")],
+    "words": [split(r"[\]\w]\W|\B[^\W\d]{2}|[\b]\\w")],
     "empty matches": [split(r"\b", "MergedWithNext"), split("s*", "Contiguous")],
     "kept matches": [split(r"\w+", "Removed", invert=True), split(r"\d", "MergedWithPrevious")],
     "nested": [chain(digits(False), {"type": "WhitespaceSplit"}), {"type": "Punctuation", "behavior": "Contiguous"}],
@@ -130,9 +130,8 @@ def test_splits_before_bytes(name, byte_model, tmp_path):
         byte_level(regex=True),
         byte_level(prefix=True, regex=True),
         byte_level(prefix=True),
-        chain({"type": "Punctuation"}, byte_level(regex=True), digits(False), split("[0-9][0-9][0-9]")),
     ],
-    ids=["plain", "prefix", "prefix alone", "falcon"],
+    ids=["plain", "prefix", "prefix alone"],
 )
 def test_byte_level_steps(pre_tokenizer, byte_model, tmp_path):
     path = made(tmp_path, byte_model, pre_tokenizer, {"type": "NFC"})
@@ -170,6 +169,28 @@ def test_other_pre_tokenizers(pre_tokenizer, letter_model, tmp_path):
 def test_normalizers(normalizers, letter_model, tmp_path):
     normalizer = {"type": "Sequence", "normalizers": normalizers}
     assert_equal_in_both_versions(made(tmp_path, letter_model, normalizer=normalizer))
+
+
+def test_steps_after_bytes_as_in_falcon(byte_model, tmp_path):
+    """The reference reads this only if no token spans a letter, such as `²`, that is a digit."""
+    letters = [token for token, id in byte_model["vocab"].items() if id < 256]
+    model = bpe([letter for letter in letters if letter not in "²³¹¼½¾"])
+    model["vocab"] |= {letter: len(model["vocab"]) + at for at, letter in enumerate("²³¹¼½¾")}
+    punctuation = {"type": "Punctuation", "behavior": "Contiguous"}
+    steps = chain(punctuation, byte_level(regex=True), digits(False), split("[0-9][0-9][0-9]"))
+    path = made(tmp_path, model, steps)
+    assert_equal_in_both_versions(path)
+    tokenizer = capi.Tokenizer(path)
+    assert tokenizer.decode(tokenizer.encode([" é 日本 12345"])) == [" é 日本 12345"]
+
+
+@pytest.mark.parametrize("number", [r"\p{N}{1,2}", r"\p{N}+"])
+def test_other_limits_on_digits(number, byte_model, tmp_path):
+    """The reference mistakes these for Llama 3's pattern, unless they are spelled otherwise."""
+    pattern = rf"{CONTRACTIONS}|{LEAD}\p{{L}}+|{number}|{TAIL}"
+    path = made(tmp_path / "a", byte_model, chain(split(pattern), byte_level()))
+    grouped = made(tmp_path / "b", byte_model, chain(split(f"(?:{pattern})"), byte_level()))
+    assert capi.Tokenizer(path).encode(DOCUMENTS) == reference(grouped, DOCUMENTS)
 
 
 def test_a_pattern_in_fancy_regex_dialect(byte_model, tmp_path):

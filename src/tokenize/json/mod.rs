@@ -2,11 +2,13 @@
 
 mod byte_level;
 mod component;
+mod dialect;
 mod fallback;
 mod normalizers;
 mod pattern;
 mod recognise;
 mod steps;
+mod unicode;
 
 use std::sync::Arc;
 

@@ -10,6 +10,7 @@ use fancy_regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::component::{failed, refused};
+use super::dialect::with_oniguruma_words;
 use crate::error::Result;
 
 /// Each place that a search passes counts as a step back, and a text can have gigabytes.
@@ -21,7 +22,11 @@ pub(super) fn regex_of(component: &Value) -> Option<&str> {
     regex.as_str().or(regex["pattern"].as_str())
 }
 
-pub(super) struct Pattern(Regex);
+pub(super) struct Pattern {
+    regex: Regex,
+    /// As the file has it.
+    text: String,
+}
 
 impl Pattern {
     /// `None` if the component has no regular expression.
@@ -29,21 +34,22 @@ impl Pattern {
         let Some(text) = regex_of(component) else { return Ok(None) };
         // Files of version 1 name no dialect. In Oniguruma's, `^` and `$` match at each line.
         let is_oniguruma = component["pattern"]["Regex"]["syntax"] != "fancy_regex";
-        let regex = RegexBuilder::new(text)
+        let spelled = if is_oniguruma { with_oniguruma_words(text) } else { text.into() };
+        let regex = RegexBuilder::new(&spelled)
             .oniguruma_mode(is_oniguruma)
             .multi_line(is_oniguruma)
             .backtrack_limit(MOST_BACKTRACKING)
             .build()
             .map_err(|error| refused(format_args!("the pattern {text:?}: {error}")))?;
-        Ok(Some(Self(regex)))
+        Ok(Some(Self { regex, text: text.into() }))
     }
 
     fn matches(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
-        self.0.find_iter(text).map(|found| match found {
+        self.regex.find_iter(text).map(|found| match found {
             Ok(found) => Ok(found.range()),
             Err(error) => Err(failed(format_args!(
                 "the tokenizer's pattern {:?} cannot search this text: {error}",
-                self.0.as_str()
+                self.text
             ))),
         })
     }

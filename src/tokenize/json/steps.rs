@@ -10,6 +10,7 @@ use tokenizers::utils::{Grammar, is_deepseek, recognize};
 
 use super::component::{Component, members, refused};
 use super::pattern::{Pattern, regex_of};
+use super::unicode::as_in_unicode_16;
 use crate::error::Result;
 use crate::tokenize::split;
 
@@ -28,6 +29,8 @@ pub(super) enum Cut {
     },
     /// Before each space mark, unless it follows one of these characters.
     BeforeMarks(HashSet<char>),
+    /// By the Unicode classes of the characters.
+    Classes(Component),
     Other(Component),
 }
 
@@ -57,6 +60,7 @@ impl Cut {
                 }
                 out.push(Span { start, end: text.len() as u32 });
             }
+            Self::Classes(component) => component.cut(&as_in_unicode_16(text), scratch, out)?,
             Self::Other(component) => component.cut(text, scratch, out)?,
         }
         Ok(())
@@ -147,14 +151,6 @@ impl Steps {
         match first["type"].as_str() {
             Some("ByteLevel") => self.add_byte_level(first, is_bpe && rest.len() == 1)?,
             Some("Metaspace") => self.add_metaspace(first, false)?,
-            // As the reference: the letters that stand for bytes, such as `²`, are no digits.
-            Some("Digits") if self.bytes == ByteMapping::ByStep => {
-                let is_each = first["individual_digits"] == true;
-                self.add_split(&split_by(
-                    "[0-9]",
-                    if is_each { "Isolated" } else { "Contiguous" },
-                ))?;
-            }
             Some("Split") => self.add_split(first)?,
             _ => self.add_other(first)?,
         }
@@ -217,7 +213,11 @@ impl Steps {
     }
 
     fn add_other(&mut self, config: &Value) -> Result<()> {
-        self.all.push(Step::Cut(Cut::Other(Component::pre_tokenizer(config)?)));
+        let component = Component::pre_tokenizer(config)?;
+        let is_literal =
+            config["type"] == "CharDelimiterSplit" || config["pattern"]["String"].is_string();
+        let cut = if is_literal { Cut::Other(component) } else { Cut::Classes(component) };
+        self.all.push(Step::Cut(cut));
         Ok(())
     }
 
@@ -240,7 +240,7 @@ fn isolating_regex(config: &Value) -> Option<&str> {
 /// Whether the crate cuts by this pattern rightly without a regex engine.
 fn has_own_code(regex: &str) -> bool {
     match recognize(regex) {
-        // It accepts other limits too, and then cuts after three digits.
+        // It accepts other limits too, and then cuts after three digits. So does the reference.
         Some(Grammar::Cl100k { digit_cap }) => matches!(digit_cap, 1 | 3),
         other => other.is_some(),
     }
