@@ -8,7 +8,9 @@ import time
 
 import stook
 
-folder, rounds = sys.argv[1], int(sys.argv[2])
+BURST = 10
+folder = sys.argv[1]
+rounds = int(sys.argv[2])
 may_work = threading.Event()
 shared = stook.Dataset(folder, threads=2)
 shared_loader = stook.load(shared, batch_size=8, threads=2)
@@ -41,20 +43,16 @@ def repeat(work):
 
 def in_child():
     signal.alarm(20)
-    start_loader()
-    for _ in range(2):
-        try:
-            next(iter(shared_loader), None)
-        except stook.InvalidArgumentError as error:
-            assert "fork" in str(error)
+    with stook.load(shared, lambda _: [0], threads=1) as loader:
+        assert len(list(loader)) == 1
+    try:
+        next(iter(shared_loader), None)
+    except stook.InvalidArgumentError as error:
+        assert "fork" in str(error)
     shared_loader.close()
 
 
-for work in [open_files, start_loader, scan, scan, iterate]:
-    threading.Thread(target=repeat, args=[work], daemon=True).start()
-for number in range(rounds):
-    may_work.set()
-    time.sleep(0.001 * (1 + number % 5))
+def fork():
     child = os.fork()
     if child == 0:
         try:
@@ -62,7 +60,19 @@ for number in range(rounds):
             os._exit(0)
         finally:
             os._exit(1)
+    return child
+
+
+for work in [open_files, start_loader, scan, scan, iterate]:
+    threading.Thread(target=repeat, args=[work], daemon=True).start()
+for _ in range(rounds // BURST):
+    may_work.set()
+    children = []
+    for _ in range(BURST):
+        time.sleep(0.001)
+        children.append(fork())
+    # The children get the cores.
     may_work.clear()
-    status = os.waitpid(child, 0)[1]
-    if status:
-        print(f"child {number} ended with {os.waitstatus_to_exitcode(status)}", flush=True)
+    for child in children:
+        if status := os.waitpid(child, 0)[1]:
+            print(f"a child ended with {os.waitstatus_to_exitcode(status)}", flush=True)

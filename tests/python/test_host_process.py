@@ -232,7 +232,7 @@ def test_one_kind_of_object_is_not_taken_for_another(tmp_path):
 def test_fork_while_other_threads_work(tmp_path):
     for number in range(4):
         write_parquet(tmp_path / f"{number}.parquet", pa.table({"id": range(64)}), row_group_size=2)
-    words = [sys.executable, "-W", "ignore", Path(__file__).with_name("forking.py"), tmp_path, "300"]
+    words = [sys.executable, "-W", "ignore", Path(__file__).with_name("forking.py"), tmp_path, "400"]
     done = subprocess.run(words, capture_output=True, timeout=300)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
