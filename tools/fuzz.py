@@ -30,6 +30,10 @@ TEXTS = {
         "id BETWEEN 1 AND 5 OR NOT text LIKE '%1_' AND lang IN ('a', NULL)",
         "a=CASE WHEN id % 2 = 0 THEN upper(substr(text, 2, 3)) ELSE CAST(vector[1] / 2.5 AS TEXT) || 'x' END",
         "year(DATE '2024-02-29' + INTERVAL 1 MONTH) > round(abs(-id), 1), regexp_matches(text, 'r+'), coalesce(id, 1)",
+        r"regexp_replace(text, '(r)(o*)', '\2$\1', 'gi') AS a, regexp_extract(text, '(\d+)|x', 1, 's') AS b",
+        "string_split(text, ' ')[-1], vector[:id], text[2:-2], list_extract(split(text, ''), id)",
+        "hash(id, text, vector, 0.5) % 100 < 5 OR url_host('http://u@[::1]:80/' || text) = 'a.b'",
+        '* EXCLUDE (id, "vector") REPLACE (upper(text) AS text), id = 1 AS "a b"',
         "id int16, text string, vector float32[2], more struct(a decimal(9, 2), b timestamp[])",
     ],
     "options": [

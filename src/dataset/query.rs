@@ -1,13 +1,12 @@
 //! The options that decide a dataset's rows and columns, and their compiled form.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use super::expr::{self, Expr};
-use super::schema::{self, ROW_ID};
+use super::schema::ROW_ID;
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 
@@ -119,7 +118,7 @@ impl Query {
         let chosen = self
             .columns
             .as_ref()
-            .map(|items| choose(items, &input))
+            .map(|items| expr::choose(items, &input))
             .transpose()
             .at("option columns")?;
         let (mut fields, mut projection) =
@@ -131,56 +130,4 @@ impl Query {
         let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
         Ok(Bound { filter, projection, schema, makes_row_id })
     }
-}
-
-fn choose(items: &[String], input: &Fields) -> Result<(Vec<FieldRef>, Vec<Expr>)> {
-    let (mut fields, mut exprs) = (Vec::<FieldRef>::new(), Vec::new());
-    let mut names = HashSet::new();
-    for item in items {
-        let chosen = match schema::find(input, item) {
-            Some(field) => vec![(field.name().clone(), Expr::column(field))],
-            None if item == "*" => input
-                .iter()
-                .filter(|field| field.name() != ROW_ID)
-                .map(|field| (field.name().clone(), Expr::column(field)))
-                .collect(),
-            None => vec![computed(item, input)?],
-        };
-        for (name, expr) in chosen {
-            if !names.insert(name.clone()) {
-                return Err(Error::argument(format!(
-                    "{name:?} is there twice (name one as name=expression)"
-                )));
-            }
-            let plain = if expr.data_type == DataType::Utf8View {
-                DataType::Utf8
-            } else {
-                expr.data_type.clone()
-            };
-            let field = match expr.as_field() {
-                Some(field) => Field::clone(field),
-                None if expr.is_mixed => schema::mixed::field_with_strings(""),
-                None => Field::new("", plain, true),
-            };
-            fields.push(Arc::new(field.with_name(name)));
-            exprs.push(expr);
-        }
-    }
-    Ok((fields, exprs))
-}
-
-/// `name=expression`, or an expression that is its own name.
-fn computed(item: &str, input: &Fields) -> Result<(String, Expr)> {
-    let is_name =
-        |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || "_.- ".contains(c));
-    let named = item
-        .split_once('=')
-        .filter(|(name, sql)| !name.trim().is_empty() && is_name(name) && !sql.starts_with('='));
-    let (name, sql) = named.map_or((item, item), |(name, sql)| (name.trim(), sql.trim()));
-    let expr = schema::find(input, sql)
-        .map_or_else(|| expr::compile(sql, input), |field| Ok(Expr::column(field)))?;
-    let quoted_field = expr
-        .as_field()
-        .filter(|_| named.is_none() && item.starts_with('"') && item.matches('"').count() == 2);
-    Ok((quoted_field.map_or(name, |field| field.name()).into(), expr))
 }

@@ -9,19 +9,25 @@ use arrow_array::{
 use arrow_schema::{DataType, Fields};
 use sqlparser::ast::{self, BinaryOperator as Binary, Expr as Sql, UnaryOperator as Unary};
 
-use super::{Comparison, Expr, functions, math, parse, text, time, types};
+use super::{Comparison, Expr, functions, list, math, messages, parse, text, time, types};
 use crate::dataset::schema;
 use crate::error::{Error, ErrorKind, Result};
 
 const DEEPEST: usize = 100;
 
 pub(in crate::dataset) fn compile(sql: &str, fields: &Fields) -> Result<Expr> {
-    Compiler { fields, depth: 0 }.expr(&parse::expression(sql)?).map_err(as_wrong_call)
+    compile_tree(&parse::expression(sql)?, fields)
+}
+
+pub(super) fn compile_tree(tree: &Sql, fields: &Fields) -> Result<Expr> {
+    let compiled = Compiler { fields, depth: 0 }.expr(tree);
+    compiled.map_err(messages::with_our_type_names).map_err(as_wrong_call)
 }
 
 /// Those terms of a chain of ANDs that these columns alone can answer.
 pub(in crate::dataset) fn conjuncts(sql: &str, fields: &Fields) -> Result<Vec<Expr>> {
-    let (tree, compiler) = (parse::expression(sql)?, Compiler { fields, depth: 0 });
+    let tree = parse::expression(sql)?;
+    let compiler = Compiler { fields, depth: 0 };
     Ok(terms(&tree, &Binary::And)
         .into_iter()
         .filter_map(|term| compiler.expr(term).ok()?.condition().ok())
@@ -35,7 +41,8 @@ fn as_wrong_call(error: Error) -> Error {
 
 /// Flattens a chain of one operator without recursion, since it may be long.
 fn terms<'a>(sql: &'a Sql, chained: &Binary) -> Vec<&'a Sql> {
-    let (mut terms, mut pending) = (Vec::new(), vec![sql]);
+    let mut terms = Vec::new();
+    let mut pending = vec![sql];
     while let Some(next) = pending.pop() {
         match next {
             Sql::BinaryOp { left, op, right } if op == chained => {
@@ -203,8 +210,19 @@ impl Compiler<'_> {
                         parent.field(&name.constant_text("a field's name")?)
                     }
                     (key, _) if parent.is_mixed => parent.field(&key.constant_text("a key")?),
-                    (index, _) => functions::element(parent, index),
+                    (index, _) => list::element(parent, index),
                 }
+            }
+            ast::AccessExpr::Subscript(ast::Subscript::Slice {
+                lower_bound,
+                upper_bound,
+                stride: None,
+            }) => {
+                let first =
+                    lower_bound.as_ref().map_or(Ok(math::constant(1)), |sql| self.expr(sql))?;
+                let last =
+                    upper_bound.as_ref().map_or(Ok(math::constant(-1)), |sql| self.expr(sql))?;
+                list::slice(parent, first, last)
             }
             other => Err(unsupported(other)),
         }

@@ -16,17 +16,16 @@ fn number(expr: Expr) -> Result<Expr> {
     match expr.operand()? {
         null if null.data_type.is_null() => null.widen(&DataType::Int64),
         number if number.data_type.is_numeric() => Ok(number),
-        other => Err(Error::argument(
-            format!("expected a number, not {} (CAST it)", other.data_type)
-                .replace("Utf8View", "text"),
-        )),
+        other => {
+            Err(Error::argument(format!("expected a number, not {} (CAST it)", other.type_name())))
+        }
     }
 }
 
 pub(super) fn integer(expr: Expr) -> Result<Expr> {
     match number(expr)? {
         whole if whole.data_type.is_integer() => whole.widen(&DataType::Int64),
-        other => Err(Error::argument(format!("expected an integer, not {}", other.data_type))),
+        other => Err(Error::argument(format!("expected an integer, not {}", other.type_name()))),
     }
 }
 
@@ -50,10 +49,8 @@ pub(super) fn negate(expr: Expr) -> Result<Expr> {
 /// Integers are computed in 64 bits, and an overflow is an error.
 pub(super) fn arithmetic(left: Expr, operator: &str, right: Expr) -> Result<Expr> {
     let operands = vec![number(left)?, number(right)?];
-    let (scales, mut both) = (
-        operands.iter().map(|own| types::digits(&own.data_type)).collect::<Vec<_>>(),
-        Expr::unify(operands.clone())?,
-    );
+    let scales: Vec<_> = operands.iter().map(|own| types::digits(&own.data_type)).collect();
+    let mut both = Expr::unify(operands.clone())?;
     let common = both[0].data_type.clone();
     for (index, own) in both.iter_mut().enumerate() {
         *own = match (operator, &common) {

@@ -4,14 +4,20 @@ mod cast;
 mod compile;
 mod evaluate;
 mod functions;
+mod hash;
+mod list;
 mod math;
+mod messages;
 mod mixed;
 mod operators;
 mod parse;
 mod prune;
+mod regexp;
+mod select_list;
 mod text;
 mod time;
 mod types;
+pub(crate) mod url;
 
 use std::sync::Arc;
 
@@ -21,8 +27,10 @@ pub(super) use compile::{compile, conjuncts};
 use evaluate::Value;
 pub(super) use evaluate::{repeat, rows_alone};
 pub(super) use prune::Bounds;
+pub(super) use select_list::choose;
 pub(super) use types::named_type;
 
+use super::schema;
 use crate::error::{Error, Result};
 
 /// BETWEEN and CASE repeat their operands, so nesting them can multiply the work.
@@ -103,7 +111,7 @@ impl Expr {
         Self {
             node: Arc::new(Node::Column(path, field.clone())),
             data_type: field.data_type().clone(),
-            is_mixed: crate::dataset::schema::mixed::is_mixed(field),
+            is_mixed: schema::mixed::is_mixed(field),
             size: 1,
         }
     }
@@ -125,6 +133,11 @@ impl Expr {
         if let Node::Literal(value) = &*self.node { Some(value) } else { None }
     }
 
+    /// Its type, for a message.
+    fn type_name(&self) -> String {
+        if self.is_mixed { "mixed".into() } else { schema::spell(&self.data_type) }
+    }
+
     /// The field, if the expression only names one.
     pub fn as_field(&self) -> Option<&FieldRef> {
         if let Node::Column(_, field) = &*self.node { Some(field) } else { None }
@@ -132,7 +145,8 @@ impl Expr {
 
     /// The columns that it reads, each with the path to a field inside it.
     pub fn paths(&self) -> Vec<&[String]> {
-        let (mut paths, mut pending) = (Vec::new(), vec![self]);
+        let mut paths = Vec::new();
+        let mut pending = vec![self];
         while let Some(expr) = pending.pop() {
             match &*expr.node {
                 Node::Column(path, _) if !paths.contains(&&path[..]) => paths.push(&path[..]),
@@ -156,6 +170,7 @@ impl Expr {
 
     /// A value for each row. A column that the batch lacks is null.
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<ArrayRef> {
-        self.value(&batch.project(&self.reads(batch.schema_ref()))?)?.rows(batch.num_rows())
+        let read = batch.project(&self.reads(batch.schema_ref()))?;
+        self.value(&read).map_err(messages::with_our_type_names)?.rows(batch.num_rows())
     }
 }

@@ -20,9 +20,10 @@ impl Expr {
         match &self.data_type {
             _ if self.is_mixed => self.meeting(&DataType::Boolean),
             DataType::Boolean | DataType::Null => self.widen(&DataType::Boolean),
-            other => {
-                Err(Error::argument(format!("a condition must be true or false, not {other}")))
-            }
+            _ => Err(Error::argument(format!(
+                "a condition must be true or false, not {}",
+                self.type_name()
+            ))),
         }
     }
 
@@ -48,7 +49,8 @@ impl Expr {
             DataType::Null => DataType::Boolean,
             nested if nested.is_nested() => {
                 return Err(Error::argument(format!(
-                    "{nested} cannot be compared (compare a field or an item)"
+                    "{} cannot be compared (compare a field or an item)",
+                    schema::spell(nested)
                 )));
             }
             other => other.clone(),
@@ -106,7 +108,8 @@ impl Expr {
 
     /// One result for each condition, and perhaps one more for all other rows.
     pub(super) fn case(conditions: Vec<Self>, results: Vec<Self>) -> Result<Self> {
-        let (mut conditions, mut parts) = (conditions.into_iter(), Vec::new());
+        let mut conditions = conditions.into_iter();
+        let mut parts = Vec::new();
         for result in Self::unify(Self::meeting_one_another(results, false)?)? {
             parts.extend(conditions.next().map(Self::condition).transpose()?);
             parts.push(result);
@@ -135,8 +138,8 @@ impl Expr {
         let fields = match &self.data_type {
             _ if self.is_mixed => return self.member(name),
             DataType::Struct(fields) => fields,
-            other => {
-                let problem = format!("{other} has no field {name:?}");
+            _ => {
+                let problem = format!("{} has no field {name:?}", self.type_name());
                 return Err(Error::argument(problem).caused_by(Cause::UnfitOption));
             }
         };

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, StringViewArray};
 use arrow_buffer::NullBuffer;
@@ -10,7 +11,7 @@ use arrow_schema::DataType;
 use arrow_string::like;
 
 use super::evaluate::Value;
-use super::{Comparison, Expr, math};
+use super::{Comparison, Expr, list, math, url};
 use crate::error::{Error, Result};
 
 fn string(expr: Expr) -> Result<Expr> {
@@ -18,7 +19,9 @@ fn string(expr: Expr) -> Result<Expr> {
         text if matches!(text.data_type, DataType::Utf8View | DataType::Null) => {
             text.widen(&DataType::Utf8View)
         }
-        other => Err(Error::argument(format!("expected text, not {} (CAST it)", other.data_type))),
+        other => {
+            Err(Error::argument(format!("expected a string, not {} (CAST it)", other.type_name())))
+        }
     }
 }
 
@@ -35,7 +38,6 @@ pub(super) fn function(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
             |all| Arc::new(Int64Array::from(all)),
         )
     };
-    let (starts, ends) = (name != "rtrim", name != "ltrim");
     Some(match (name, arguments.len()) {
         ("length" | "len" | "char_length", 1) => count(1, |text| text[0].chars().count()),
         ("octet_length", 1) if arguments[0].data_type.is_binary() => {
@@ -50,6 +52,8 @@ pub(super) fn function(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
         ("lower", 1) => lowered(arguments),
         ("upper", 1) => to_text(arguments, 1, |text, _| text[0].chars().map(upper).collect()),
         ("trim" | "ltrim" | "rtrim", texts @ (1 | 2)) => {
+            let starts = name != "rtrim";
+            let ends = name != "ltrim";
             to_text(arguments, texts, move |text, _| {
                 let is_cut = |c: char| text.get(1).map_or(is_space(c), |set| set.contains(c));
                 text[0]
@@ -79,7 +83,8 @@ pub(super) fn function(name: &str, arguments: &[Expr]) -> Option<Result<Expr>> {
         ("contains", 2) => test(arguments, like::contains),
         ("starts_with" | "prefix", 2) => test(arguments, like::starts_with),
         ("ends_with" | "suffix", 2) => test(arguments, like::ends_with),
-        ("regexp_matches", 2) => matches(arguments[0].clone(), &arguments[1]),
+        ("string_split" | "str_split" | "string_to_array" | "split", 2) => split(arguments),
+        ("url_host", 1) => url_host(arguments),
         _ => return None,
     })
 }
@@ -114,12 +119,61 @@ fn substring(text: &str, from: i64, len: Option<i64>) -> &str {
     &text[offset(text, start.min(end).max(0))..offset(text, start.max(end).max(0))]
 }
 
+/// `text[first:last]`.
+pub(super) fn slice(text: Expr, first: Expr, last: Expr) -> Result<Expr> {
+    to_text(&[text, first, last], 1, |text, at| {
+        let text = text[0];
+        let span = list::span(text.chars().count() as i64, at[0], at[1]);
+        text[offset(text, span.start)..offset(text, span.end)].into()
+    })
+}
+
+/// An empty separator gives the characters.
+fn parts<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+    match separator {
+        "" => text.split_inclusive(|_| true).collect(),
+        _ => text.split(separator).collect(),
+    }
+}
+
+/// A null separator splits nothing.
+fn split(arguments: &[Expr]) -> Result<Expr> {
+    Expr::call(typed(arguments, 2)?, |arguments, count| {
+        let texts = arguments[0].rows(count)?;
+        let texts = texts.as_string_view();
+        let separators = arguments[1].rows(count)?;
+        let bytes: usize = texts.iter().flatten().map(str::len).sum();
+        // Neither the parts nor their bytes can outnumber this.
+        if i32::try_from(bytes + count).is_err() {
+            return Err(Error::data(format!(
+                "{bytes} bytes of text are too many to split at once (lower batch_bytes)"
+            )));
+        }
+        let mut lists =
+            ListBuilder::with_capacity(StringBuilder::with_capacity(count, bytes), count);
+        for (text, separator) in texts.iter().zip(separators.as_string_view()) {
+            match (text, separator) {
+                (Some(text), Some(separator)) => {
+                    lists.append_value(parts(text, separator).into_iter().map(Some))
+                }
+                (Some(_), None) => lists.append_value([text]),
+                (None, _) => lists.append_null(),
+            }
+        }
+        Ok(Arc::new(lists.finish()))
+    })
+}
+
+fn url_host(arguments: &[Expr]) -> Result<Expr> {
+    Expr::call(typed(arguments, 1)?, |arguments, count| {
+        let urls = arguments[0].rows(count)?;
+        let hosts = urls.as_string_view().iter().map(|text| url::host(text?));
+        Ok(Arc::new(hosts.collect::<StringViewArray>()))
+    })
+}
+
 fn split_part<'a>(text: &'a str, separator: &str, number: i64) -> Option<&'a str> {
-    let parts: Vec<&str> = if separator.is_empty() {
-        text.split_inclusive(|_| true).collect()
-    } else {
-        text.split(separator).collect()
-    };
+    let parts = parts(text, separator);
     let index = if number < 0 { number.saturating_add(parts.len() as i64) } else { number - 1 };
     parts.get(usize::try_from(index).ok()?).copied()
 }
@@ -135,14 +189,22 @@ fn typed(arguments: &[Expr], texts: usize) -> Result<Vec<Expr>> {
 }
 
 /// The arguments of a call, as columns.
-struct Columns(Vec<StringViewArray>, Vec<Int64Array>, usize);
+struct Columns {
+    texts: Vec<StringViewArray>,
+    numbers: Vec<Int64Array>,
+    count: usize,
+}
 
 impl Columns {
     fn new(arguments: &[Value], texts: usize, count: usize) -> Result<Self> {
         let strings =
             arguments[..texts].iter().map(|value| Ok(value.rows(count)?.as_string_view().clone()));
         let numbers = arguments[texts..].iter().map(|value| math::integers(value, count));
-        Ok(Self(strings.collect::<Result<_>>()?, numbers.collect::<Result<_>>()?, count))
+        Ok(Self {
+            texts: strings.collect::<Result<_>>()?,
+            numbers: numbers.collect::<Result<_>>()?,
+            count,
+        })
     }
 
     /// Null where any argument is.
@@ -150,22 +212,26 @@ impl Columns {
         &'a self,
         apply: impl Fn(&[&'a str], &[i64]) -> T,
     ) -> impl Iterator<Item = Option<T>> {
-        let nulls =
-            self.0.iter().map(|own| own.nulls()).chain(self.1.iter().map(|own| own.nulls()));
+        let nulls = self
+            .texts
+            .iter()
+            .map(|own| own.nulls())
+            .chain(self.numbers.iter().map(|own| own.nulls()));
         let nulls =
             nulls.fold(None, |all: Option<NullBuffer>, next| NullBuffer::union(all.as_ref(), next));
-        let (mut texts, mut numbers) = (Vec::new(), Vec::new());
-        (0..self.2).map(move |row| {
+        let mut texts = Vec::new();
+        let mut numbers = Vec::new();
+        (0..self.count).map(move |row| {
             nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| {
-                texts.splice(.., self.0.iter().map(|own| own.value(row)));
-                numbers.splice(.., self.1.iter().map(|own| own.value(row)));
+                texts.splice(.., self.texts.iter().map(|own| own.value(row)));
+                numbers.splice(.., self.numbers.iter().map(|own| own.value(row)));
                 apply(&texts, &numbers)
             })
         })
     }
 }
 
-fn per_row<T: 'static>(
+pub(super) fn per_row<T: 'static>(
     arguments: &[Expr],
     texts: usize,
     apply: impl Fn(&[&str], &[i64]) -> T + Send + Sync + 'static,
@@ -176,7 +242,7 @@ fn per_row<T: 'static>(
     })
 }
 
-fn to_text(
+pub(super) fn to_text(
     arguments: &[Expr],
     texts: usize,
     apply: impl for<'a> Fn(&[&'a str], &[i64]) -> Cow<'a, str> + Send + Sync + 'static,
@@ -213,15 +279,19 @@ pub(super) fn concat(arguments: Vec<Expr>, skips_nulls: bool) -> Result<Expr> {
     to_text(&texts, texts.len(), |all, _| all.concat().into())
 }
 
-fn matches(text: Expr, pattern: &Expr) -> Result<Expr> {
-    let regex = regex::Regex::new(&pattern.constant_text("the pattern")?)
-        .map_err(|error| Error::argument(error.to_string()))?;
-    per_row(
-        &[text],
-        1,
-        move |text, _| regex.is_match(text[0]),
-        |all| Arc::new(BooleanArray::from(all)),
-    )
+/// Arrow's escape is always the backslash. SQL has none unless told.
+fn with_backslashes(pattern: &str, escape: Option<char>) -> String {
+    let mut converted = String::new();
+    let mut rest = pattern.chars();
+    while let Some(first) = rest.next() {
+        let is_escape = Some(first) == escape;
+        let plain = if is_escape { rest.next().unwrap_or(first) } else { first };
+        if plain == '\\' || (is_escape && "%_".contains(plain)) {
+            converted.push('\\');
+        }
+        converted.push(plain);
+    }
+    converted
 }
 
 pub(super) fn like(
@@ -234,23 +304,11 @@ pub(super) fn like(
         .map(|escape| escape.constant_text("ESCAPE"))
         .transpose()?
         .and_then(|text| text.chars().next());
-    // Arrow's escape is always the backslash. SQL has none unless told.
-    pattern = to_text(&[pattern], 1, move |pattern, _| {
-        let (mut rest, mut converted) = (pattern[0].chars(), String::new());
-        while let Some(first) = rest.next() {
-            let escaped = (Some(first) == escape).then(|| rest.next().unwrap_or(first));
-            let plain = escaped.unwrap_or(first);
-            converted.extend(
-                (plain == '\\' || (escaped.is_some() && "%_".contains(plain)))
-                    .then_some('\\')
-                    .into_iter()
-                    .chain([plain]),
-            );
-        }
-        converted.into()
-    })?;
+    pattern =
+        to_text(&[pattern], 1, move |pattern, _| with_backslashes(pattern[0], escape).into())?;
     if ignores_case {
-        (text, pattern) = (lowered(&[text])?, lowered(&[pattern])?);
+        text = lowered(&[text])?;
+        pattern = lowered(&[pattern])?;
     }
     let matched = test(&[text.clone(), pattern.clone()], like::like)?;
     let spelled = pattern.constant_text("").unwrap_or_default();
@@ -265,9 +323,7 @@ pub(super) fn like(
     };
     // The range that the prefix implies lets statistics prune.
     let end = format!("{}{after}", &prefix[..offset(prefix, -1)]);
-    let (from, below) = (
-        constant(prefix).compare(Comparison::LessOrEqual, text.clone())?,
-        text.compare(Comparison::Less, constant(&end))?,
-    );
+    let from = constant(prefix).compare(Comparison::LessOrEqual, text.clone())?;
+    let below = text.compare(Comparison::Less, constant(&end))?;
     Expr::logic(true, vec![from, below, matched])
 }

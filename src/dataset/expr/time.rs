@@ -47,8 +47,10 @@ pub(super) fn arithmetic(left: Expr, operator: &str, right: Expr) -> Result<Expr
         (amount, "+", Date32 | Timestamp(..)) if !matches!(amount, Date32 | Timestamp(..)) => {
             arithmetic(right, "+", left)
         }
-        (ours, _, theirs) => Err(Error::argument(format!(
-            "{ours} {operator} {theirs} is not supported (see docs/expressions.md)"
+        _ => Err(Error::argument(format!(
+            "{} {operator} {} is not supported (see docs/expressions.md)",
+            left.type_name(),
+            right.type_name()
         ))),
     }
 }
@@ -59,10 +61,10 @@ fn moment(expr: &Expr) -> Result<Expr> {
         text if text.as_literal().is_some() && !text.data_type.is_numeric() => {
             text.widen(&TIMESTAMP)
         }
-        other => Err(Error::argument(
-            format!("expected a date or a timestamp, not {} (CAST it)", other.data_type)
-                .replace("Utf8View", "text"),
-        )),
+        other => Err(Error::argument(format!(
+            "expected a date or a timestamp, not {} (CAST it)",
+            other.type_name()
+        ))),
     }
 }
 

@@ -15,7 +15,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 pub(super) use conform::{cast, cast_field, check_digits};
 pub(crate) use conform::{conform, plain_text};
 pub(crate) use text::spell_type;
-pub(super) use text::{decode, encode};
+pub(super) use text::{decode, encode, spell};
 pub(super) use union::{union, widen};
 
 use crate::error::{Cause, Error, Result, quoted};

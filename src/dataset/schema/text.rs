@@ -26,12 +26,18 @@ pub(in crate::dataset) fn decode(text: &str) -> Result<SchemaRef> {
     )?))
 }
 
+/// As [`spell_type`], for a type without a field.
+pub(in crate::dataset) fn spell(data_type: &DataType) -> String {
+    spell_type(&Field::new("", data_type.clone(), true))
+}
+
 /// A field's type for people, in the words of the `schema` option where it has them.
 pub(crate) fn spell_type(field: &Field) -> String {
     use DataType::*;
     let plain = match field.data_type() {
         _ if super::mixed::has_strings(field) => "mixed".into(),
-        Utf8 => "string".into(),
+        Utf8 | Utf8View => "string".into(),
+        BinaryView => "binary".into(),
         LargeUtf8 => "large_string".into(),
         LargeBinary => "large_binary".into(),
         Boolean => "bool".into(),
