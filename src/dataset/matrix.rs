@@ -1,5 +1,7 @@
 //! Dense numbers as one column, with a row for each index of the first axis.
 
+mod vectors;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -7,6 +9,11 @@ use arrow_array::{ArrayRef, FixedSizeListArray, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::error::{Error, Result};
+
+/// The column of a matrix with one axis.
+pub(crate) const VALUE: &str = "value";
+/// The column of a matrix with more.
+pub(crate) const VECTOR: &str = "vector";
 
 /// The numbers in a row of this shape.
 pub(super) fn row_len(shape: &[u64]) -> Result<i32> {
@@ -23,9 +30,9 @@ pub(super) fn row_len(shape: &[u64]) -> Result<i32> {
 pub(super) fn field(item: &DataType, shape: &[u64]) -> Result<Field> {
     let list = DataType::new_fixed_size_list(item.clone(), row_len(shape)?, true);
     Ok(match shape {
-        [] => Field::new("value", item.clone(), true),
-        [_] => Field::new("vector", list, true),
-        _ => Field::new("vector", list, true).with_metadata(HashMap::from([
+        [] => Field::new(VALUE, item.clone(), true),
+        [_] => Field::new(VECTOR, list, true),
+        _ => Field::new(VECTOR, list, true).with_metadata(HashMap::from([
             ("ARROW:extension:name".to_owned(), "arrow.fixed_shape_tensor".to_owned()),
             (
                 "ARROW:extension:metadata".to_owned(),

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
+use super::schema_option::fixed_bytes;
 use super::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};
@@ -99,6 +100,17 @@ impl Request {
     /// How much text to cut into records at a time.
     pub fn chunk_bytes(&self) -> usize {
         self.batch_bytes.clamp(1 << 10, 64 << 20)
+    }
+
+    /// What a row takes in lists of a fixed size, even where the file holds nothing for them.
+    pub fn fixed_row_bytes(&self) -> usize {
+        fixed_bytes(self.schema.fields())
+    }
+
+    /// The most rows in a chunk, so that such lists stay near the size of a batch.
+    pub fn most_rows(&self) -> usize {
+        let rows = (4 * self.chunk_bytes()).checked_div(self.fixed_row_bytes());
+        rows.unwrap_or(usize::MAX).max(1)
     }
 }
 

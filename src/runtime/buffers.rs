@@ -47,10 +47,39 @@ impl Buffers {
             return Ok(Buffer { memory: Memory::Small(vec![0; len.div_ceil(16)]), len });
         }
         let pages = self.0.reuse(len).or_else(|| self.0.fresh(len));
-        let pages =
-            pages.ok_or_else(|| Error::data(format!("cannot hold {len} bytes in memory")))?;
+        let pages = pages.ok_or_else(|| no_room(len))?;
         Ok(Buffer { memory: Memory::Large(Some(pages), Arc::downgrade(&self.0)), len })
     }
+
+    /// Makes one of this stock's buffers `len` long, and keeps its content. On Linux, a large one is not copied.
+    pub fn grow(&self, buffer: &mut Buffer, len: usize) -> Result<()> {
+        match &mut buffer.memory {
+            Memory::Large(Some(pages), _) if pages.len() >= len => {}
+            Memory::Large(place @ Some(_), _) if cfg!(target_os = "linux") => {
+                let before = place.as_ref().map_or(0, |pages| pages.len());
+                // Pages cost nothing until they are touched.
+                let after = len + len / 4;
+                *place = place.take().and_then(|pages| pages.resized(after));
+                if place.is_none() {
+                    self.0.total.fetch_sub(before, Ordering::Relaxed);
+                    return Err(no_room(len));
+                }
+                self.0.total.fetch_add(after - before, Ordering::Relaxed);
+            }
+            _ => {
+                let mut larger = self.take(2 * len)?;
+                let kept = buffer.len.min(len);
+                larger[..kept].copy_from_slice(&buffer[..kept]);
+                *buffer = larger;
+            }
+        }
+        buffer.len = len;
+        Ok(())
+    }
+}
+
+fn no_room(len: usize) -> Error {
+    Error::data(format!("cannot hold {len} bytes in memory"))
 }
 
 impl Stock {

@@ -59,6 +59,7 @@ pub fn cluster(
             )));
         }
     };
+    let dataset = &dataset.with_vectors(settings.text("column"))?;
     let column = VectorColumn::find(
         dataset,
         settings.text("column"),

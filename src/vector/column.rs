@@ -49,8 +49,14 @@ impl VectorColumn {
         .clone();
         let name = field.name();
         if !item_of(field.data_type()).is_some_and(|item| item.is_floating() || item.is_integer()) {
+            let cure = match field.data_type().is_string() {
+                true => format!(
+                    "name another with column, or parse it with columns='{name}={name}::float32[]'"
+                ),
+                false => "name another with column".into(),
+            };
             return Err(Error::argument(format!(
-                "column {name:?} is {}, not a list of numbers (name another with column)",
+                "column {name:?} is {}, not a list of numbers ({cure})",
                 spell_type(&field)
             )));
         }

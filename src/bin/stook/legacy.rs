@@ -66,7 +66,8 @@ pub fn subsampling(call: &mut Call) -> Result<()> {
         call.take("data_files").iter().flat_map(|files| Spec::split_list(files)).collect();
     match call.take("name").pop().as_deref() {
         // That script's `json` stands for lines and arrays alike, and so does ours.
-        Some(format @ ("json" | "csv" | "parquet" | "text")) => call.set_default("format", format),
+        Some(format @ ("json" | "csv" | "parquet")) => call.set_default("format", format),
+        Some("text") => call.set_default("format", "lines"),
         Some(name) if !Path::new(name).exists() => {
             let root = format!("hf://datasets/{name}");
             call.inputs.extend(

@@ -10,6 +10,7 @@ use arrow_cast::{CastOptions, can_cast_types, cast_with_options};
 use arrow_schema::DataType;
 
 use super::{Expr, Node, types};
+use crate::dataset::schema::spelled::lists;
 use crate::error::{Error, Result};
 
 const SQL_FORMAT: FormatOptions =
@@ -47,7 +48,8 @@ impl Expr {
     pub(super) fn cast(self, to: &DataType, is_lenient: bool) -> Result<Self> {
         let (from, to) =
             (self.operand()?, if *to == DataType::Utf8 { DataType::Utf8View } else { to.clone() });
-        if !can_cast_types(&from.data_type, &to) {
+        let is_parsed = from.data_type.is_string() && lists::can_parse(&to);
+        if !is_parsed && !can_cast_types(&from.data_type, &to) {
             return Err(Error::argument(format!("{} cannot be cast to {to}", from.data_type)));
         }
         let cure = |error: Error| Error::data(format!("{error} (TRY_CAST gives null instead)"));
@@ -122,6 +124,8 @@ fn convert(array: &ArrayRef, to: &DataType, is_lenient: bool) -> Result<ArrayRef
                 false => cast(&trimmed, to),
             }
         }
+        DataType::Utf8View if lists::can_parse(to) && is_lenient => lists::parse_or_null(array, to),
+        DataType::Utf8View if lists::can_parse(to) => lists::parse(array, to),
         DataType::Null => Ok(arrow_array::new_null_array(to, array.len())),
         _ => cast(array, to).map(|array| array as Arc<dyn Array>),
     }

@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use sqlparser::ast;
 
 use super::parse;
+use crate::dataset::schema_option::check_size;
 use crate::error::{Error, Result};
 
 pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -16,22 +17,29 @@ pub(in crate::dataset) fn named_type(name: &str) -> Result<DataType> {
 }
 
 pub(super) fn of_sql(sql: &ast::DataType) -> Result<DataType> {
+    let data_type = of_any_size(sql)?;
+    check_size(&data_type)?;
+    Ok(data_type)
+}
+
+fn of_any_size(sql: &ast::DataType) -> Result<DataType> {
     use DataType::*;
     let name = sql.to_string().to_lowercase();
     let unknown =
         || Error::argument(format!("there is no type {name:?} (see docs/expressions.md)"));
     match sql {
         ast::DataType::Array(ast::ArrayElemTypeDef::SquareBracket(item, len)) => {
-            let item = Arc::new(Field::new_list_field(of_sql(item)?, true));
-            return len.map_or(Ok(List(item.clone())), |len| {
-                Ok(FixedSizeList(item, len.try_into().map_err(|_| unknown())?))
+            let item = Arc::new(Field::new_list_field(of_any_size(item)?, true));
+            return Ok(match len {
+                Some(len) => FixedSizeList(item, (*len).try_into().unwrap_or(i32::MAX)),
+                None => List(item),
             });
         }
         ast::DataType::Struct(members, _) => {
             let field = |member: &ast::StructField| {
                 Ok(Field::new(
                     &member.field_name.as_ref().ok_or_else(unknown)?.value,
-                    of_sql(&member.field_type)?,
+                    of_any_size(&member.field_type)?,
                     true,
                 ))
             };

@@ -1,6 +1,6 @@
 //! Arrow IPC. A file's block is a run of its batches; a stream is one block.
 
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Cursor, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
@@ -11,13 +11,14 @@ use arrow_schema::{Schema, SchemaRef};
 use super::{Config, sequential, slices};
 use crate::dataset::expr::rows_alone;
 use crate::dataset::reader::{Block, Chunks, Reader, Visit};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Buffers, lock};
 use crate::storage::{File, Ranges};
 
 pub(super) const MAGIC: &[u8] = b"ARROW1";
 /// What starts each message of a stream.
 pub(super) const CONTINUATION: &[u8] = &[0xFF; 4];
+const LONGEST_SCHEMA: u32 = 128 << 20;
 
 pub(super) struct Ipc {
     file: File,
@@ -68,12 +69,10 @@ impl Ipc {
             &buffers,
         )?;
         let footer = arrow_ipc::root_as_footer(&bytes).map_err(damaged)?;
-        let schema =
-            footer.schema().filter(|schema| schema.endianness().equals_to_target_endianness());
+        let schema = footer.schema().ok_or_else(|| damaged("it has no schema"))?;
+        check_byte_order(&schema)?;
         let footer = Arc::new(Footer {
-            schema: Arc::new(arrow_ipc::convert::try_fb_to_schema(
-                schema.ok_or_else(|| damaged("it has no little-endian schema"))?,
-            )?),
+            schema: Arc::new(arrow_ipc::convert::try_fb_to_schema(schema)?),
             version: footer.version(),
             dictionaries: footer.dictionaries().into_iter().flatten().copied().collect(),
             batches: footer.recordBatches().into_iter().flatten().copied().collect(),
@@ -83,14 +82,43 @@ impl Ipc {
     }
 }
 
+/// The decoder would give other numbers than were written.
+fn check_byte_order(schema: &arrow_ipc::Schema) -> Result<()> {
+    if schema.endianness().equals_to_target_endianness() {
+        return Ok(());
+    }
+    let message = "its numbers are big-endian (read it with pyarrow, and save it again)";
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
 fn stream(file: &Ranges) -> Result<(StreamReader<impl Read + use<>>, sequential::Consumed)> {
     let (bytes, consumed) = sequential::unpack(file.stream(0))?;
-    let reader =
-        StreamReader::try_new(BufReader::with_capacity(64 << 10, bytes), None).map_err(Error::from);
-    Ok((
-        reader.map_err(|error| if error.is_bad_input() { damaged(error) } else { error })?,
-        consumed,
-    ))
+    let mut bytes = BufReader::with_capacity(64 << 10, bytes);
+    let first = first_message(&mut bytes)?;
+    // Damage is for the decoder to report.
+    if let Some(schema) = message(&first).ok().and_then(|message| message.header_as_schema()) {
+        check_byte_order(&schema)?;
+    }
+    match StreamReader::try_new(Cursor::new(first).chain(bytes), None).map_err(Error::from) {
+        Ok(reader) => Ok((reader, consumed)),
+        Err(error) if error.is_bad_input() => Err(damaged(error)),
+        Err(error) => Err(error),
+    }
+}
+
+/// With its length in front, and the mark before that, which old writers leave out.
+fn first_message(stream: &mut impl Read) -> Result<Vec<u8>> {
+    let mut first = Vec::new();
+    stream.take(4).read_to_end(&mut first)?;
+    if first == CONTINUATION {
+        stream.take(4).read_to_end(&mut first)?;
+    }
+    let len = first.last_chunk().map_or(0, |len| u32::from_le_bytes(*len));
+    if len > LONGEST_SCHEMA {
+        return Err(damaged("it claims a schema of more than 128 MiB"));
+    }
+    stream.take(len.into()).read_to_end(&mut first)?;
+    Ok(first)
 }
 
 impl Reader for Ipc {
@@ -178,13 +206,13 @@ fn wanted_columns(own: &Schema, wanted: &Schema) -> Vec<usize> {
         .collect()
 }
 
+fn message(metadata: &[u8]) -> Result<arrow_ipc::Message<'_>> {
+    let unmarked = metadata.strip_prefix(CONTINUATION).unwrap_or(metadata);
+    arrow_ipc::root_as_message(unmarked.get(4..).unwrap_or_default()).map_err(damaged)
+}
+
 fn header_of(metadata: &[u8]) -> Result<arrow_ipc::RecordBatch<'_>> {
-    let message =
-        metadata.strip_prefix(CONTINUATION).unwrap_or(metadata).get(4..).unwrap_or_default();
-    arrow_ipc::root_as_message(message)
-        .map_err(damaged)?
-        .header_as_record_batch()
-        .ok_or_else(|| damaged("a batch is missing"))
+    message(metadata)?.header_as_record_batch().ok_or_else(|| damaged("a batch is missing"))
 }
 
 fn rows_in(metadata: &[u8]) -> Result<usize> {

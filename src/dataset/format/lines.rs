@@ -2,15 +2,18 @@
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::sequential;
+use super::record_limit::RecordLimit;
+use super::sequential::{self, Consumed};
+use crate::dataset::reader::{Chunk, Chunks, Decoded, Request};
 use crate::error::{Error, Result};
 use crate::runtime::{Buffer, Buffers};
 
-/// The longest record or document. Arrow's strings end at 2 GiB.
-pub(super) const LONGEST_RECORD: usize = 1 << 30;
+/// A record that is longer than a chunk is read in steps of up to this.
+const LONGEST_STEP: usize = 2 << 20;
 
 /// Finds where records end. It sees every byte once, in order.
 pub(super) trait Framing: Send {
@@ -25,6 +28,7 @@ pub(super) trait Framing: Send {
     ) -> Result<usize>;
 }
 
+#[derive(Clone)]
 pub(super) struct Record {
     pub span: Range<usize>,
     /// The line where it starts, counted from 0 at the start of the stream.
@@ -70,6 +74,7 @@ pub(super) struct Cutter {
     framing: Box<dyn Framing>,
     buffers: Buffers,
     chunk_bytes: usize,
+    limit: RecordLimit,
     /// The start of the next record, which the framing has seen.
     rest: Bytes,
     /// A failure to read, which comes after the records before it.
@@ -88,35 +93,56 @@ impl Cutter {
             framing,
             buffers,
             chunk_bytes,
+            limit: RecordLimit::new(usize::MAX),
             rest: Bytes::new(),
             failure: None,
         }
     }
 
+    pub fn limited(self, limit: &RecordLimit) -> Self {
+        Self { limit: limit.clone(), ..self }
+    }
+
     fn cut(&mut self) -> Result<Option<Records>> {
-        while let Some(mut source) = self.source.take() {
-            let seen = self.rest.len();
-            if seen > LONGEST_RECORD {
-                return Err(Error::data(
-                    "a record is longer than 1 GiB (is this the right format?)",
-                ));
+        let mut growth = self.limit.begin();
+        let mut records = Vec::new();
+        let mut seen = self.rest.len();
+        let mut buffer = Buffer::default();
+        // Where the record that is being read starts.
+        let mut start = 0;
+        while records.is_empty()
+            && let Some(mut source) = self.source.take()
+        {
+            growth.reach(seen, "a record")?;
+            let len = seen + self.chunk_bytes.max(seen.min(LONGEST_STEP));
+            if buffer.is_empty() {
+                buffer = self.buffers.take(len)?;
+                buffer[..seen].copy_from_slice(&std::mem::take(&mut self.rest));
+            } else {
+                if start > 0 {
+                    buffer.copy_within(start.., 0);
+                }
+                self.buffers.grow(&mut buffer, len)?;
             }
-            // Doubling keeps a long record linear.
-            let mut buffer = self.buffers.take(seen + self.chunk_bytes.max(seen))?;
-            buffer[..seen].copy_from_slice(&self.rest);
             let ended = fill(&mut source, &mut buffer, seen);
-            let (data, mut records) = (buffer.freeze(), Vec::new());
-            let done = self.framing.scan(&data, seen, matches!(ended, Ok(true)), &mut records);
-            self.rest = data.slice(*done.as_ref().unwrap_or(&0)..);
+            let done = self.framing.scan(&buffer, seen, matches!(ended, Ok(true)), &mut records);
+            start = *done.as_ref().unwrap_or(&0);
+            seen = buffer.len() - start;
             match ended.and_then(|ended| done.map(|_| ended)) {
                 Ok(ended) => self.source = (!ended).then_some(source),
                 Err(error) => self.failure = Some(error),
             }
-            if !records.is_empty() {
-                return Ok(Some(Records { data, records }));
-            }
         }
-        self.failure.take().map_or(Ok(None), Err)
+        if records.is_empty() {
+            return self.failure.take().map_or(Ok(None), Err);
+        }
+        let data = buffer.freeze();
+        // A slice would keep a long record in memory.
+        self.rest = match start > self.chunk_bytes + LONGEST_STEP {
+            true => Bytes::copy_from_slice(&data[start..]),
+            false => data.slice(start..),
+        };
+        Ok(Some(Records { data, records }))
     }
 }
 
@@ -128,11 +154,52 @@ impl Iterator for Cutter {
     }
 }
 
+/// Records as chunks, which `decode` makes rows of on any thread.
+pub(super) fn chunks(
+    cut: impl Iterator<Item = Result<Records>> + Send + 'static,
+    consumed: Consumed,
+    request: &Request,
+    decode: impl Fn(Records) -> Result<Decoded> + Send + Sync + 'static,
+) -> Chunks {
+    let most_rows = request.most_rows();
+    let row_bytes = request.fixed_row_bytes();
+    let decode = Arc::new(decode);
+    let shares = cut.flat_map(move |records| match records {
+        Ok(records) => records.shares(most_rows).into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    Box::new(shares.map(move |records| {
+        let records = records?;
+        let rows = records.records.len();
+        let decode = decode.clone();
+        Ok(Chunk {
+            rows: rows as u64,
+            memory: records.data.len() + rows * row_bytes,
+            stored: consumed.take(),
+            decode: Box::new(move || decode(records)),
+        })
+    }))
+}
+
+impl Records {
+    fn shares(self, most_rows: usize) -> Vec<Self> {
+        if self.records.len() <= most_rows {
+            return vec![self];
+        }
+        let share = |records: &[Record]| Self { data: self.data.clone(), records: records.into() };
+        self.records.chunks(most_rows).map(share).collect()
+    }
+}
+
 /// Fills the buffer from `len` on, cuts it to what was read, and says whether the source ended.
 fn fill(source: &mut impl Read, buffer: &mut Buffer, mut len: usize) -> Result<bool> {
     let mut ended = Ok(false);
     while len < buffer.len() && matches!(ended, Ok(false)) {
-        ended = source.read(&mut buffer[len..]).inspect(|read| len += read).map(|read| read == 0);
+        match source.read(&mut buffer[len..]) {
+            Ok(0) => ended = Ok(true),
+            Ok(read) => len += read,
+            Err(error) => ended = Err(error),
+        }
     }
     buffer.truncate(len);
     Ok(ended?)

@@ -3,28 +3,34 @@
 mod csv;
 mod ipc;
 mod json;
+mod line_blocks;
 mod lines;
 pub(crate) mod npy;
 mod parquet;
+mod recognise;
+mod record_limit;
 mod sequential;
 pub(crate) mod slices;
 mod text;
+mod text_lines;
 pub(super) mod tokens;
+mod views;
 
-use std::io::Read;
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 pub(super) use json::holds_json;
+use record_limit::RecordLimit;
 
 use super::query::Query;
 use super::reader::Reader;
-use crate::error::{At, Error, Result};
-use crate::runtime::{Context, Monitor};
+use crate::error::{At, Result};
+use crate::runtime::{Context, lock};
 use crate::storage::File;
 
 /// A column that JSON readers fill with each row's own text, when asked for it.
 pub(super) const LINE: &str = "\0line";
-const PACKED_ENDINGS: [&str; 4] = [".gz", ".gzip", ".zst", ".zstd"];
+const PACKED_ENDINGS: [&str; 6] = [".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2"];
 
 /// In a folder of several formats, the first of these wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +43,8 @@ pub(super) enum Format {
     Tsv,
     Json,
     Text,
+    /// Only when asked for.
+    Lines,
 }
 
 /// What the readers of one dataset share.
@@ -46,7 +54,10 @@ pub(super) struct Config {
     /// The size of a block, where a file can be cut anywhere.
     block_bytes: u64,
     footers: parquet::Footers,
-    monitor: Monitor,
+    record_limit: RecordLimit,
+    context: Context,
+    /// The subjects that were warned of.
+    warned: Mutex<HashSet<&'static str>>,
 }
 
 impl Config {
@@ -59,7 +70,17 @@ impl Config {
             // Small inputs get small blocks, so that they too split evenly among tasks.
             block_bytes: (total / 256).clamp(4 << 10, 8 << 20),
             footers: parquet::Footers::default(),
-            monitor: context.monitor.clone(),
+            record_limit: RecordLimit::new(context.memory),
+            context: context.clone(),
+            warned: Mutex::default(),
+        }
+    }
+
+    /// Only the first file is named, since a dataset's files are mostly alike.
+    fn warn_once(&self, file: &File, subject: &'static str, message: &str) {
+        let is_first = lock(&self.warned).insert(subject);
+        if is_first {
+            self.context.monitor.warn(&format!("{file}: {message}"));
         }
     }
 }
@@ -74,10 +95,13 @@ impl Format {
         Self::Tsv,
         Self::Json,
         Self::Text,
+        Self::Lines,
     ];
     /// Token shards are read as a set, and not file by file, and so is Lance. They have no variant.
-    pub const NAMES: &[&str] =
-        &["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens", "lance"];
+    pub const NAMES: &[&str] = &[
+        "parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "lines", "tokens",
+        "lance",
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -109,32 +133,9 @@ impl Format {
 
     /// The format of a file that was named on its own. Without a known extension, its content tells.
     pub fn of_lone_file(file: &File) -> Result<Self> {
-        if let Some(format) = Self::by_extension(file.location.name()) {
-            return Ok(format);
-        }
-        let head = file.head(8).at(file)?;
-        let magic = [
-            (&b"PAR1"[..], Self::Parquet),
-            (ipc::MAGIC, Self::Arrow),
-            (ipc::CONTINUATION, Self::Arrow),
-            (npy::MAGIC, Self::Npy),
-        ];
-        match magic.into_iter().find(|(magic, _)| head.starts_with(magic)) {
-            Some((_, format)) => Ok(format),
-            None if file.is_pipe() => Self::of_piped_text(file).at(file),
-            None => Ok(Self::Text),
-        }
-    }
-
-    /// Rows taken for one document would be a silent mistake, so only JSON is recognised.
-    fn of_piped_text(file: &File) -> Result<Self> {
-        let mut head = Vec::new();
-        sequential::open(file.open()?.stream(0))?.0.take(1 << 10).read_to_end(&mut head)?;
-        match head.trim_ascii_start().first() {
-            None | Some(b'{' | b'[') => Ok(Self::JsonLines),
-            Some(_) => Err(Error::argument(
-                "it is not JSON, Parquet, Arrow or .npy (name its kind with format)",
-            )),
+        match Self::by_extension(file.location.name()) {
+            Some(format) => Ok(format),
+            None => recognise::by_content(file).at(file),
         }
     }
 
@@ -164,7 +165,8 @@ impl Format {
             Self::Npy => Box::new(npy::Npy::new(file, config)),
             Self::Csv => Box::new(csv::Csv::new(file, config, b',')),
             Self::Tsv => Box::new(csv::Csv::new(file, config, b'\t')),
-            Self::Text => Box::new(text::Text(file)),
+            Self::Text => Box::new(text::Text { file, config }),
+            Self::Lines => Box::new(text_lines::TextLines::new(file, config)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! NumPy's `.npy`: a row for each index of the first axis, in one column. A block is a run of rows.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
@@ -7,11 +8,13 @@ use arrow_array::types::Float32Type;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, make_array};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Schema, SchemaRef};
+use bytes::Bytes;
 
 use super::Config;
 use crate::dataset::expr::rows_alone;
 use crate::dataset::matrix;
-use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
+use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Request, Visit};
+use crate::dataset::sieve::Sieve;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Buffers;
 use crate::storage::File;
@@ -33,6 +36,8 @@ struct Header {
     shape: Vec<u64>,
     item: DataType,
     is_big_endian: bool,
+    /// Whether the first axis varies fastest, so that a row's numbers lie apart.
+    is_fortran: bool,
     row_bytes: u64,
 }
 
@@ -45,8 +50,21 @@ impl Npy {
         if let Some(header) = self.header.get() {
             return Ok(header);
         }
-        let header = Header::parse(&self.file.head(LONGEST_HEADER)?)?;
-        header.check_size(self.file.size).map(|()| self.header.get_or_init(|| header))
+        let mut header = Header::parse(&self.file.head(LONGEST_HEADER)?)?;
+        header.check_size(self.file.size)?;
+        if header.shape.is_empty() && self.is_vector_wanted()? {
+            header.row_bytes *= matrix::row_len(&[header.rows])? as u64;
+            header.shape = vec![header.rows];
+            header.rows = 1;
+        }
+        Ok(self.header.get_or_init(|| header))
+    }
+
+    /// Whether the option `schema` asks for a file of one axis as one row.
+    fn is_vector_wanted(&self) -> Result<bool> {
+        let Some(given) = self.config.query.given_schema()? else { return Ok(false) };
+        let has = |name| given.fields().find(name).is_some();
+        Ok(has(matrix::VECTOR) && !has(matrix::VALUE))
     }
 }
 
@@ -89,13 +107,8 @@ impl Header {
         let (&rows, shape) = sizes
             .split_first()
             .ok_or_else(|| unsupported("it holds one value, not rows".into()))?;
-        if after("fortran_order")?.starts_with("True")
-            && sizes.iter().filter(|size| **size > 1).count() > 1
-        {
-            return Err(unsupported(
-                "it is in Fortran order (save numpy.ascontiguousarray of it)".into(),
-            ));
-        }
+        let is_fortran = after("fortran_order")?.starts_with("True")
+            && sizes.iter().filter(|size| **size > 1).count() > 1;
         let code = after("descr")?
             .strip_prefix('\'')
             .and_then(|rest| rest.split('\'').next())
@@ -111,12 +124,69 @@ impl Header {
             shape: shape.into(),
             item,
             is_big_endian: code.starts_with('>'),
+            is_fortran,
             row_bytes,
         })
     }
 
-    fn decode(&self, mut bytes: bytes::Bytes, buffers: &Buffers) -> Result<RecordBatch> {
-        let width = self.item.primitive_width().unwrap_or(1);
+    /// The stored bytes of these rows: one range, or in Fortran order one for each place in a row.
+    fn ranges(&self, rows: &Range<u64>) -> Vec<Range<u64>> {
+        if !self.is_fortran {
+            let start_of = |row: u64| self.len + row * self.row_bytes;
+            return Vec::from_iter(Some(start_of(rows.start)..start_of(rows.end)));
+        }
+        let width = self.width() as u64;
+        let start_of = |place: u64, row: u64| self.len + (place * self.rows + row) * width;
+        let range = |place| start_of(place, rows.start)..start_of(place, rows.end);
+        (0..self.row_bytes / width).map(range).collect()
+    }
+
+    /// These rows, of which `read` gives the stored bytes.
+    fn rows(
+        &self,
+        rows: &Range<u64>,
+        read: impl Fn(Range<u64>) -> Result<Bytes>,
+        buffers: &Buffers,
+    ) -> Result<RecordBatch> {
+        let ranges = self.ranges(rows);
+        if !self.is_fortran {
+            return self.decode(read(ranges[0].clone())?, buffers);
+        }
+        let width = self.width();
+        let row_bytes = self.row_bytes as usize;
+        let mut all = buffers.take((rows.end - rows.start) as usize * row_bytes)?;
+        for (range, place) in ranges.into_iter().zip(0..) {
+            let at = self.in_c_order(place) as usize * width;
+            let numbers = read(range)?;
+            for (row, number) in all.chunks_exact_mut(row_bytes).zip(numbers.chunks_exact(width)) {
+                row[at..at + width].copy_from_slice(number);
+            }
+        }
+        self.decode(all.freeze(), buffers)
+    }
+
+    /// From a place in a row, counted in Fortran order.
+    fn in_c_order(&self, mut place: u64) -> u64 {
+        let mut own = 0;
+        for size in &self.shape {
+            own = own * size + place % size;
+            place /= size;
+        }
+        own
+    }
+
+    /// A block is placed and sized as if the file were in C order.
+    fn rows_of(&self, block: &Block) -> Range<u64> {
+        let first = block.start.saturating_sub(self.len) / self.row_bytes;
+        first..first + block.bytes / self.row_bytes
+    }
+
+    fn width(&self) -> usize {
+        self.item.primitive_width().unwrap_or(1)
+    }
+
+    fn decode(&self, mut bytes: Bytes, buffers: &Buffers) -> Result<RecordBatch> {
+        let width = self.width();
         if self.is_big_endian {
             let mut swapped = buffers.take(bytes.len())?;
             swapped.copy_from_slice(&bytes);
@@ -140,11 +210,11 @@ impl Header {
 }
 
 /// A whole file's numbers, and its shape.
-pub(crate) fn floats(bytes: bytes::Bytes) -> Result<(Vec<f32>, Vec<u64>)> {
+pub(crate) fn floats(bytes: Bytes) -> Result<(Vec<f32>, Vec<u64>)> {
     let header = Header::parse(&bytes[..bytes.len().min(LONGEST_HEADER as usize)])?;
-    let batch = header
-        .check_size(bytes.len() as u64)
-        .and_then(|()| header.decode(bytes.slice(header.len as usize..), &Buffers::new(0)))?;
+    header.check_size(bytes.len() as u64)?;
+    let read = |range: Range<u64>| Ok(bytes.slice(range.start as usize..range.end as usize));
+    let batch = header.rows(&(0..header.rows), read, &Buffers::new(0))?;
     let values =
         batch.column(0).as_fixed_size_list_opt().map_or(batch.column(0), |lists| lists.values());
     let floats = arrow_cast::cast(values, &DataType::Float32)?;
@@ -196,25 +266,42 @@ impl Reader for Npy {
     }
 
     fn is_in_place(&self) -> Result<bool> {
-        self.header().map(|header| !header.is_big_endian)
+        self.header().map(|header| !header.is_big_endian && !header.is_fortran)
+    }
+
+    fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+        match self.header.get() {
+            Some(header) if header.is_fortran => header.ranges(&header.rows_of(block)),
+            _ => Vec::from_iter(Some(block.start..block.start.saturating_add(block.bytes))),
+        }
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (header, end) = (Arc::new(self.header()?.clone()), block.start + block.bytes);
-        let (file, request) = (visit.file().clone(), visit.request.clone());
-        let step = ((request.batch_bytes as u64).min(block.bytes) / header.row_bytes).max(1)
-            * header.row_bytes;
-        Ok(Box::new((block.start..end).step_by(step as usize).map(move |start| {
-            let (header, file, request, stored) =
-                (header.clone(), file.clone(), request.clone(), step.min(end - start));
-            let rows = stored / header.row_bytes;
-            let decode = move || match request.schema.fields().is_empty() {
-                true => Ok(rows_alone(rows as usize).into()),
-                false => Ok(header
-                    .decode(file.read(start..start + stored, &request.buffers)?, &request.buffers)?
-                    .into()),
+        let header = Arc::new(self.header()?.clone());
+        let file = visit.file().clone();
+        let request = visit.request.clone();
+        let all = header.rows_of(block);
+        if all.end > header.rows {
+            return Err(Error::data(format!("it has no row {}", all.end - 1)));
+        }
+        let row_bytes = request.fixed_row_bytes().max(header.row_bytes as usize);
+        let step = (request.batch_bytes / row_bytes).max(1);
+        Ok(Box::new(all.clone().step_by(step).map(move |first| {
+            let rows = first..all.end.min(first + step as u64);
+            let count = rows.end - rows.start;
+            let stored = count * header.row_bytes;
+            let header = header.clone();
+            let file = file.clone();
+            let request = request.clone();
+            let decode = move || {
+                if request.schema.fields().is_empty() {
+                    return Ok(rows_alone(count as usize).into());
+                }
+                let read = |range| file.read(range, &request.buffers);
+                Ok(header.rows(&rows, read, &request.buffers)?.into())
             };
-            Ok(Chunk { rows, memory: stored as usize, stored, decode: Box::new(decode) })
+            let memory = count as usize * row_bytes;
+            Ok(Chunk { rows: count, memory, stored, decode: Box::new(decode) })
         })))
     }
 }

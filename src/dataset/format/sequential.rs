@@ -8,7 +8,13 @@ use crate::error::{Error, Result};
 
 const GZIP: &[u8] = &[0x1F, 0x8B];
 const ZSTD: &[u8] = &[0x28, 0xB5, 0x2F, 0xFD];
+const XZ: &[u8] = b"\xFD7zXZ\0";
+/// After `BZh` and a digit: a block, or the end of an empty stream.
+const BZIP2_STARTS: [&[u8]; 2] = [b"1AY&SY", b"\x17rE8P\x90"];
 const BOM: &[u8] = "\u{FEFF}".as_bytes();
+
+/// Enough to tell the compression.
+pub(super) const MAGIC_BYTES: u64 = 10;
 
 pub(super) type Bytes = Box<dyn Read + Send>;
 
@@ -28,7 +34,7 @@ impl Consumed {
 
 /// Whether a file that starts like this is UTF-8 as it stands, so that reading can start anywhere.
 pub(super) fn is_plain(head: &[u8]) -> bool {
-    !is_zstd(head) && !head.starts_with(GZIP) && utf16_order(head).is_none()
+    Packing::of(head).is_none() && utf16_order(head).is_none()
 }
 
 /// The content tells the compression, since names often do not.
@@ -36,15 +42,24 @@ pub(super) fn unpack(stored: impl Read + Send + 'static) -> Result<(Bytes, Consu
     let consumed = Consumed::default();
     let (head, stored) = peek(consumed.count(stored))?;
     let buffered = |stored| BufReader::with_capacity(128 << 10, stored);
-    let unpacked: Bytes = if head.starts_with(GZIP) {
-        Box::new(Unpacking(flate2::bufread::MultiGzDecoder::new(buffered(stored)), "gzip"))
-    } else if is_zstd(&head) {
-        let mut decoder = zstd::Decoder::with_buffer(buffered(stored))?;
-        // As written by `zstd --long=31`.
-        decoder.window_log_max(31)?;
-        Box::new(Unpacking(decoder, "zstd"))
-    } else {
-        Box::new(stored)
+    let unpacked: Bytes = match Packing::of(&head) {
+        None => Box::new(stored),
+        Some(Packing::Gzip) => {
+            Box::new(Unpacking(flate2::bufread::MultiGzDecoder::new(buffered(stored)), "gzip"))
+        }
+        Some(Packing::Zstd) => {
+            let mut decoder = zstd::Decoder::with_buffer(buffered(stored))?;
+            // As written by `zstd --long=31`.
+            decoder.window_log_max(31)?;
+            Box::new(Unpacking(decoder, "zstd"))
+        }
+        Some(Packing::Xz) => {
+            let decoder = liblzma::bufread::XzDecoder::new_multi_decoder(buffered(stored));
+            Box::new(Unpacking(decoder, "xz"))
+        }
+        Some(Packing::Bzip2) => {
+            Box::new(Unpacking(bzip2::bufread::MultiBzDecoder::new(buffered(stored)), "bzip2"))
+        }
     };
     Ok((unpacked, consumed))
 }
@@ -65,9 +80,27 @@ pub(super) fn open(stored: impl Read + Send + 'static) -> Result<(Bytes, Consume
     Ok((Box::new(text), consumed))
 }
 
-fn is_zstd(head: &[u8]) -> bool {
-    // `pzstd` starts with a skippable frame.
-    head.starts_with(ZSTD) || matches!(head, [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..])
+enum Packing {
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
+}
+
+impl Packing {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            _ if head.starts_with(GZIP) => Some(Self::Gzip),
+            _ if head.starts_with(ZSTD) => Some(Self::Zstd),
+            // `pzstd` starts with a skippable frame.
+            [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
+            _ if head.starts_with(XZ) => Some(Self::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..] => {
+                BZIP2_STARTS.iter().any(|start| rest.starts_with(start)).then_some(Self::Bzip2)
+            }
+            _ => None,
+        }
+    }
 }
 
 fn utf16_order(head: &[u8]) -> Option<fn([u8; 2]) -> u16> {
@@ -82,7 +115,7 @@ type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
 
 fn peek<R: Read>(mut source: R) -> io::Result<(Vec<u8>, Peeked<R>)> {
     let mut head = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut head)?;
+    source.by_ref().take(MAGIC_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Cursor::new(head).chain(source)))
 }
 

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Schema};
 
 use crate::dataset::expr::rows_alone;
 use crate::dataset::reader::{Chunk, Chunks, Decoded, Request};
+use crate::dataset::schema_option::fixed_bytes;
 use crate::error::{Error, Result};
 
 /// The requested columns of decoded batches, as chunks. Each row counts as `stored_per_row` bytes read.
@@ -16,25 +17,32 @@ pub(in crate::dataset) fn chunks(
     request: &Request,
     stored_per_row: f64,
 ) -> Chunks {
-    let (wanted, batch_bytes) = (request.schema.clone(), request.batch_bytes);
+    let wanted = request.schema.clone();
+    let batch_bytes = request.batch_bytes;
+    let has_fixed_lists = request.fixed_row_bytes() > 0;
     Box::new(batches.flat_map(move |batch| {
-        let projected = batch.and_then(|batch| {
-            let fields = batch.schema_ref().fields().iter().enumerate();
-            let columns: Vec<usize> = fields
-                .filter(|(_, field)| wanted.fields().find(field.name()).is_some())
-                .map(|(i, _)| i)
-                .collect();
-            Ok(batch.project(&columns)?)
-        });
+        let batch = match batch.and_then(|batch| project(&batch, &wanted)) {
+            Ok(batch) => batch,
+            Err(error) => return vec![Err(error)],
+        };
+        let added = if has_fixed_lists { added_row_bytes(&batch, &wanted) } else { 0 };
         let chunk = |(batch, bytes): (RecordBatch, usize)| {
             let stored = (batch.num_rows() as f64 * stored_per_row) as u64;
             Ok(Chunk::ready(batch, bytes, stored))
         };
-        match projected {
-            Ok(batch) => cut(&batch, batch_bytes).into_iter().map(chunk).collect(),
-            Err(error) => vec![Err(error)],
-        }
+        cut(&batch, batch_bytes, added).into_iter().map(chunk).collect()
     }))
+}
+
+fn project(batch: &RecordBatch, wanted: &Schema) -> Result<RecordBatch> {
+    let fields = batch.schema_ref().fields();
+    let is_wanted = |column: &usize| wanted.fields().find(fields[*column].name()).is_some();
+    Ok(batch.project(&Vec::from_iter((0..fields.len()).filter(is_wanted)))?)
+}
+
+/// By how much a row grows when it gets the wanted lists of a fixed size.
+fn added_row_bytes(batch: &RecordBatch, wanted: &Schema) -> usize {
+    fixed_bytes(wanted.fields()).saturating_sub(fixed_bytes(batch.schema_ref().fields()))
 }
 
 /// For chunks that hold only the `selected` ones of a block's `rows`: says where each row is.
@@ -96,11 +104,12 @@ pub(crate) fn rows_within(batch: &RecordBatch, most_bytes: usize) -> usize {
 }
 
 /// Slices of about `most_bytes`, or of one row, each with its size.
-pub(in crate::dataset) fn cut(batch: &RecordBatch, most_bytes: usize) -> Vec<(RecordBatch, usize)> {
-    let (mut slices, mut pending) =
-        (Vec::new(), Vec::from_iter((batch.num_rows() > 0).then_some(0..batch.num_rows())));
+/// Each row counts for `added` bytes more than it holds.
+fn cut(batch: &RecordBatch, most_bytes: usize, added: usize) -> Vec<(RecordBatch, usize)> {
+    let mut slices = Vec::new();
+    let mut pending = Vec::from_iter((batch.num_rows() > 0).then_some(0..batch.num_rows()));
     while let Some(rows) = pending.pop() {
-        let bytes = rows_bytes(batch, rows.clone());
+        let bytes = rows_bytes(batch, rows.clone()) + rows.len() * added;
         if bytes <= most_bytes.saturating_add(most_bytes / 2) || rows.len() == 1 {
             slices.push((batch.slice(rows.start, rows.len()), bytes));
         } else {

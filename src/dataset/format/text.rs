@@ -7,17 +7,48 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use super::lines::LONGEST_RECORD;
-use super::sequential;
+use super::{Config, recognise, sequential, without_packing};
 use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, Result};
-use crate::storage::File;
+use crate::storage::{File, Ranges};
 
-pub(super) struct Text(pub File);
+const STEP_BYTES: usize = 4 << 20;
+const DOCUMENT: &str = "a text file is one document (format=lines gives its lines), and this one";
+
+pub(super) struct Text {
+    pub file: File,
+    pub config: Arc<Config>,
+}
+
+impl Text {
+    fn read_all(&self, file: &Ranges) -> Result<Vec<u8>> {
+        let limit = &self.config.record_limit;
+        let (mut text, _) = sequential::open(file.stream(0))?;
+        let mut bytes = Vec::with_capacity(limit.bytes().min(self.file.size as usize) + 1);
+        let mut growth = limit.begin();
+        loop {
+            let len = text.by_ref().take(STEP_BYTES as u64).read_to_end(&mut bytes)?;
+            growth.reach(bytes.len(), DOCUMENT)?;
+            if len < STEP_BYTES {
+                return Ok(bytes);
+            }
+        }
+    }
+
+    fn warn_of_rows(&self, text: &[u8]) {
+        let name = self.file.location.name();
+        let unpacked = without_packing(name);
+        let tells_only_packing = unpacked.len() < name.len() && !unpacked.contains('.');
+        if tells_only_packing || recognise::is_json_rows(name, text) {
+            let message = "it is read as one document (if it holds rows, name their kind with format: jsonl, csv or lines)";
+            self.config.warn_once(&self.file, "one document", message);
+        }
+    }
+}
 
 impl Reader for Text {
     fn blocks(&self) -> Result<Vec<Block>> {
-        Ok(vec![Block::new(0, self.0.size, Some(1))])
+        Ok(vec![Block::new(0, self.file.size, Some(1))])
     }
 
     fn schema(&self) -> Result<SchemaRef> {
@@ -27,32 +58,22 @@ impl Reader for Text {
     }
 
     fn read(&self, _: &Block, visit: &Visit) -> Result<Chunks> {
-        let mut columns =
-            vec![("path", Arc::new(StringArray::from(vec![self.0.to_string()])) as ArrayRef)];
-        let mut memory = 0;
+        let path = StringArray::from(vec![self.file.to_string()]);
+        let mut columns = vec![("path", Arc::new(path) as ArrayRef)];
+        let mut memory = visit.request.fixed_row_bytes();
         if visit.request.schema.fields().find("text").is_some() {
-            let mut bytes = Vec::with_capacity(LONGEST_RECORD.min(self.0.size as usize) + 1);
-            sequential::open(visit.file().stream(0))?
-                .0
-                .take(LONGEST_RECORD as u64 + 1)
-                .read_to_end(&mut bytes)?;
-            memory = bytes.len();
+            let bytes = self.read_all(visit.file())?;
+            self.warn_of_rows(&bytes);
+            memory += bytes.len();
             columns.push(("text", Arc::new(document(bytes)?)));
         }
-        Ok(Box::new(std::iter::once(Ok(Chunk::ready(
-            RecordBatch::try_from_iter(columns)?,
-            memory,
-            self.0.size,
-        )))))
+        let chunk = Chunk::ready(RecordBatch::try_from_iter(columns)?, memory, self.file.size);
+        Ok(Box::new(std::iter::once(Ok(chunk))))
     }
 }
 
+/// `bytes` is within the limit of a record.
 fn document(bytes: Vec<u8>) -> Result<StringArray> {
-    if bytes.len() > LONGEST_RECORD {
-        return Err(Error::data(
-            "a text file is one document, and this one is longer than 1 GiB (split it)",
-        ));
-    }
     if let Err(error) = simdutf8::compat::from_utf8(&bytes) {
         let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
         return Err(Error::data(format!(

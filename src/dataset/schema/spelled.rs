@@ -1,5 +1,7 @@
 //! The type that values spelled as text seem to have. `007` and `+1` are text.
 
+pub(in crate::dataset) mod lists;
+
 use arrow_cast::parse::{Parser, string_to_timestamp_nanos};
 use arrow_schema::{DataType, TimeUnit};
 
@@ -23,7 +25,21 @@ pub(in crate::dataset) fn extend(so_far: DataType, value: &str) -> DataType {
     }
 }
 
-fn of_one(text: &str) -> DataType {
+/// Whether a string in a CSV file would be read as something else without quotes, by any delimiter.
+pub(in crate::dataset) fn needs_quotes(text: &str) -> bool {
+    text.bytes().next().is_none_or(|first| first.is_ascii_whitespace())
+        || text
+            .bytes()
+            .any(|byte| matches!(byte, b'"' | b',' | b';' | b'\t' | b'|' | b'\r' | b'\n'))
+        || looks_typed(text)
+}
+
+/// Whether a reader that guesses types would take this text for something else.
+pub(in crate::dataset) fn looks_typed(text: &str) -> bool {
+    of_one(text.trim_ascii()) != DataType::Utf8
+}
+
+pub(in crate::dataset) fn of_one(text: &str) -> DataType {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     let is = |words: &[&str], text: &str| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     match unsigned.as_bytes() {

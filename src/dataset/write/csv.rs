@@ -1,85 +1,158 @@
 //! Rows as CSV. A null is an empty field, an empty string is `""`, and a nested value is JSON.
+//!
+//! A string that looks like a number, a date or a boolean is quoted, and so is read back as a string.
 
-use arrow_array::RecordBatch;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_json::writer::{NullableEncoder, make_encoder};
-use arrow_schema::Schema;
+use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
+use arrow_schema::{DataType, FieldRef, Schema};
 
-use super::json;
+use super::{Style, json};
+use crate::dataset::schema::spelled;
 use crate::error::{At, Result};
 use crate::runtime::Isa;
+use crate::tokenize::Texts;
+
+const FORMAT: FormatOptions = FormatOptions::new().with_display_error(false);
+
+pub(super) struct Csv {
+    delimiter: u8,
+    style: Style,
+    has_warned: AtomicBool,
+}
 
 enum Cells<'a> {
-    Plain(ArrayFormatter<'a>),
+    Strings(Texts),
+    /// Numbers, dates and booleans, which are read back as such.
+    Typed(ArrayFormatter<'a>),
+    /// Whatever else is read back as a string.
+    Spelled(ArrayFormatter<'a>),
     Nested(NullableEncoder<'a>),
 }
 
-pub(super) fn header(schema: &Schema, delimiter: u8) -> Vec<u8> {
-    let mut out = Vec::new();
-    for field in schema.fields() {
-        write_field(field.name().as_bytes(), &mut out);
-        out.push(delimiter);
+impl Csv {
+    pub fn new(delimiter: u8, style: Style) -> Self {
+        Self { delimiter, style, has_warned: AtomicBool::new(false) }
     }
-    out.last_mut().into_iter().for_each(|last| *last = b'\n');
-    out
-}
 
-pub(super) fn lines(
-    batch: &RecordBatch,
-    rows: impl Iterator<Item = usize>,
-    delimiter: u8,
-    isa: Isa,
-    out: &mut Vec<u8>,
-    mut ended: impl FnMut(usize),
-) -> Result<()> {
-    let (for_json, format) = (json::options(isa), FormatOptions::new().with_display_error(false));
-    let mut columns = Vec::new();
-    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let cells = match array.data_type().is_nested() {
-            true => make_encoder(field, array, &for_json).map(Cells::Nested),
-            false => ArrayFormatter::try_new(array, &format).map(Cells::Plain),
-        };
-        columns.push((array.logical_nulls(), cells.at(format_args!("column {:?}", field.name()))?));
+    pub fn header(&self, schema: &Schema) -> Vec<u8> {
+        let mut out = Vec::new();
+        for field in schema.fields() {
+            self.write_string(field.name(), field.name(), &mut out);
+            out.push(self.delimiter);
+        }
+        if let Some(last) = out.last_mut() {
+            *last = b'\n';
+        }
+        out
     }
-    let (mut text, mut nested) = (String::new(), Vec::new());
-    for row in rows {
-        let start = out.len();
-        for (number, (nulls, cells)) in columns.iter_mut().enumerate() {
-            out.extend((number > 0).then_some(delimiter));
-            match cells {
-                _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => {}
-                Cells::Plain(values) => {
-                    text.clear();
-                    values.value(row).write(&mut text)?;
-                    write_field(text.as_bytes(), out);
-                }
-                Cells::Nested(values) => {
-                    nested.clear();
-                    values.encode(row, &mut nested);
-                    write_field(&nested, out);
+
+    pub fn lines(
+        &self,
+        batch: &RecordBatch,
+        rows: impl Iterator<Item = usize>,
+        isa: Isa,
+        out: &mut Vec<u8>,
+        mut ended: impl FnMut(usize),
+    ) -> Result<()> {
+        let for_json = json::options(isa);
+        let mut columns = Vec::new();
+        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            let name = field.name();
+            let cells = Cells::new(field, array, &for_json).at(format_args!("column {name:?}"))?;
+            columns.push((name, array.logical_nulls(), cells));
+        }
+        let mut text = String::new();
+        let mut nested = Vec::new();
+        for row in rows {
+            let start = out.len();
+            for (number, (name, nulls, cells)) in columns.iter_mut().enumerate() {
+                out.extend((number > 0).then_some(self.delimiter));
+                text.clear();
+                match cells {
+                    _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => {}
+                    Cells::Strings(values) => {
+                        self.write_string(values.get(row).unwrap_or_default(), name, out)
+                    }
+                    Cells::Typed(values) => {
+                        values.value(row).write(&mut text)?;
+                        out.extend_from_slice(text.as_bytes());
+                    }
+                    Cells::Spelled(values) => {
+                        values.value(row).write(&mut text)?;
+                        self.write_string(&text, name, out);
+                    }
+                    Cells::Nested(values) => {
+                        nested.clear();
+                        values.encode(row, &mut nested);
+                        write_field("", &String::from_utf8_lossy(&nested), out);
+                    }
                 }
             }
+            // An empty line would be no row.
+            out.extend_from_slice(if out.len() == start { b"\"\"\n" } else { b"\n" });
+            ended(out.len());
         }
-        // An empty line would be no row.
-        out.extend_from_slice(if out.len() == start { b"\"\"\n" } else { b"\n" });
-        ended(out.len());
+        Ok(())
     }
-    Ok(())
+
+    fn write_string(&self, text: &str, column: &str, out: &mut Vec<u8>) {
+        if !is_formula(text) {
+            return write_field("", text, out);
+        }
+        if self.style.escapes_formulas {
+            return write_field("'", text, out);
+        }
+        if !self.has_warned.load(Ordering::Relaxed)
+            && !self.has_warned.swap(true, Ordering::Relaxed)
+        {
+            let start = &text[..text.floor_char_boundary(40)];
+            self.style.monitor.warn(&format!(
+                "column {column:?} holds {start:?}, which a spreadsheet would run as a formula (escape_formulas keeps it text)"
+            ));
+        }
+        write_field("", text, out);
+    }
 }
 
-/// Quoted if it holds any of the delimiters that a reader may guess, or starts with a space.
-fn write_field(text: &[u8], out: &mut Vec<u8>) {
-    if text.first().is_some_and(|first| !first.is_ascii_whitespace())
-        && !text.iter().any(|byte| b"\",;\t|\r\n".contains(byte))
-    {
-        return out.extend_from_slice(text);
+impl<'a> Cells<'a> {
+    fn new(field: &'a FieldRef, array: &'a ArrayRef, for_json: &'a EncoderOptions) -> Result<Self> {
+        let values = match array.data_type() {
+            DataType::Dictionary(_, values) => values,
+            plain => plain,
+        };
+        let is_typed = values.is_numeric() || values.is_temporal() || *values == DataType::Boolean;
+        Ok(match array.data_type() {
+            own if own.is_string() => Self::Strings(Texts::new(array)?),
+            own if own.is_nested() => Self::Nested(make_encoder(field, array, for_json)?),
+            _ if is_typed => Self::Typed(ArrayFormatter::try_new(array, &FORMAT)?),
+            _ => Self::Spelled(ArrayFormatter::try_new(array, &FORMAT)?),
+        })
+    }
+}
+
+/// A sign alone, or with a number, computes nothing.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches(['\t', '\r']);
+    matches!(text.as_bytes(), [b'=' | b'+' | b'-' | b'@', _, ..]) && text.parse::<f64>().is_err()
+}
+
+fn write_field(prefix: &str, text: &str, out: &mut Vec<u8>) {
+    let bytes = text.as_bytes();
+    if !spelled::needs_quotes(text) {
+        out.extend_from_slice(prefix.as_bytes());
+        out.extend_from_slice(bytes);
+        return;
     }
     out.push(b'"');
+    out.extend_from_slice(prefix.as_bytes());
     let mut done = 0;
-    for at in memchr::memchr_iter(b'"', text) {
-        out.extend_from_slice(&text[done..=at]);
+    for at in memchr::memchr_iter(b'"', bytes) {
+        out.extend_from_slice(&bytes[done..=at]);
         done = at;
     }
-    out.extend_from_slice(&text[done..]);
+    out.extend_from_slice(&bytes[done..]);
     out.push(b'"');
 }

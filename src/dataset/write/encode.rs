@@ -7,20 +7,27 @@ use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion,
+};
 use parquet::file::writer::SerializedFileWriter;
 
-use super::{Format, Style, csv, json};
-use crate::dataset::conform;
+use super::csv::Csv;
+use super::{Format, Style, json};
+use crate::dataset::{conform, slices};
 use crate::error::{Error, ErrorKind, Result, catch, from_parquet};
 use crate::runtime::{Buffers, Isa};
+
+/// Only a huge row makes a group larger than this.
+const HUGE_GROUP_BYTES: usize = 48 << 20;
 
 pub(crate) struct Encoder {
     pub style: Style,
     /// As the file holds it.
     pub(super) schema: SchemaRef,
     isa: Isa,
+    csv: Option<Csv>,
     row_groups: Option<ArrowRowGroupWriterFactory>,
 }
 
@@ -46,12 +53,17 @@ impl Encoder {
             schema.fields().clone()
         };
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
-        let mut encoder = Self { style, schema, isa: Isa::choose()?, row_groups: None };
+        let csv = match style.format {
+            Format::Csv => Some(Csv::new(b',', style.clone())),
+            Format::Tsv => Some(Csv::new(b'\t', style.clone())),
+            _ => None,
+        };
+        let mut encoder = Self { style, schema, isa: Isa::choose()?, csv, row_groups: None };
         let checked = catch(ErrorKind::InvalidData, || {
             if encoder.style.format == Format::Parquet {
                 encoder.row_groups = Some(encoder.parquet_file(std::io::sink())?.1);
             }
-            encoder.encode(&[RecordBatch::new_empty(encoder.schema.clone())])
+            encoder.encode([RecordBatch::new_empty(encoder.schema.clone())])
         });
         let format = encoder.style.format.name();
         checked.map_err(|error| {
@@ -66,6 +78,26 @@ impl Encoder {
         &self,
         sink: W,
     ) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
+        self.parquet_writer(sink, WriterProperties::builder())
+    }
+
+    /// For a huge value, of which bounds, a dictionary and a page of version 1 would each take copies.
+    fn frugal_row_groups(&self) -> Result<ArrowRowGroupWriterFactory> {
+        let properties = WriterProperties::builder()
+            .set_statistics_enabled(EnabledStatistics::None)
+            .set_dictionary_enabled(false)
+            .set_writer_version(WriterVersion::PARQUET_2_0)
+            .set_encoding(Encoding::PLAIN)
+            // The page is compressed only once the batch is freed.
+            .set_data_page_size_limit(1 << 30);
+        Ok(self.parquet_writer(std::io::sink(), properties)?.1)
+    }
+
+    fn parquet_writer<W: Write + Send>(
+        &self,
+        sink: W,
+        properties: WriterPropertiesBuilder,
+    ) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
         let compression = match &*self.style.compression {
             "snappy" => Compression::SNAPPY,
             "gzip" => Compression::GZIP(Default::default()),
@@ -74,7 +106,7 @@ impl Encoder {
             "brotli" => Compression::BROTLI(Default::default()),
             _ => Compression::UNCOMPRESSED,
         };
-        let properties = WriterProperties::builder().set_compression(compression).build();
+        let properties = properties.set_compression(compression).build();
         ArrowWriter::try_new(sink, self.schema.clone(), Some(properties))
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(from_parquet)
@@ -85,24 +117,28 @@ impl Encoder {
         if self.style.format == Format::Parquet { 32 << 20 } else { 1 << 20 }
     }
 
-    pub fn encode(&self, batches: &[RecordBatch]) -> Result<Encoded> {
-        let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
+    /// Batches that it owns are freed as soon as it has read them.
+    pub fn encode(&self, batches: impl AsRef<[RecordBatch]>) -> Result<Encoded> {
+        let rows = batches.as_ref().iter().map(|batch| batch.num_rows() as u64).sum();
         if self.style.format.is_text() {
             let mut text = Vec::new();
-            batches
-                .iter()
-                .try_for_each(|batch| self.lines(batch, 0..batch.num_rows(), &mut text, |_| {}))?;
+            for batch in batches.as_ref() {
+                self.lines(batch, 0..batch.num_rows(), &mut text, |_| {})?;
+            }
+            drop(batches);
             return self.text(text, rows);
         }
-        let batches = batches
-            .iter()
-            .map(|batch| conform(batch, &self.schema, &Buffers::new(0)))
-            .collect::<Result<Vec<_>>>()?;
-        let content = match &self.row_groups {
-            Some(factory) => Content::RowGroup(row_group(factory, &batches).map_err(from_parquet)?),
-            None => Content::Batches(batches),
+        let conformed = |batch| conform(batch, &self.schema, &Buffers::new(0));
+        let own = batches.as_ref().iter().map(conformed).collect::<Result<Vec<_>>>()?;
+        drop(batches);
+        let Some(factory) = &self.row_groups else {
+            return Ok(Encoded { rows, content: Content::Batches(own) });
         };
-        Ok(Encoded { rows, content })
+        let chunks = match own.iter().map(slices::batch_bytes).sum::<usize>() > HUGE_GROUP_BYTES {
+            true => row_group(&self.frugal_row_groups()?, own),
+            false => row_group(factory, own),
+        };
+        Ok(Encoded { rows, content: Content::RowGroup(chunks.map_err(from_parquet)?) })
     }
 
     /// In a text format, appends a line for each of these rows, and tells `ended` where it ends.
@@ -113,27 +149,14 @@ impl Encoder {
         out: &mut Vec<u8>,
         ended: impl FnMut(usize),
     ) -> Result<()> {
-        match self.delimiter() {
-            Some(delimiter) => csv::lines(batch, rows, delimiter, self.isa, out, ended),
+        match &self.csv {
+            Some(csv) => csv.lines(batch, rows, self.isa, out, ended),
             None => json::lines(batch, rows, self.isa, out, ended),
         }
     }
 
-    fn delimiter(&self) -> Option<u8> {
-        match self.style.format {
-            Format::Csv => Some(b','),
-            Format::Tsv => Some(b'\t'),
-            _ => None,
-        }
-    }
-
     pub(super) fn header(&self) -> Result<Encoded> {
-        self.text(
-            self.delimiter()
-                .map(|delimiter| csv::header(&self.schema, delimiter))
-                .unwrap_or_default(),
-            0,
-        )
+        self.text(self.csv.as_ref().map(|csv| csv.header(&self.schema)).unwrap_or_default(), 0)
     }
 
     /// Whether lines go into the file as they are.
@@ -141,7 +164,7 @@ impl Encoder {
         self.style.format.is_text() && self.style.compression == "none"
     }
 
-    /// Members of gzip, and frames of zstd, may follow one another in a file.
+    /// In each of these compressions, whole streams may follow one another in a file.
     pub fn text(&self, lines: Vec<u8>, rows: u64) -> Result<Encoded> {
         let packed = match &*self.style.compression {
             "gzip" => {
@@ -152,6 +175,15 @@ impl Encoder {
             "zstd" => {
                 let mut frame = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 frame.include_checksum(true).and_then(|()| frame.compress(&lines))?
+            }
+            "xz" => {
+                let mut stream = liblzma::write::XzEncoder::new(Vec::new(), 1);
+                stream.write_all(&lines).and_then(|()| stream.finish())?
+            }
+            "bzip2" => {
+                let mut stream =
+                    bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::best());
+                stream.write_all(&lines).and_then(|()| stream.finish())?
             }
             _ => lines,
         };
@@ -168,7 +200,7 @@ impl Encoded {
                 chunks.iter().map(|chunk| chunk.close().bytes_written).sum()
             }
             Content::Batches(batches) => {
-                batches.iter().map(crate::dataset::slices::batch_bytes).sum::<usize>() as u64
+                batches.iter().map(slices::batch_bytes).sum::<usize>() as u64
             }
         }
     }
@@ -176,7 +208,7 @@ impl Encoded {
 
 fn row_group(
     factory: &ArrowRowGroupWriterFactory,
-    batches: &[RecordBatch],
+    batches: Vec<RecordBatch>,
 ) -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
     let mut writers = factory.create_column_writers(0)?;
     for batch in batches {

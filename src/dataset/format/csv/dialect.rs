@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::split::{Rows, Syntax};
-use crate::dataset::format::lines::Framing;
+use super::header::{self, Numbers};
+use super::sample::{Row, Sample, is_even};
+use super::split::Syntax;
 use crate::dataset::query::Query;
-use crate::error::{Error, Result};
 
-const SAMPLED_RECORDS: usize = 50;
-const MOST_TITLE_LINES: usize = 10;
+const DELIMITERS: [u8; 4] = *b"\t;,|";
 
 pub(super) struct Dialect {
     pub syntax: Syntax,
@@ -18,156 +17,184 @@ pub(super) struct Dialect {
     pub names: Vec<String>,
     /// Whether each line ends with a delimiter, which starts no column.
     pub has_last_delimiter: bool,
-    /// The first line of a title that is passed over.
-    pub title: Option<String>,
+    /// Whether the first row has quotes that it could do without.
+    pub has_needless_quotes: bool,
+    /// What was guessed, or is in doubt.
+    pub warnings: Vec<String>,
 }
 
-/// The first records, as one delimiter splits them.
-struct Sample {
-    syntax: Syntax,
-    /// Each with its line. One that cannot be split has no fields.
-    records: Vec<(u64, Vec<String>)>,
+/// One way to read the file.
+struct Candidate<'a> {
+    sample: Sample<'a>,
+    /// The rows above the header.
+    title_len: usize,
 }
 
 impl Dialect {
-    /// `usual` is the delimiter that the format's name suggests.
-    pub fn of(head: &[u8], is_whole: bool, usual: u8, query: &Query) -> Result<Self> {
+    /// `usual` is the delimiter that the format's name suggests. `None` if `head` holds no whole row.
+    pub fn of(head: &[u8], is_whole: bool, usual: u8, query: &Query) -> Option<Self> {
         // Spreadsheets write such a line to name the delimiter.
         let hint = match head {
             [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => Some(*delimiter),
             _ => None,
         };
-        let (skipped, has_header) =
-            (query.skip_lines.unwrap_or(hint.is_some().into()), query.header != Some(false));
-        let looks_for_title = has_header && query.skip_lines.is_none();
-        let candidates = query
-            .delimiter
-            .or(hint)
-            .map_or_else(|| vec![usual, b'\t', b';', b',', b'|'], |only| vec![only]);
-        let samples = candidates.iter().map(|&delimiter| {
-            Sample::new(
-                head,
-                is_whole,
-                Syntax {
-                    delimiter,
-                    has_quotes: query.quoted != Some(false),
-                    is_spaced: is_spaced(head, delimiter),
-                },
-                skipped,
-            )
-        });
-        let ranked = samples.rev().map(|sample| {
-            let first = if looks_for_title { sample.title_len() } else { 0 };
-            (sample.rank(first), first, sample)
-        });
-        let (_, first, sample) =
-            ranked.max_by_key(|(rank, ..)| *rank).expect("there is a candidate");
-        let Some((line, cells)) = sample.records.get(first) else {
-            return match is_whole {
-                true => Ok(Self {
-                    syntax: sample.syntax,
-                    skipped_lines: skipped,
-                    has_header,
-                    names: Vec::new(),
-                    has_last_delimiter: false,
-                    title: None,
-                }),
-                false => Err(Error::data("its first row is longer than 1 MiB (is this CSV?)")),
-            };
+        let skipped_lines = query.skip_lines.unwrap_or(hint.is_some().into());
+        let has_header = query.header != Some(false);
+        let may_guess = has_header && query.skip_lines.is_none();
+        let delimiters = match query.delimiter.or(hint) {
+            Some(only) => vec![only],
+            None => [usual].into_iter().chain(DELIMITERS).collect(),
         };
-        let title = sample.records[..first]
-            .iter()
-            .flat_map(|(_, cells)| cells)
-            .find(|cell| !cell.is_empty())
-            .cloned();
-        let ends_empty =
-            |(_, cells): &(u64, Vec<String>)| cells.len() > 1 && cells[cells.len() - 1].is_empty();
-        let has_last_delimiter = has_header && sample.records[first..].iter().all(ends_empty);
-        Ok(Self {
-            syntax: sample.syntax,
-            skipped_lines: *line,
+        let candidate = |delimiter| {
+            let syntax = Syntax {
+                delimiter,
+                has_quotes: query.quoted != Some(false),
+                escape: query.escape.filter(|escape| *escape != b'"'),
+                is_spaced: is_spaced(head, delimiter),
+                is_fenced: false,
+            };
+            Candidate::new(Sample::new(head, is_whole, syntax, skipped_lines), may_guess)
+        };
+        let mut candidates: Vec<Candidate> = delimiters.into_iter().map(candidate).collect();
+        if candidates.iter().any(Candidate::starts_with_table) {
+            candidates.retain(|candidate| candidate.title_len == 0);
+        }
+        // Of equals, the first wins.
+        let best = candidates.into_iter().rev().max_by_key(Candidate::rank)?;
+        let (title, table) = best.sample.rows.split_at(best.title_len);
+        let mut dialect = Self {
+            syntax: best.sample.syntax,
+            skipped_lines,
             has_header,
-            has_last_delimiter,
-            names: names(&cells[..cells.len() - usize::from(has_last_delimiter)], has_header),
-            title,
-        })
+            names: Vec::new(),
+            has_last_delimiter: false,
+            has_needless_quotes: false,
+            warnings: Vec::new(),
+        };
+        let Some(first) = table.first() else {
+            dialect.skipped_lines = title.last().map_or(skipped_lines, |row| row.line + 1);
+            return is_whole.then_some(dialect);
+        };
+        dialect.skipped_lines = first.line;
+        dialect.syntax.is_spaced =
+            first.width() != 1 && is_spaced(&head[first.offset..], dialect.syntax.delimiter);
+        dialect.has_needless_quotes = first.has_needless_quotes;
+        dialect.note_title(title);
+        if may_guess {
+            dialect.doubt_header(table, query.header.is_some());
+        }
+        dialect.doubt_spaces(table);
+        let ends_empty = |row: &Row| row.width() > 1 && row.cells[row.width() - 1].is_empty();
+        dialect.has_last_delimiter = dialect.has_header && table.iter().all(ends_empty);
+        let width = first.width() - usize::from(dialect.has_last_delimiter);
+        dialect.names = names(&first.cells[..width], dialect.has_header);
+        Some(dialect)
+    }
+
+    fn note_title(&mut self, title: &[Row]) {
+        let Some(text) = title.iter().flat_map(Row::filled).next() else { return };
+        let fence = if self.syntax.is_fenced { ", as is the Markdown fence" } else { "" };
+        self.warnings.push(format!(
+            "{text:?} is taken for a title, and passed over{fence} (skip_lines=0 makes it the header)"
+        ));
+    }
+
+    /// With `is_told`, the caller said that there is a header.
+    fn doubt_header(&mut self, table: &[Row], is_told: bool) {
+        let warning = match header::numbers(table).filter(|_| !is_told) {
+            Some(Numbers::Data) => {
+                self.has_header = false;
+                "its first row holds only numbers, and is taken for data (header=true makes it the header)".into()
+            }
+            Some(Numbers::MaybeNames) => {
+                "its first row holds only numbers, and is taken for the header (header=false makes it data)".into()
+            }
+            _ if table[0].filled().count() == 1 && header::may_be_title(table) => format!(
+                "{:?} is taken for the column's name (if it is a title, set skip_lines={})",
+                table[0].cells[0], table[1].line
+            ),
+            _ => return,
+        };
+        self.warnings.push(warning);
+    }
+
+    fn doubt_spaces(&mut self, table: &[Row]) {
+        let delimiter = self.syntax.delimiter;
+        let body = &table[1..];
+        let is_doubtful = !self.syntax.is_spaced
+            && table[0].width() > 1
+            && !body.is_empty()
+            && body.iter().all(|row| is_spaced(row.bytes, delimiter));
+        if is_doubtful {
+            let warning = "its rows have a space after each delimiter, and its header has none, so the spaces are kept (remove them with trim)";
+            self.warnings.push(warning.into());
+        }
     }
 }
 
-impl Sample {
-    fn new(head: &[u8], is_whole: bool, syntax: Syntax, skipped_lines: u64) -> Self {
-        let (mut found, mut fields) = (Vec::new(), Vec::new());
-        // What is wrong with the records is for the reading to report.
-        let _ = Rows::new(syntax, skipped_lines).scan(head, 0, is_whole, &mut found);
-        let records = found.into_iter().take(SAMPLED_RECORDS).map(|record| {
-            let cells = syntax.split(&head[record.span], &mut fields).map(|()| {
-                fields
-                    .iter()
-                    .map(|field| field.as_deref().unwrap_or_default().trim().into())
-                    .collect()
-            });
-            (record.line, cells.unwrap_or_default())
-        });
-        Self { syntax, records: records.collect() }
+impl<'a> Candidate<'a> {
+    fn new(mut sample: Sample<'a>, may_guess: bool) -> Self {
+        if !may_guess {
+            return Self { sample, title_len: 0 };
+        }
+        let fence_len = header::fence_len(&sample.rows);
+        sample.syntax.is_fenced = fence_len.is_some();
+        let syntax = sample.syntax;
+        let below = sample.rows.split_off(fence_len.unwrap_or(0));
+        sample.rows.extend(below.into_iter().filter(|row| !syntax.closes_fence(row.bytes)));
+        let title_len =
+            fence_len.unwrap_or_else(|| header::title_len(&sample.rows, syntax.delimiter));
+        Self { sample, title_len }
     }
 
-    /// A title's lines hold one cell each, or stand apart by an empty line. A table of several columns follows.
-    fn title_len(&self) -> usize {
-        let is_title = |len: &usize| {
-            let (title, table) = self.records.split_at(*len);
-            let ((line, header), width) = (&table[0], table[0].1.len());
-            let is_apart = title[len - 1].0 + 1 < *line;
-            let fits = |cells: &Vec<String>| {
-                cells.iter().skip(1).all(String::is_empty) || (is_apart && cells.len() < width)
-            };
-            let is_header = header.iter().filter(|cell| !cell.is_empty()).count() > 1;
-            // `text,` above data is a header with a delimiter at its end.
-            let ends_alike = title[0].1.len() == width && width == 2 && header[1].is_empty();
-            is_header
-                && !ends_alike
-                && title.iter().all(|(_, cells)| fits(cells))
-                && table.len() > 1
-                && table[1].1.len() == width
+    /// Then its first row is no title, by whatever delimiter.
+    fn starts_with_table(&self) -> bool {
+        let has_rows = |first: &Row, second: &Row| {
+            first.filled().count() > 1 && first.width() == second.width()
         };
-        (1..self.records.len().min(MOST_TITLE_LINES + 1)).find(is_title).unwrap_or(0)
+        self.title_len == 0
+            && matches!(&self.sample.rows[..], [first, second, ..] if has_rows(first, second))
     }
 
     /// Best is a table of several columns whose rows are all as wide as its header.
-    fn rank(&self, first: usize) -> (bool, bool, bool) {
-        let table = &self.records[first..];
-        let width = table.first().map_or(0, |(_, cells)| cells.len());
-        let is_even = table.iter().all(|(_, cells)| cells.len() == width);
+    fn rank(&self) -> (bool, bool, bool) {
+        let table = &self.sample.rows[self.title_len..];
+        let has_columns = table.first().is_some_and(|row| row.width() > 1);
+        let is_even = has_columns && is_even(table);
         // Without a title, one column is the plainer reading.
-        (
-            (width > 1 && first == 0) || (width > 1 && is_even && self.syntax.delimiter != b'|'),
-            is_even && width > 1,
-            first == 0,
-        )
+        let is_at_top = self.title_len == 0 || self.sample.syntax.is_fenced;
+        let is_table =
+            (has_columns && is_at_top) || (is_even && self.sample.syntax.delimiter != b'|');
+        (is_table, is_even, is_at_top)
     }
 }
 
 /// Whether the first line that has delimiters has a space after each, and the next line after its first.
-fn is_spaced(head: &[u8], delimiter: u8) -> bool {
-    let mut lines =
-        head.split(|byte| b"\r\n".contains(byte)).filter(|line| line.contains(&delimiter));
-    let spaces = |line: &[u8]| {
-        Vec::from_iter(
-            line.windows(2).filter(|pair| pair[0] == delimiter).map(|pair| pair[1] == b' '),
-        )
-    };
-    let mut next = || lines.next().map(spaces).unwrap_or_default();
-    let (first, second) = (next(), next());
+fn is_spaced(text: &[u8], delimiter: u8) -> bool {
+    let lines = text.split(|byte| b"\r\n".contains(byte)).filter(|line| line.contains(&delimiter));
+    let mut spaces = lines.map(|line| {
+        let pairs = line.windows(2).filter(|pair| pair[0] == delimiter);
+        Vec::from_iter(pairs.map(|pair| pair[1] == b' '))
+    });
+    let first = spaces.next().unwrap_or_default();
+    let second = spaces.next().unwrap_or_default();
     !first.is_empty() && !first.contains(&false) && second.first() != Some(&false)
 }
 
 fn names(cells: &[String], has_header: bool) -> Vec<String> {
     let mut seen = HashSet::new();
-    let name = |(cell, number): (&String, usize)| {
-        let name =
+    let mut names = Vec::new();
+    for (cell, number) in cells.iter().zip(1..) {
+        let own =
             if has_header && !cell.is_empty() { cell.clone() } else { format!("column{number}") };
-        let mut spellings =
-            std::iter::once(name.clone()).chain((2..).map(|repeat| format!("{name}_{repeat}")));
-        spellings.find(|name| seen.insert(name.clone())).unwrap_or_default()
-    };
-    cells.iter().zip(1..).map(name).collect()
+        let mut name = own.clone();
+        let mut repeat = 1;
+        while seen.contains(&name) {
+            repeat += 1;
+            name = format!("{own}_{repeat}");
+        }
+        seen.insert(name.clone());
+        names.push(name);
+    }
+    names
 }

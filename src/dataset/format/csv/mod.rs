@@ -1,6 +1,9 @@
 //! CSV and TSV. A file is one block: it is cut into records in order, and those are parsed on any thread.
 
 mod dialect;
+mod header;
+mod quotes;
+mod sample;
 mod split;
 
 use std::borrow::Cow;
@@ -8,24 +11,28 @@ use std::io::Read;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::builder::StringViewBuilder;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, StringViewArray,
 };
 use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
 use dialect::Dialect;
+use quotes::{Likeness, Quoting};
+use split::Cell;
 
 use super::Config;
-use super::lines::{Cutter, Record, Records};
+use super::lines::{self, Cutter, Record, Records};
 use super::sequential::{self, Consumed};
-use crate::dataset::reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
-use crate::dataset::schema::{self, spelled};
+use super::views::Views;
+use crate::dataset::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::schema;
+use crate::dataset::schema::spelled::{self, lists};
 use crate::dataset::sieve::Sieve;
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::runtime::Buffers;
 use crate::storage::{File, Ranges};
 
-const HEAD_BYTES: [u64; 2] = [32 << 10, 1 << 20];
+const HEAD_BYTES: u64 = 32 << 10;
+const LONGEST_FIRST_ROW: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub(super) struct Csv(Arc<Source>);
@@ -37,8 +44,6 @@ struct Source {
     dialect: OnceLock<Dialect>,
 }
 
-type Cells<'a> = Vec<Option<Cow<'a, str>>>;
-
 impl Csv {
     pub fn new(file: File, config: Arc<Config>, usual_delimiter: u8) -> Self {
         Self(Arc::new(Source { file, config, usual_delimiter, dialect: OnceLock::new() }))
@@ -49,20 +54,22 @@ impl Csv {
         if let Some(dialect) = dialect.get() {
             return Ok(dialect);
         }
-        let (mut text, mut head) = (sequential::open(file.open()?.stream(0))?.0, Vec::new());
-        let mut look = |len: u64| {
+        let (mut text, _) = sequential::open(file.open()?.stream(0))?;
+        let mut head = Vec::new();
+        for len in [HEAD_BYTES, LONGEST_FIRST_ROW] {
             text.by_ref().take(len - head.len() as u64).read_to_end(&mut head)?;
-            Dialect::of(&head, (head.len() as u64) < len, *usual_delimiter, &config.query)
-        };
-        let found = look(HEAD_BYTES[0]).or_else(|error| {
-            if error.to_string().contains("first row") { look(HEAD_BYTES[1]) } else { Err(error) }
-        })?;
-        Ok(dialect.get_or_init(|| {
-            if let Some(title) = &found.title {
-                config.monitor.warn(&format!("{file}: {title:?} is taken for a title, and passed over (skip_lines=0 makes it the header)"));
-            }
-            found
-        }))
+            let is_whole = (head.len() as u64) < len;
+            let Some(found) = Dialect::of(&head, is_whole, *usual_delimiter, &config.query) else {
+                continue;
+            };
+            return Ok(dialect.get_or_init(|| {
+                for warning in &found.warnings {
+                    config.context.monitor.warn(&format!("{file}: {warning}"));
+                }
+                found
+            }));
+        }
+        Err(Error::data("its first row is longer than 1 MiB (is this CSV?)"))
     }
 
     /// The records after the header.
@@ -72,37 +79,69 @@ impl Csv {
         chunk_bytes: usize,
         buffers: Buffers,
     ) -> Result<(impl Iterator<Item = Result<Records>> + use<>, Consumed)> {
-        let (dialect, (text, consumed)) = (self.dialect()?, sequential::open(file.stream(0))?);
-        let cutter = Cutter::new(
-            text,
-            Box::new(split::Rows::new(dialect.syntax, dialect.skipped_lines)),
-            chunk_bytes,
-            buffers,
-        );
-        let (syntax, mut has_header) = (dialect.syntax, dialect.has_header);
+        let dialect = self.dialect()?;
+        let syntax = dialect.syntax;
+        let (text, consumed) = sequential::open(file.stream(0))?;
+        let framing = Box::new(split::Rows::new(syntax, dialect.skipped_lines));
+        let cutter =
+            Cutter::new(text, framing, chunk_bytes, buffers).limited(&self.0.config.record_limit);
+        let mut has_header = dialect.has_header;
         let after_header = cutter.map(move |records| {
             let mut records = records?;
-            if std::mem::take(&mut has_header) {
+            if has_header {
+                has_header = false;
                 let header = records.records.remove(0);
-                syntax
-                    .split(&records.data[header.span], &mut Vec::new())
-                    .map_err(|error| error.at("the header"))?;
+                syntax.split(&records.data[header.span], &mut Vec::new()).at("the header")?;
             }
             Ok(records)
         });
         Ok((after_header, consumed))
     }
 
-    fn split<'a>(&self, data: &'a [u8], record: &Record, cells: &mut Cells<'a>) -> Result<()> {
+    fn split<'a>(&self, data: &'a [u8], record: &Record, cells: &mut Vec<Cell<'a>>) -> Result<()> {
         let dialect = self.dialect()?;
-        dialect.syntax.split(&data[record.span.clone()], cells)?;
-        cells.pop_if(|last| dialect.has_last_delimiter && last.is_none());
-        match (cells.len(), dialect.names.len()) {
-            (found, wanted) if found == wanted => Ok(()),
-            (found, wanted) => Err(Error::data(format!(
-                "{found} fields where the first row has {wanted} (quote fields that hold {:?}, or set delimiter or skip_lines)",
-                char::from(dialect.syntax.delimiter)
-            ))),
+        let bytes = &data[record.span.clone()];
+        dialect.syntax.split(bytes, cells)?;
+        if cells.iter().any(|cell| cell.is_quoted) {
+            self.check_stray_quotes(bytes, record.line, cells.len())?;
+        }
+        cells.pop_if(|last| dialect.has_last_delimiter && last.is_null());
+        let found = cells.len();
+        let wanted = dialect.names.len();
+        if found == wanted {
+            return Ok(());
+        }
+        let delimiter = char::from(dialect.syntax.delimiter);
+        let options = match cells.iter().any(|cell| cell.is_quoted) {
+            true => "delimiter, skip_lines or quoted=false",
+            false => "delimiter or skip_lines",
+        };
+        let usual = format!("quote fields that hold {delimiter:?}, or set {options}");
+        let cure = dialect.syntax.cure(bytes, &usual);
+        Err(Error::data(format!("{found} fields where the first row has {wanted} ({cure})")))
+    }
+
+    /// Many TSV files quote nothing, so that the rows between two stray quotes would become one field.
+    fn check_stray_quotes(&self, record: &[u8], line: u64, width: usize) -> Result<()> {
+        const CURE: &str = "if they are, set quoted=false; if not, escape='\"'";
+        let Source { file, config, .. } = &*self.0;
+        let delimiter = self.dialect()?.syntax.delimiter;
+        let has_tabs = delimiter == b'\t';
+        if config.query.escape.is_some() || (width == 1 && !has_tabs) {
+            return Ok(());
+        }
+        match quotes::likeness_to_rows(record, delimiter, width) {
+            Some(Likeness::ByTypes { lines: lines @ 3.. }) if has_tabs => Err(Error::data(
+                format!("a quoted field joins {lines} lines that look like rows ({CURE})"),
+            )),
+            Some(likeness) if has_tabs || likeness != Likeness::ByWidth => {
+                let line = line + 1;
+                let message =
+                    format!("line {line}: a quoted field joins lines that may be rows ({CURE})");
+                config.warn_once(file, "stray quotes", &message);
+                Ok(())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -120,13 +159,14 @@ impl Csv {
     }
 
     fn infer(&self, mut bytes: u64) -> Result<SchemaRef> {
-        let names = &self.dialect()?.names;
-        let (mut types, mut has_cells) =
-            (vec![DataType::Null; names.len()], vec![false; names.len()]);
-        for records in self
-            .records(&self.0.file.open()?, bytes.min(1 << 20) as usize, Buffers::new(4 << 20))?
-            .0
-        {
+        let dialect = self.dialect()?;
+        let names = &dialect.names;
+        let mut types = vec![DataType::Null; names.len()];
+        let mut has_cells = vec![false; names.len()];
+        let mut quoting = Quoting::new(names.len(), dialect.has_needless_quotes);
+        let chunk_bytes = bytes.min(1 << 20) as usize;
+        let (all, _) = self.records(&self.0.file.open()?, chunk_bytes, Buffers::new(4 << 20))?;
+        for records in all {
             // Bad rows are for the reading to report.
             let Records { data, records } = match records {
                 Err(error) if error.is_bad_input() && !names.is_empty() => break,
@@ -134,15 +174,15 @@ impl Csv {
             };
             let mut cells = Vec::new();
             for record in &records {
-                let is_good = self.split(&data, record, &mut cells).is_ok();
-                for ((known, has_cells), cell) in
-                    types.iter_mut().zip(&mut has_cells).zip(&cells).filter(|_| is_good)
-                {
-                    *has_cells |= cell.is_some();
-                    if let Some(cell) =
-                        cell.as_deref().map(|cell| self.tidy(cell)).filter(|cell| !cell.is_empty())
-                    {
-                        *known = spelled::extend(known.clone(), &cell);
+                if self.split(&data, record, &mut cells).is_err() {
+                    continue;
+                }
+                quoting.add(&cells);
+                for (column, cell) in cells.iter().enumerate() {
+                    has_cells[column] |= !cell.is_null();
+                    let text = self.tidy(&cell.text);
+                    if !text.is_empty() {
+                        types[column] = spelled::extend(types[column].clone(), &text);
                     }
                 }
             }
@@ -151,44 +191,66 @@ impl Csv {
                 break;
             }
         }
-        // Text holds blank cells, and whatever comes later.
-        let types = types.into_iter().zip(has_cells).map(|(own, has_cells)| {
-            if own.is_null() && (has_cells || bytes == 0) { DataType::Utf8 } else { own }
-        });
-        let field = |(name, own): (&String, DataType)| Field::new(name, own, true);
-        Ok(Arc::new(Schema::new(names.iter().zip(types).map(field).collect::<Fields>())))
+        let field = |(column, own): (usize, DataType)| {
+            // Text holds blank cells, and whatever comes later.
+            let is_text = (own.is_null() && (has_cells[column] || bytes == 0))
+                || self.is_quoted_text(&quoting, column, &names[column], &own);
+            Field::new(&names[column], if is_text { DataType::Utf8 } else { own }, true)
+        };
+        Ok(Arc::new(Schema::new(types.into_iter().enumerate().map(field).collect::<Fields>())))
+    }
+
+    fn is_quoted_text(
+        &self,
+        quoting: &Quoting,
+        column: usize,
+        name: &str,
+        seeming: &DataType,
+    ) -> bool {
+        let is_text = quoting.marks_text(column, seeming);
+        if is_text && quoting.is_doubtful(seeming) {
+            let message = format!(
+                "column {name:?} is read as text, since its values are in quotes (schema gives it another type)"
+            );
+            self.0.config.warn_once(&self.0.file, "quoted values", &message);
+        }
+        is_text
     }
 
     fn decode(&self, Records { data, records }: Records, request: &Request) -> Result<Decoded> {
         let names = &self.dialect()?.names;
-        let wanted =
-            request.schema.fields().iter().filter_map(|field| {
-                Some((field, names.iter().position(|name| name == field.name())?))
-            });
-        let mut columns: Vec<_> = wanted
-            .map(|(field, place)| (field, place, StringViewBuilder::with_capacity(records.len())))
-            .collect();
-        let (mut cells, mut errors) = (Vec::new(), vec![None; records.len()]);
+        let wanted = request.schema.fields();
+        let mut columns = Vec::new();
+        for (place, name) in names.iter().enumerate() {
+            let Some((_, field)) = wanted.find(name) else { continue };
+            columns.push((field, place, Views::new(&data, records.len())));
+        }
+        let mut cells = Vec::new();
+        let mut errors = vec![None; records.len()];
         for (record, error) in records.iter().zip(&mut errors) {
             *error = self.split(&data, record, &mut cells).err();
-            for (field, place, builder) in &mut columns {
-                match cells.get(*place).and_then(Option::as_deref).filter(|_| error.is_none()) {
+            for (field, place, texts) in &mut columns {
+                match cells.get_mut(*place).filter(|cell| error.is_none() && !cell.is_null()) {
+                    None => texts.push_null(),
                     Some(cell)
                         if field.data_type().is_string() || field.data_type().is_binary() =>
                     {
-                        builder.append_value(cell)
+                        texts.push(std::mem::take(&mut cell.text))
                     }
-                    cell => builder.append_option(
-                        cell.map(|cell| self.tidy(cell)).filter(|cell| !cell.is_empty()),
-                    ),
+                    Some(cell) => match self.tidy(&cell.text) {
+                        text if text.is_empty() => texts.push_null(),
+                        text => texts.push(text),
+                    },
                 }
             }
         }
-        let typed = columns.iter_mut().map(|(field, _, builder)| {
-            let array = self.typed(builder.finish(), field, &mut errors)?;
-            Ok((Field::new(field.name(), array.data_type().clone(), true), array))
-        });
-        let (fields, arrays): (Vec<_>, Vec<_>) = typed.collect::<Result<_>>()?;
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
+        for (field, _, texts) in columns {
+            let array = self.typed(texts.finish(), field, &mut errors)?;
+            fields.push(Field::new(field.name(), array.data_type().clone(), true));
+            arrays.push(array);
+        }
         let rows = RecordBatchOptions::new().with_row_count(Some(records.len()));
         let batch =
             RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &rows)?;
@@ -225,6 +287,8 @@ impl Csv {
         }
         let typed = if to.is_null() {
             arrow_array::new_null_array(to, texts.len())
+        } else if lists::can_parse(to) {
+            lists::parse_or_null(&texts, to)?
         } else {
             arrow_cast::cast(&texts, to)?
         };
@@ -257,7 +321,7 @@ impl Reader for Csv {
     }
 
     fn glance(&self) -> Result<SchemaRef> {
-        self.infer(HEAD_BYTES[0])
+        self.infer(HEAD_BYTES)
     }
 
     fn wanted(&self, _: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
@@ -265,18 +329,11 @@ impl Reader for Csv {
     }
 
     fn read(&self, _: &Block, visit: &Visit) -> Result<Chunks> {
-        let (reader, request) = (self.clone(), visit.request.clone());
+        let reader = self.clone();
+        let request = visit.request.clone();
         let (records, consumed) =
             self.records(visit.file(), request.chunk_bytes(), request.buffers.clone())?;
-        Ok(Box::new(records.map(move |records| {
-            let (records, reader, request) = (records?, reader.clone(), request.clone());
-            let (rows, memory) = (records.records.len() as u64, records.data.len());
-            Ok(Chunk {
-                rows,
-                memory,
-                stored: consumed.take(),
-                decode: Box::new(move || reader.decode(records, &request)),
-            })
-        })))
+        let decode = move |records| reader.decode(records, &request);
+        Ok(lines::chunks(records, consumed, &visit.request, decode))
     }
 }

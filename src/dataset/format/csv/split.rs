@@ -5,12 +5,30 @@ use std::borrow::Cow;
 use crate::dataset::format::lines::{Framing, Record};
 use crate::error::{Error, Result};
 
+/// What opens and closes a code block in Markdown.
+pub(super) const FENCE: &[u8] = b"```";
+
 #[derive(Clone, Copy)]
 pub(super) struct Syntax {
     pub delimiter: u8,
     pub has_quotes: bool,
     /// Whether spaces after a delimiter belong to it.
     pub is_spaced: bool,
+    /// Inside quotes, it makes a quote or itself plain. A doubled quote always is.
+    pub escape: Option<u8>,
+    /// Whether the table stands in a code block, whose end is no row.
+    pub is_fenced: bool,
+}
+
+pub(super) struct Cell<'a> {
+    pub text: Cow<'a, str>,
+    pub is_quoted: bool,
+}
+
+impl Cell<'_> {
+    pub fn is_null(&self) -> bool {
+        self.text.is_empty() && !self.is_quoted
+    }
 }
 
 /// Records end at LF, CRLF or CR outside quotes. Empty lines are none, nor are lines of spaces.
@@ -38,7 +56,11 @@ impl Rows {
 
     fn end(&mut self, data: &[u8], span: std::ops::Range<usize>, records: &mut Vec<Record>) {
         let is_content = |byte: &u8| *byte == self.syntax.delimiter || !byte.is_ascii_whitespace();
-        if data[span.clone()].iter().any(is_content) && self.first_line >= self.skipped_lines {
+        let record = &data[span.clone()];
+        if record.iter().any(is_content)
+            && self.first_line >= self.skipped_lines
+            && !self.syntax.closes_fence(record)
+        {
             records.push(Record { span, line: self.first_line });
         }
     }
@@ -52,10 +74,14 @@ impl Framing for Rows {
         is_last: bool,
         records: &mut Vec<Record>,
     ) -> Result<usize> {
-        let (mut start, mut last) = (0, self.ended_with.map(|mark| (mark, from)));
+        let mut start = 0;
+        let mut last = self.ended_with.map(|mark| (mark, from));
         for at in memchr::memchr3_iter(b'"', b'\n', b'\r', &data[from..]).map(|at| from + at) {
             let follows = |mark| last == Some((mark, at));
             if data[at] == b'"' {
+                if self.in_quotes && self.syntax.escapes_next(&data[start..at]) {
+                    continue;
+                }
                 let before = data[start..at]
                     .iter()
                     .rev()
@@ -73,12 +99,14 @@ impl Framing for Rows {
             last = (data[at] == b'\r').then_some((Mark::Return, at + 1));
             if !self.in_quotes {
                 self.end(data, start..at, records);
-                (start, self.first_line) = (at + 1, self.line);
+                start = at + 1;
+                self.first_line = self.line;
             }
         }
         self.ended_with = last.filter(|(_, end)| *end == data.len()).map(|(mark, _)| mark);
         if is_last && self.in_quotes {
-            let cure = "the file is truncated, or needs quoted=false";
+            let cure =
+                self.syntax.cure(&data[start..], "the file is truncated, or needs quoted=false");
             return Err(Error::data(format!(
                 "line {}: a quoted field never ends ({cure})",
                 self.first_line + 1
@@ -92,54 +120,81 @@ impl Framing for Rows {
 }
 
 impl Syntax {
-    /// A field is null if it is empty and not quoted.
-    pub fn split<'a>(self, record: &'a [u8], fields: &mut Vec<Option<Cow<'a, str>>>) -> Result<()> {
-        let text = simdutf8::basic::from_utf8(record)
+    pub fn split<'a>(self, record: &'a [u8], cells: &mut Vec<Cell<'a>>) -> Result<()> {
+        let mut text = simdutf8::basic::from_utf8(record)
             .map_err(|_| Error::data("not UTF-8 (save the file as CSV UTF-8)"))?;
-        let mut rest = Some(text);
-        fields.clear();
-        while let Some(text) =
-            rest.map(|text| if self.is_spaced { text.trim_start_matches(' ') } else { text })
-        {
-            let (value, len) = match text.strip_prefix('"').filter(|_| self.has_quotes) {
-                Some(inner) => quoted(inner).map(|(value, len)| (Some(value), len + 2))?,
-                None => {
-                    let len = memchr::memchr(self.delimiter, text.as_bytes()).unwrap_or(text.len());
-                    ((len > 0).then(|| text[..len].into()), len)
-                }
-            };
-            if text.as_bytes().get(len).is_some_and(|next| *next != self.delimiter) {
-                return Err(stray_quote());
+        cells.clear();
+        loop {
+            if self.is_spaced {
+                text = text.trim_start_matches(' ');
             }
-            fields.push(value);
-            rest = text.get(len + 1..);
+            let (cell, rest) = self.first_cell(text).ok_or_else(|| self.stray_quote(record))?;
+            cells.push(cell);
+            match rest.as_bytes().first() {
+                None => return Ok(()),
+                Some(next) if *next == self.delimiter => text = &rest[1..],
+                Some(_) => return Err(self.stray_quote(record)),
+            }
         }
-        Ok(())
     }
-}
 
-fn stray_quote() -> Error {
-    Error::data(
-        "text follows a closing quote (double the quotes inside a field, or set quoted=false)",
-    )
-}
+    pub fn closes_fence(self, record: &[u8]) -> bool {
+        self.is_fenced && record.trim_ascii_end() == FENCE
+    }
 
-/// The value up to the closing quote, and that quote's place.
-fn quoted(text: &str) -> Result<(Cow<'_, str>, usize)> {
-    let mut quotes = memchr::memchr_iter(b'"', text.as_bytes()).peekable();
-    let mut has_doubled = false;
-    while let Some(at) = quotes.next() {
-        if quotes.next_if_eq(&(at + 1)).is_none() {
-            return Ok((
-                if has_doubled {
-                    text[..at].replace("\"\"", "\"").into()
-                } else {
-                    text[..at].into()
-                },
-                at,
-            ));
+    /// The cure for a record that cannot be split: `usual`, unless it holds quotes as Spark writes them.
+    pub fn cure(self, record: &[u8], usual: &str) -> String {
+        match self.escape.is_none() && memchr::memmem::find(record, b"\\\"").is_some() {
+            true => format!("if \\\" stands for a quote, set escape=\\ ; else {usual}"),
+            false => usual.into(),
         }
-        has_doubled = true;
     }
-    Err(stray_quote())
+
+    fn stray_quote(self, record: &[u8]) -> Error {
+        let cure = self.cure(record, "double the quotes inside a field, or set quoted=false");
+        Error::data(format!("text follows a closing quote ({cure})"))
+    }
+
+    /// Whether this text inside quotes ends with an escape that is not itself escaped.
+    fn escapes_next(self, text: &[u8]) -> bool {
+        let Some(escape) = self.escape else { return false };
+        text.iter().rev().take_while(|byte| **byte == escape).count() % 2 == 1
+    }
+
+    /// With the text after it. `None` if its quote never ends.
+    fn first_cell(self, text: &str) -> Option<(Cell<'_>, &str)> {
+        match text.strip_prefix('"').filter(|_| self.has_quotes) {
+            Some(inner) => self.quoted_cell(inner),
+            None => {
+                let len = memchr::memchr(self.delimiter, text.as_bytes()).unwrap_or(text.len());
+                Some((Cell { text: text[..len].into(), is_quoted: false }, &text[len..]))
+            }
+        }
+    }
+
+    /// `text` starts after the opening quote.
+    fn quoted_cell(self, text: &str) -> Option<(Cell<'_>, &str)> {
+        let bytes = text.as_bytes();
+        let escape = self.escape.unwrap_or(b'"');
+        let mut value = String::new();
+        // Up to here, the text is in `value`.
+        let mut copied = 0;
+        let mut at = 0;
+        loop {
+            at += memchr::memchr2(b'"', escape, &bytes[at..])?;
+            let next = bytes.get(at + 1).copied();
+            if next == Some(b'"') || (bytes[at] == escape && next == Some(escape)) {
+                value.push_str(&text[copied..at]);
+                copied = at + 1;
+                at += 2;
+            } else if bytes[at] == b'"' {
+                break;
+            } else {
+                at += 1;
+            }
+        }
+        let value =
+            if copied == 0 { text[..at].into() } else { (value + &text[copied..at]).into() };
+        Some((Cell { text: value, is_quoted: true }, &text[at + 1..]))
+    }
 }

@@ -77,6 +77,7 @@ pub(super) fn batches(
     let (footer, index) = (group.footer.clone(), group.index);
     let batch_rows = ((batch_bytes as f64 * group.rows() as f64 / leaves.bytes(&footer, index))
         as usize)
+        .min(group.rows())
         .clamp(1, MOST_BATCH_ROWS);
     let mut left = mask.map_or(group.rows(), BooleanBuffer::count_set_bits);
     let leaves = if left == 0 { &[][..] } else { &leaves.0 };

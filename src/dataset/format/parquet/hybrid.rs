@@ -6,6 +6,9 @@ use parquet::schema::types::ColumnDescriptor;
 
 use crate::error::{Error, Result};
 
+/// The header of a run that repeats its value once.
+pub(super) const RUN_OF_ONE: u8 = 2;
+
 pub(super) enum Run<'a> {
     Repeated {
         value: u32,
@@ -80,6 +83,20 @@ pub(super) fn runs(
         (bytes, count) = (rest, count - own);
     }
     Ok(())
+}
+
+pub(super) fn decode(bytes: &[u8], width: usize, count: usize) -> Result<Vec<u32>> {
+    let mut all = Vec::new();
+    runs(bytes, width, count, |run| {
+        match run {
+            Run::Repeated { value, count } => all.extend(std::iter::repeat_n(value, count)),
+            Run::Packed { bytes, count } => {
+                all.extend((0..count).map(|index| unpack(bytes, width, index)))
+            }
+        }
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// The value at `index` of a packed run.

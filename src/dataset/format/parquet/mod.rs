@@ -3,6 +3,9 @@
 mod decode;
 mod footer;
 mod hybrid;
+mod long_pages;
+mod long_values;
+mod page_header;
 mod pages;
 mod quirks;
 mod snappy;
@@ -113,6 +116,7 @@ impl Reader for Parquet {
             footer.clone(),
             block.start as usize,
             request.buffers.clone(),
+            self.config.clone(),
         );
         let (wanted, rows) = (Leaves::of_request(&footer, request), group.rows());
         let stored_per_row = block.bytes as f64 / rows as f64;

@@ -22,7 +22,9 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::footer::Footer;
 use super::hybrid::damaged;
+use super::long_pages::{self, LongPages};
 use super::{quirks, snappy};
+use crate::dataset::format::Config;
 use crate::error::{Error, Result, from_parquet};
 use crate::runtime::Buffers;
 use crate::storage::Ranges;
@@ -46,6 +48,10 @@ pub(super) fn restore_parquet_error(error: ParquetError) -> Error {
     restore_error(error.into())
 }
 
+pub(super) fn for_decoder(error: Error) -> ParquetError {
+    ParquetError::External(set_aside(error).into())
+}
+
 fn set_aside(error: Error) -> Error {
     READ_ERROR.set(Some(error.clone()));
     error
@@ -56,16 +62,24 @@ pub(super) struct RowGroup {
     pub footer: Arc<Footer>,
     pub index: usize,
     source: Arc<Source>,
+    config: Arc<Config>,
     /// For the leaves of which only some pages are read.
     locations: HashMap<usize, Vec<PageLocation>>,
 }
 
 impl RowGroup {
-    pub fn new(file: Ranges, footer: Arc<Footer>, index: usize, buffers: Buffers) -> Self {
+    pub fn new(
+        file: Ranges,
+        footer: Arc<Footer>,
+        index: usize,
+        buffers: Buffers,
+        config: Arc<Config>,
+    ) -> Self {
         Self {
             footer,
             index,
             source: Arc::new(Source { file, buffers }),
+            config,
             locations: HashMap::new(),
         }
     }
@@ -129,6 +143,15 @@ impl RowGroup {
     }
 
     pub fn pages(&self, leaf: usize) -> ParquetResult<Box<dyn PageReader>> {
+        let whole = self.whole_pages(leaf)?;
+        let column = self.metadata().column(leaf);
+        if self.locations.contains_key(&leaf) || !long_pages::may_be_in(column, &self.config) {
+            return Ok(whole);
+        }
+        Ok(Box::new(LongPages::new(whole, column, self.source.file.clone(), self.config.clone())))
+    }
+
+    fn whole_pages(&self, leaf: usize) -> ParquetResult<Box<dyn PageReader>> {
         let mut column = self.metadata().column(leaf).clone();
         let is_snappy = column.compression() == Compression::SNAPPY;
         if is_snappy {
@@ -211,7 +234,7 @@ impl ChunkReader for Source {
 
     fn get_bytes(&self, start: u64, len: usize) -> ParquetResult<Bytes> {
         let bytes = self.file.read(start..start.saturating_add(len as u64), &self.buffers);
-        bytes.map_err(|error| ParquetError::External(set_aside(error).into()))
+        bytes.map_err(for_decoder)
     }
 }
 
@@ -267,7 +290,7 @@ impl PageReader for Pages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
         let mut page = self.pages.get_next_page()?;
         let prepared = page.iter_mut().try_for_each(|page| self.prepare(page));
-        prepared.map(|()| page).map_err(|error| ParquetError::External(set_aside(error).into()))
+        prepared.map(|()| page).map_err(for_decoder)
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {

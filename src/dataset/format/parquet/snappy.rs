@@ -4,6 +4,7 @@
 //! of its time on mispredictions.
 
 use std::hint::select_unpredictable;
+use std::io::{self, Read};
 
 /// The longest copy, and the longest literal whose length is in its tag.
 const LONGEST: usize = 64;
@@ -42,6 +43,100 @@ pub(super) fn decompress(elements: &[u8], out: &mut [u8]) -> Option<()> {
     (at.1 == out.len()).then_some(())
 }
 
+/// A block that is unpacked as it is read. Its copies may reach back by `WINDOW`; the usual encoders' reach 64 KiB.
+pub(super) struct Stream<R> {
+    stored: R,
+    elements: Vec<u8>,
+    read: usize,
+    /// What is still to come of the current literal.
+    literal_left: usize,
+    out: Vec<u8>,
+    /// The part of `out` that is unpacked, and not yet given out.
+    ready: std::ops::Range<usize>,
+}
+
+impl<R: Read> Stream<R> {
+    const WINDOW: usize = 1 << 20;
+    const STEP: u64 = 128 << 10;
+
+    pub fn new(stored: R) -> io::Result<Self> {
+        let out = vec![0; 4 * Self::WINDOW];
+        let mut stream =
+            Self { stored, elements: Vec::new(), read: 0, literal_left: 0, out, ready: 0..0 };
+        stream.refill()?;
+        // Past the size, which the page's header tells too.
+        let last = stream.elements.iter().take(5).position(|byte| *byte < 0x80);
+        stream.read = last.ok_or_else(Self::damaged)? + 1;
+        Ok(stream)
+    }
+
+    fn damaged() -> io::Error {
+        io::Error::other("a page is damaged, or cannot be unpacked in pieces (raise memory)")
+    }
+
+    fn refill(&mut self) -> io::Result<()> {
+        self.elements.drain(..self.read);
+        self.read = 0;
+        self.stored.by_ref().take(Self::STEP).read_to_end(&mut self.elements).map(drop)
+    }
+
+    /// Unpacks more, unless the block has ended.
+    fn advance(&mut self) -> io::Result<()> {
+        if self.out.len() - self.ready.end < LONGEST {
+            self.out.copy_within(self.ready.end - Self::WINDOW..self.ready.end, 0);
+            self.ready = Self::WINDOW..Self::WINDOW;
+        }
+        if self.elements.len() - self.read < LONGEST {
+            self.refill()?;
+        }
+        let written = self.ready.end;
+        if self.literal_left == 0 {
+            let Some((&tag, rest)) = self.elements[self.read..].split_first() else {
+                return Ok(());
+            };
+            if tag & 3 != 0 {
+                let at = one_element(&self.elements, &mut self.out, (self.read, written));
+                let at = at.ok_or_else(Self::damaged)?;
+                (self.read, self.ready.end) = usual_elements(&self.elements, &mut self.out, at);
+                return Ok(());
+            }
+            let (len, extra) = literal(tag, rest).ok_or_else(Self::damaged)?;
+            self.literal_left = len;
+            self.read += 1 + extra;
+        }
+        let rest = &self.elements[self.read..];
+        let len = self.literal_left.min(rest.len()).min(self.out.len() - written);
+        self.out[written..written + len].copy_from_slice(&rest[..len]);
+        self.literal_left -= len;
+        self.read += len;
+        self.ready.end += len;
+        Ok(())
+    }
+}
+
+impl<R: Read> Read for Stream<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ready.is_empty() {
+            self.advance()?;
+        }
+        let len = (&self.out[self.ready.clone()]).read(buffer)?;
+        self.ready.start += len;
+        Ok(len)
+    }
+}
+
+/// A literal's length, and how many bytes after its tag hold that.
+fn literal(tag: u8, rest: &[u8]) -> Option<(usize, usize)> {
+    let high = usize::from(tag >> 2);
+    let extra = high.saturating_sub(59);
+    let len = if extra == 0 { high } else { little_endian(rest.get(..extra)?) };
+    Some((len + 1, extra))
+}
+
+fn little_endian(bytes: &[u8]) -> usize {
+    bytes.iter().rev().fold(0, |all, byte| all << 8 | usize::from(*byte))
+}
+
 /// The plain twin: any element, with every check. `at` is the place in the input and in the output.
 fn one_element(
     elements: &[u8],
@@ -49,13 +144,11 @@ fn one_element(
     (read, written): (usize, usize),
 ) -> Option<(usize, usize)> {
     let Some((&tag, rest)) = elements[read..].split_first() else { return Some((read, written)) };
-    let (high, number) = (usize::from(tag >> 2), |len: usize| {
-        Some(rest.get(..len)?.iter().rev().fold(0, |all, byte| all << 8 | usize::from(*byte)))
-    });
+    let high = usize::from(tag >> 2);
+    let number = |len: usize| rest.get(..len).map(little_endian);
     let (len, offset, extra) = match tag & 3 {
         0 => {
-            let extra = high.saturating_sub(59);
-            let len = if extra == 0 { high } else { number(extra)? } + 1;
+            let (len, extra) = literal(tag, rest)?;
             out[written..].get_mut(..len)?.copy_from_slice(rest[extra..].get(..len)?);
             return Some((read + 1 + extra + len, written + len));
         }

@@ -1,6 +1,8 @@
-//! Just enough of Thrift's compact protocol to look into a footer, and cut fields out of it.
+//! Just enough of Thrift's compact protocol to look into a footer or a page header, and cut fields out of a footer.
 
+const TRUE: u8 = 1;
 const STRUCT: u8 = 12;
+const MOST_NUMBERS: usize = 64;
 const DEEPEST: usize = 16;
 /// From the file to its row groups, their columns, and each one's metadata.
 const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
@@ -31,6 +33,27 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
     deepest
 }
 
+/// The integers and booleans of a struct, at any depth.
+pub(super) struct Numbers {
+    /// Each with the numbers of the fields that lead to it.
+    all: Vec<(Vec<i64>, i64)>,
+    /// Of the struct, in bytes.
+    pub len: usize,
+}
+
+impl Numbers {
+    /// `None` unless the bytes start with a whole struct.
+    pub fn of_struct(bytes: &[u8]) -> Option<Self> {
+        let mut walk = Walk { footer: bytes, numbers: Some(Vec::new()), ..Walk::default() };
+        walk.value(STRUCT, 0)?;
+        Some(Self { all: walk.numbers?, len: walk.at })
+    }
+
+    pub fn at(&self, path: &[i64]) -> Option<i64> {
+        self.all.iter().find(|(own, _)| own == path).map(|(_, number)| *number)
+    }
+}
+
 #[derive(Default)]
 struct Walk<'a> {
     footer: &'a [u8],
@@ -42,9 +65,17 @@ struct Walk<'a> {
     copied: usize,
     /// If set: the children of each of the schema's elements. The walk then ends with the schema.
     children: Option<Vec<usize>>,
+    /// If set: the first numbers that were met, each with its path.
+    numbers: Option<Vec<(Vec<i64>, i64)>>,
 }
 
 impl Walk<'_> {
+    fn note(&mut self, number: i64) {
+        if let Some(all) = self.numbers.as_mut().filter(|all| all.len() < MOST_NUMBERS) {
+            all.push((self.path.clone(), number));
+        }
+    }
+
     fn bytes(&mut self, len: usize) -> Option<&[u8]> {
         let bytes = self.footer[self.at..].get(..len)?;
         self.at += len;
@@ -62,6 +93,7 @@ impl Walk<'_> {
             1..=3 => self.bytes(1).map(drop),
             4..=6 => {
                 let zigzag = self.varint()?;
+                self.note((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
                 let children = self.children.as_mut().filter(|_| self.path == TO_CHILDREN);
                 children
                     .and_then(|all| all.last_mut())
@@ -100,6 +132,8 @@ impl Walk<'_> {
             // A boolean field's value is in its head.
             if head & 15 > 2 {
                 self.value(head & 15, depth + 1)?;
+            } else {
+                self.note((head & 15 == TRUE).into());
             }
             if self.children.is_some() && self.path == TO_CHILDREN[..1] {
                 return Some(());
