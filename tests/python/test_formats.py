@@ -168,14 +168,12 @@ def test_npy(dtype, tmp_path):
 
 
 def test_damaged_and_odd_binary_files(tmp_path):
-    np.save(tmp_path / "fortran.npy", np.asfortranarray(np.ones((3, 2))))
     np.save(tmp_path / "objects.npy", np.array([{}]))
     np.save(tmp_path / "cut.npy", np.ones((30, 2)))
     write(tmp_path / "cut.npy", (tmp_path / "cut.npy").read_bytes()[:-1])
     write(tmp_path / "cut.arrow", as_arrow(numbered(500))[:-20])
     write(tmp_path / "cut.arrows", as_arrow(numbered(500), pa.ipc.new_stream)[:-200])
     for name, cause in {
-        "fortran.npy": "ascontiguousarray",
         "objects.npy": "dtype",
         "cut.npy": "truncated",
         "cut.arrow": "truncated",

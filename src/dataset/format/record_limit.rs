@@ -12,7 +12,7 @@ const LONGEST: usize = 1 << 30;
 /// However small `memory` is.
 const ALWAYS_ALLOWED: usize = 64 << 20;
 /// Only one thread at a time reads a record past this.
-const LONG: usize = 8 << 20;
+const LONG: usize = 4 << 20;
 const NOBODY: u32 = 0;
 
 /// Clones take turns with each other.
@@ -30,8 +30,9 @@ pub(super) struct Growth {
 }
 
 impl RecordLimit {
+    /// It leaves about a sixth of `memory` to the rest of the job.
     pub fn new(memory: usize) -> Self {
-        Self { bytes: (memory / 8 * 7).clamp(ALWAYS_ALLOWED, LONGEST), turn: Arc::default() }
+        Self { bytes: (memory / 32 * 27).clamp(ALWAYS_ALLOWED, LONGEST), turn: Arc::default() }
     }
 
     pub fn bytes(&self) -> usize {

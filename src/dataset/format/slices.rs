@@ -1,10 +1,11 @@
 //! Cuts batches by the bytes that their rows hold, so that work and memory come in even shares.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
-use arrow_schema::{DataType, Schema};
+use arrow_schema::DataType;
 
 use crate::dataset::expr::rows_alone;
 use crate::dataset::reader::{Chunk, Chunks, Decoded, Request};
@@ -17,15 +18,17 @@ pub(in crate::dataset) fn chunks(
     request: &Request,
     stored_per_row: f64,
 ) -> Chunks {
-    let wanted = request.schema.clone();
+    let wanted: HashSet<String> =
+        request.schema.fields().iter().map(|field| field.name().clone()).collect();
     let batch_bytes = request.batch_bytes;
-    let has_fixed_lists = request.fixed_row_bytes() > 0;
+    let fixed_row_bytes = request.fixed_row_bytes();
     Box::new(batches.flat_map(move |batch| {
         let batch = match batch.and_then(|batch| project(&batch, &wanted)) {
             Ok(batch) => batch,
             Err(error) => return vec![Err(error)],
         };
-        let added = if has_fixed_lists { added_row_bytes(&batch, &wanted) } else { 0 };
+        // A row grows by the lists of a fixed size that it lacks.
+        let added = fixed_row_bytes.saturating_sub(fixed_bytes(batch.schema_ref().fields()));
         let chunk = |(batch, bytes): (RecordBatch, usize)| {
             let stored = (batch.num_rows() as f64 * stored_per_row) as u64;
             Ok(Chunk::ready(batch, bytes, stored))
@@ -34,15 +37,10 @@ pub(in crate::dataset) fn chunks(
     }))
 }
 
-fn project(batch: &RecordBatch, wanted: &Schema) -> Result<RecordBatch> {
+fn project(batch: &RecordBatch, wanted: &HashSet<String>) -> Result<RecordBatch> {
     let fields = batch.schema_ref().fields();
-    let is_wanted = |column: &usize| wanted.fields().find(fields[*column].name()).is_some();
+    let is_wanted = |column: &usize| wanted.contains(fields[*column].name());
     Ok(batch.project(&Vec::from_iter((0..fields.len()).filter(is_wanted)))?)
-}
-
-/// By how much a row grows when it gets the wanted lists of a fixed size.
-fn added_row_bytes(batch: &RecordBatch, wanted: &Schema) -> usize {
-    fixed_bytes(wanted.fields()).saturating_sub(fixed_bytes(batch.schema_ref().fields()))
 }
 
 /// For chunks that hold only the `selected` ones of a block's `rows`: says where each row is.

@@ -12,7 +12,7 @@ use crate::dataset::reader::{Block, Chunk, Chunks, Reader, Visit};
 use crate::error::{Error, Result};
 use crate::storage::{File, Ranges};
 
-const STEP_BYTES: usize = 4 << 20;
+const STEP_BYTES: usize = 1 << 20;
 const DOCUMENT: &str = "a text file is one document (format=lines gives its lines), and this one";
 
 pub(super) struct Text {

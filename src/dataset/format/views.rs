@@ -9,6 +9,8 @@ use bytes::Bytes;
 
 /// A rewritten string of this length keeps its own memory.
 const LONG: usize = 64 << 10;
+/// Up to this length, a string is in its view.
+const LONGEST_INLINE: usize = 12;
 const SOURCE: u32 = 0;
 const REWRITTEN: u32 = 1;
 
@@ -42,7 +44,9 @@ impl Views {
         self.nulls.append_non_null();
         if offset < self.source.len() && bytes.len() <= self.source.len() - offset {
             self.views.push(make_view(bytes, SOURCE, offset as u32));
-            self.used_bytes += bytes.len();
+            if bytes.len() > LONGEST_INLINE {
+                self.used_bytes += bytes.len();
+            }
         } else if bytes.len() < LONG {
             self.views.push(make_view(bytes, REWRITTEN, self.rewritten.len() as u32));
             self.rewritten.extend_from_slice(bytes);

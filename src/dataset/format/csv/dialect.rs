@@ -109,9 +109,13 @@ impl Dialect {
             Some(Numbers::MaybeNames) => {
                 "its first row holds only numbers, and is taken for the header (header=false makes it data)".into()
             }
-            _ if table[0].filled().count() == 1 && header::may_be_title(table) => format!(
-                "{:?} is taken for the column's name (if it is a title, set skip_lines={})",
-                table[0].cells[0], table[1].line
+            _ if header::may_be_title(table) => format!(
+                "{:?} is taken for the header (if it is a title, set skip_lines={})",
+                table[0].filled().next().unwrap_or_default(), table[1].line
+            ),
+            _ if header::may_go_on(table) => format!(
+                "line {} is taken for data, but looks like a second row of names or units (set skip_lines, or leave it out with filter)",
+                table[1].line + 1
             ),
             _ => return,
         };

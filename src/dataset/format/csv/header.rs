@@ -32,9 +32,13 @@ pub(super) fn fence_len(rows: &[Row]) -> Option<usize> {
     top.position(is_fence).map(|place| place + 1)
 }
 
-/// Whether the first row of a single column may be a title. Nothing can settle that.
+/// Whether the first row may be a title that is as wide as the table. Nothing can settle that.
 pub(super) fn may_be_title(rows: &[Row]) -> bool {
     let [first, second, rest @ ..] = rows else { return false };
+    let stands_apart = second.is_apart && rest.first().is_some_and(|row| !row.is_apart);
+    if first.filled().count() != 1 {
+        return stands_apart;
+    }
     let is_name =
         |row: &Row| row.bytes.len() <= LONGEST_NAME && !is_typed(std::slice::from_ref(row), 0);
     let is_usual_name =
@@ -42,11 +46,19 @@ pub(super) fn may_be_title(rows: &[Row]) -> bool {
     if is_usual_name(first) {
         return false;
     }
-    let stands_apart = second.is_apart && !rest.first().is_some_and(|row| row.is_apart);
     stands_apart
         || is_usual_name(second)
         || (is_name(second) && is_typed(rest, 0))
         || (is_prose(first) && rows[1..].iter().take(3).any(is_name))
+}
+
+/// Whether the row under the header holds only text, even above numbers.
+pub(super) fn may_go_on(rows: &[Row]) -> bool {
+    let [_, second, rest @ ..] = rows else { return false };
+    let is_above_types = |column: usize| !second.cells[column].is_empty() && is_typed(rest, column);
+    rest.len() > 1
+        && !second.filled().any(spelled::looks_typed)
+        && (0..second.width()).any(is_above_types)
 }
 
 /// `None` unless all rows hold only bare numbers.
@@ -80,18 +92,18 @@ fn is_title(title: &[Row], table: &[Row], delimiter: u8) -> bool {
         return false;
     }
     let has_text_over_types =
-        (0..width).any(|column| is_typed(body, column) && !is_typed(&table[..1], column));
+        || (0..width).any(|column| is_typed(body, column) && !is_typed(&table[..1], column));
     let is_one_cell = |row: &Row| row.cells.iter().skip(1).all(String::is_empty);
     if !title.iter().all(is_one_cell) {
-        let looks_like_data = (0..width).any(|column| is_typed(table, column));
+        let looks_like_data = || (0..width).any(|column| is_typed(table, column));
         let fits = |row: &Row| is_one_cell(row) || row.width() < width;
         return header.is_apart
             && title.iter().all(fits)
-            && (has_text_over_types || !looks_like_data);
+            && (has_text_over_types() || !looks_like_data());
     }
     let is_padded = title[0].width() > 1;
     let stands_apart = header.is_apart && !body[0].is_apart;
-    is_padded || stands_apart || has_text_over_types || !may_be_one_column(&title[0], table)
+    is_padded || stands_apart || has_text_over_types() || !may_be_one_column(&title[0], table)
 }
 
 /// Whether the delimiters may be the punctuation of sentences or code, under a column's name.

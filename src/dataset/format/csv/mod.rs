@@ -7,6 +7,7 @@ mod sample;
 mod split;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -219,10 +220,11 @@ impl Csv {
 
     fn decode(&self, Records { data, records }: Records, request: &Request) -> Result<Decoded> {
         let names = &self.dialect()?.names;
-        let wanted = request.schema.fields();
+        let wanted: HashMap<_, _> =
+            request.schema.fields().iter().map(|field| (field.name(), field)).collect();
         let mut columns = Vec::new();
         for (place, name) in names.iter().enumerate() {
-            let Some((_, field)) = wanted.find(name) else { continue };
+            let Some(&field) = wanted.get(name) else { continue };
             columns.push((field, place, Views::new(&data, records.len())));
         }
         let mut cells = Vec::new();

@@ -8,7 +8,7 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::Schema;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use super::footer::Footer;
 use super::pages::{self, RowGroup};
@@ -44,18 +44,17 @@ impl Leaves {
 
     pub fn chunks<'a>(
         &'a self,
-        footer: &'a Footer,
-        group: usize,
+        group: &'a RowGroupMetaData,
     ) -> impl Iterator<Item = &'a ColumnChunkMetaData> {
-        self.0.iter().map(move |&leaf| footer.metadata.row_group(group).column(leaf))
+        self.0.iter().map(|&leaf| group.column(leaf))
     }
 
-    pub fn ranges(&self, footer: &Footer, group: usize) -> Vec<Range<u64>> {
-        self.chunks(footer, group).map(quirks::span).collect()
+    pub fn ranges(&self, group: &RowGroupMetaData) -> Vec<Range<u64>> {
+        self.chunks(group).map(quirks::span).collect()
     }
 
     /// About their size in memory.
-    pub fn bytes(&self, footer: &Footer, group: usize) -> f64 {
+    pub fn bytes(&self, group: &RowGroupMetaData) -> f64 {
         let bytes = |chunk: &ColumnChunkMetaData| {
             // Dictionaries and runs make a column smaller in the file than in memory.
             let plain = chunk
@@ -64,7 +63,7 @@ impl Leaves {
                 .saturating_add(chunk.unencoded_byte_array_data_bytes().unwrap_or(0));
             chunk.uncompressed_size().max(plain).max(0) as f64
         };
-        self.chunks(footer, group).map(bytes).sum()
+        self.chunks(group).map(bytes).sum()
     }
 }
 
@@ -74,11 +73,9 @@ pub(super) fn batches(
     mask: Option<&BooleanBuffer>,
     batch_bytes: usize,
 ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-    let (footer, index) = (group.footer.clone(), group.index);
-    let batch_rows = ((batch_bytes as f64 * group.rows() as f64 / leaves.bytes(&footer, index))
-        as usize)
-        .min(group.rows())
-        .clamp(1, MOST_BATCH_ROWS);
+    let index = group.index;
+    let fitting = batch_bytes as f64 * group.rows() as f64 / leaves.bytes(group.metadata());
+    let batch_rows = (fitting as usize).min(group.rows()).clamp(1, MOST_BATCH_ROWS);
     let mut left = mask.map_or(group.rows(), BooleanBuffer::count_set_bits);
     let leaves = if left == 0 { &[][..] } else { &leaves.0 };
     let selection = mask.map(|mask| {

@@ -5,6 +5,7 @@ mod footer;
 mod hybrid;
 mod long_pages;
 mod long_values;
+mod metadata;
 mod page_header;
 mod pages;
 mod quirks;
@@ -22,11 +23,12 @@ use decode::Leaves;
 use footer::Footer;
 pub(super) use footer::Footers;
 use pages::RowGroup;
+use parquet::file::metadata::RowGroupMetaData;
 
 use super::{Config, slices};
 use crate::dataset::reader::{Block, Chunks, Reader, Request, Visit};
 use crate::dataset::sieve::Sieve;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::storage::File;
 
 pub(super) struct Parquet {
@@ -44,7 +46,7 @@ enum Strategy {
     Filter(Leaves),
 }
 
-fn strategy(footer: &Footer, group: usize, wanted: &Leaves, sieve: &Sieve) -> Strategy {
+fn strategy(footer: &Footer, group: &RowGroupMetaData, wanted: &Leaves, sieve: &Sieve) -> Strategy {
     let Some(filter) = &sieve.filter else { return Strategy::Whole };
     if !sieve.may_pass(1, |path| statistics::of_group(footer, group, path)).value(0) {
         return Strategy::Nothing;
@@ -52,7 +54,7 @@ fn strategy(footer: &Footer, group: usize, wanted: &Leaves, sieve: &Sieve) -> St
     let paths: Vec<Vec<String>> = filter.paths().into_iter().map(<[_]>::to_vec).collect();
     let first = Leaves::of_paths(footer, &paths);
     // The filter's columns are decoded twice, which pays only if they are the smaller share.
-    match 2.0 * first.bytes(footer, group) <= wanted.bytes(footer, group) {
+    match 2.0 * first.bytes(group) <= wanted.bytes(group) {
         true => Strategy::Filter(first),
         false => Strategy::Whole,
     }
@@ -61,17 +63,15 @@ fn strategy(footer: &Footer, group: usize, wanted: &Leaves, sieve: &Sieve) -> St
 impl Reader for Parquet {
     fn blocks(&self) -> Result<Vec<Block>> {
         let footer = self.config.footers.of(&self.file)?;
-        let groups =
-            footer.metadata.row_groups().iter().zip(0..).filter(|(group, _)| group.num_rows() > 0);
-        Ok(groups
-            .map(|(group, index)| {
-                Block::new(
-                    index,
-                    group.compressed_size().max(0) as u64,
-                    Some(group.num_rows() as u64),
-                )
-            })
-            .collect())
+        let mut blocks = Vec::new();
+        for index in 0..footer.metadata.num_row_groups() {
+            let group = footer.metadata.row_group(index)?;
+            if group.num_rows() > 0 {
+                let bytes = group.compressed_size().max(0) as u64;
+                blocks.push(Block::new(index as u64, bytes, Some(group.num_rows() as u64)));
+            }
+        }
+        Ok(blocks)
     }
 
     fn schema(&self) -> Result<SchemaRef> {
@@ -81,46 +81,48 @@ impl Reader for Parquet {
     fn text_bytes(&self, column: &str) -> Result<Option<u64>> {
         let footer = self.config.footers.of(&self.file)?;
         let leaves = Leaves::of_paths(&footer, &[vec![column.into()]]);
-        let chunks =
-            (0..footer.metadata.num_row_groups()).flat_map(|group| leaves.chunks(&footer, group));
-        Ok(chunks
-            .map(|chunk| u64::try_from(chunk.unencoded_byte_array_data_bytes()?).ok())
-            .sum::<Option<u64>>())
+        let mut total = 0u64;
+        for index in 0..footer.metadata.num_row_groups() {
+            let group = footer.metadata.row_group(index)?;
+            for chunk in leaves.chunks(&group) {
+                let Some(bytes @ 0..) = chunk.unencoded_byte_array_data_bytes() else {
+                    return Ok(None);
+                };
+                total = total.saturating_add(bytes as u64);
+            }
+        }
+        Ok(Some(total))
     }
 
     fn wanted(&self, block: &Block, request: &Request, sieve: &Sieve) -> Vec<Range<u64>> {
-        let (group, footer) = (
-            block.start as usize,
-            self.config.footers.cached(&self.file).filter(|_| self.file.location.is_remote()),
-        );
-        let Some(footer) = footer.filter(|footer| group < footer.metadata.num_row_groups()) else {
+        let footer = self.config.footers.cached(&self.file);
+        let Some(footer) = footer.filter(|_| self.file.location.is_remote()) else {
             return Vec::new();
         };
+        let Ok(group) = footer.metadata.row_group(block.start as usize) else { return Vec::new() };
         let wanted = Leaves::of_request(&footer, request);
-        match strategy(&footer, group, &wanted, sieve) {
+        match strategy(&footer, &group, &wanted, sieve) {
             Strategy::Nothing => Vec::new(),
-            Strategy::Filter(first) => first.ranges(&footer, group),
+            Strategy::Filter(first) => first.ranges(&group),
             // A few rows may lie in a few pages, which only the page index tells.
             Strategy::Whole if sieve.rows.is_some() => Vec::new(),
-            Strategy::Whole => wanted.ranges(&footer, group),
+            Strategy::Whole => wanted.ranges(&group),
         }
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (footer, Visit { request, sieve, .. }) = (self.config.footers.of(&self.file)?, visit);
-        if block.start >= footer.metadata.num_row_groups() as u64 {
-            return Err(Error::data(format!("it has no row group {}", block.start)));
-        }
+        let Visit { request, sieve, .. } = visit;
+        let footer = self.config.footers.of(&self.file)?;
         let group = RowGroup::new(
             visit.file().clone(),
             footer.clone(),
             block.start as usize,
             request.buffers.clone(),
             self.config.clone(),
-        );
+        )?;
         let (wanted, rows) = (Leaves::of_request(&footer, request), group.rows());
         let stored_per_row = block.bytes as f64 / rows as f64;
-        let (mask, is_sieved) = match strategy(&footer, group.index, &wanted, sieve) {
+        let (mask, is_sieved) = match strategy(&footer, group.metadata(), &wanted, sieve) {
             Strategy::Nothing => {
                 return Ok(slices::selected(
                     Box::new(std::iter::empty()),

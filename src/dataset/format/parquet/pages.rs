@@ -23,6 +23,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::footer::Footer;
 use super::hybrid::damaged;
 use super::long_pages::{self, LongPages};
+use super::metadata::GroupMetadata;
 use super::{quirks, snappy};
 use crate::dataset::format::Config;
 use crate::error::{Error, Result, from_parquet};
@@ -61,6 +62,7 @@ fn set_aside(error: Error) -> Error {
 pub(super) struct RowGroup {
     pub footer: Arc<Footer>,
     pub index: usize,
+    metadata: GroupMetadata,
     source: Arc<Source>,
     config: Arc<Config>,
     /// For the leaves of which only some pages are read.
@@ -74,14 +76,15 @@ impl RowGroup {
         index: usize,
         buffers: Buffers,
         config: Arc<Config>,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        Ok(Self {
+            metadata: footer.metadata.row_group(index)?,
             footer,
             index,
             source: Arc::new(Source { file, buffers }),
             config,
             locations: HashMap::new(),
-        }
+        })
     }
 
     pub fn buffers(&self) -> &Buffers {
@@ -176,7 +179,7 @@ impl RowGroup {
     }
 
     pub fn metadata(&self) -> &RowGroupMetaData {
-        self.footer.metadata.row_group(self.index)
+        &self.metadata
     }
 
     pub fn rows(&self) -> usize {
@@ -198,7 +201,7 @@ impl RowGroups for RowGroup {
     }
 
     fn metadata(&self) -> &ParquetMetaData {
-        &self.footer.metadata
+        &self.metadata.holder
     }
 }
 

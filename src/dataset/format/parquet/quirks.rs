@@ -7,7 +7,9 @@ use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::Page;
 use parquet::errors::Result as ParquetResult;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataReader,
+};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::{hybrid, thrift};
@@ -31,22 +33,24 @@ pub(super) fn decode_metadata(bytes: &[u8], end: u64) -> ParquetResult<ParquetMe
             .and_then(|bytes| ParquetMetaDataReader::decode_metadata(&bytes).ok())
             .ok_or(error)
     })?;
-    let writer =
-        metadata.file_metadata().created_by().and_then(|writer| writer.strip_prefix("parquet-mr"));
-    let version = writer.map(|rest| {
-        rest.trim_start_matches(" version ")
-            .split(['.', ' ', '-'])
-            .map_while(|part| part.parse().ok())
-            .collect::<Vec<u32>>()
-    });
-    if version.is_some_and(|version| version[..] < [1, 2, 9][..]) {
+    if has_short_chunks(metadata.file_metadata()) {
         with_whole_chunks(metadata, end)
     } else {
         Ok(metadata)
     }
 }
 
-/// Old parquet-mr left the dictionary page's header out of a column's size. A column ends where the next starts.
+/// Old parquet-mr left the dictionary page's header out of a column's size.
+pub(super) fn has_short_chunks(file: &FileMetaData) -> bool {
+    let Some(rest) = file.created_by().and_then(|writer| writer.strip_prefix("parquet-mr")) else {
+        return false;
+    };
+    let parts = rest.trim_start_matches(" version ").split(['.', ' ', '-']);
+    let version: Vec<u32> = parts.map_while(|part| part.parse().ok()).collect();
+    version[..] < [1, 2, 9][..]
+}
+
+/// A column ends where the next starts.
 fn with_whole_chunks(metadata: ParquetMetaData, end: u64) -> ParquetResult<ParquetMetaData> {
     let mut starts: Vec<u64> = metadata
         .row_groups()
@@ -72,8 +76,7 @@ fn with_whole_chunks(metadata: ParquetMetaData, end: u64) -> ParquetResult<Parqu
 }
 
 /// Spark's timestamps are microseconds, and reach years that nanoseconds do not.
-pub(super) fn is_by_spark(metadata: &ParquetMetaData) -> bool {
-    let file = metadata.file_metadata();
+pub(super) fn is_by_spark(file: &FileMetaData) -> bool {
     let is_sparks = file
         .key_value_metadata()
         .into_iter()

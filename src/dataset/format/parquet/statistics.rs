@@ -5,6 +5,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::{DataType, Field};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, SortOrder};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::metadata::page_index::PageIndexBuilder;
 use parquet::file::page_index::index_reader::decode_column_index;
 
@@ -84,8 +85,13 @@ fn bounds(
     })
 }
 
-pub(super) fn of_group(footer: &Footer, group: usize, path: &[String]) -> Option<Bounds> {
-    let ((_, column), group) = (leaf(footer, path)?, [footer.metadata.row_group(group)]);
+pub(super) fn of_group(
+    footer: &Footer,
+    group: &RowGroupMetaData,
+    path: &[String],
+) -> Option<Bounds> {
+    let (_, column) = leaf(footer, path)?;
+    let group = [group];
     let (nulls, nans) =
         (column.row_group_null_counts(group).ok()?, column.row_group_nan_counts(group).ok()?);
     bounds(

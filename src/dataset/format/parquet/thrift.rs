@@ -1,5 +1,10 @@
 //! Just enough of Thrift's compact protocol to look into a footer or a page header, and cut fields out of a footer.
 
+use std::ops::Range;
+
+use bytes::Bytes;
+
+const STOP: u8 = 0;
 const TRUE: u8 = 1;
 const STRUCT: u8 = 12;
 const MOST_NUMBERS: usize = 64;
@@ -8,6 +13,8 @@ const DEEPEST: usize = 16;
 const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
 /// From the file to its schema's elements, and each one's number of children.
 const TO_CHILDREN: [i64; 2] = [2, 5];
+const TO_ROW_GROUPS: [i64; 1] = [4];
+const LEAST_GROUP_BYTES: usize = 16;
 const FIRST_LATE_FIELD: i64 = 14;
 
 /// The footer without the column fields that came late to the format. They are all optional, and
@@ -31,6 +38,43 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
         open.push(children);
     }
     deepest
+}
+
+/// A footer, and where its row groups are in it.
+pub(super) struct Outline {
+    footer: Bytes,
+    /// The list of row groups, with its head.
+    list: Range<usize>,
+    groups: Vec<Range<usize>>,
+}
+
+impl Outline {
+    /// `None` if it is damaged, or has no row group.
+    pub fn of(footer: Bytes) -> Option<Self> {
+        let mut walk = Walk { footer: &footer, groups: Some(Vec::new()), ..Walk::default() };
+        walk.value(STRUCT, 0)?;
+        let groups = walk.groups?;
+        let list = walk.groups_start..groups.last()?.end;
+        (list.start < groups[0].start).then_some(Self { footer, list, groups })
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.footer.len() + size_of_val(&self.groups[..])
+    }
+
+    pub fn without_groups(&self) -> Vec<u8> {
+        [&self.footer[..self.list.start], &[STRUCT], &self.footer[self.list.end..]].concat()
+    }
+
+    /// It also lacks the fields after the row groups, which are optional.
+    pub fn with_only_group(&self, index: usize) -> Vec<u8> {
+        let group = &self.footer[self.groups[index].clone()];
+        [&self.footer[..self.list.start], &[1 << 4 | STRUCT], group, &[STOP]].concat()
+    }
 }
 
 /// The integers and booleans of a struct, at any depth.
@@ -67,6 +111,9 @@ struct Walk<'a> {
     children: Option<Vec<usize>>,
     /// If set: the first numbers that were met, each with its path.
     numbers: Option<Vec<(Vec<i64>, i64)>>,
+    /// If set: where each row group is.
+    groups: Option<Vec<Range<usize>>>,
+    groups_start: usize,
 }
 
 impl Walk<'_> {
@@ -103,14 +150,28 @@ impl Walk<'_> {
             }
             7 => self.bytes(8).map(drop),
             8 => self.varint().and_then(|len| self.bytes(len)).map(drop),
-            9 | 10 => {
-                let head = self.bytes(1)?[0];
-                let count = if head >> 4 == 15 { self.varint()? } else { usize::from(head >> 4) };
-                (0..count).try_for_each(|_| self.value(head & 15, depth + 1))
-            }
+            9 | 10 => self.list(depth),
             STRUCT => self.fields(depth),
             _ => None,
         }
+    }
+
+    fn list(&mut self, depth: usize) -> Option<()> {
+        let holds_groups = self.path == TO_ROW_GROUPS;
+        if holds_groups {
+            self.groups_start = self.at;
+        }
+        let head = self.bytes(1)?[0];
+        let count = if head >> 4 == 15 { self.varint()? } else { usize::from(head >> 4) };
+        for _ in 0..count {
+            let start = self.at;
+            self.value(head & 15, depth + 1)?;
+            if holds_groups && let Some(groups) = &mut self.groups {
+                // Less cannot be a row group, and their places would take more memory than the footer.
+                groups.push(Some(start..self.at).filter(|group| group.len() >= LEAST_GROUP_BYTES)?);
+            }
+        }
+        Some(())
     }
 
     fn fields(&mut self, depth: usize) -> Option<()> {
