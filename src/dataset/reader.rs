@@ -78,6 +78,8 @@ pub(super) struct Request {
     /// Whether a column that the schema lacks would be lost, rather than left out on purpose.
     pub whole_rows: bool,
     pub batch_bytes: usize,
+    /// What the filter and the projection make of each row in lists of a fixed size.
+    pub computed_row_bytes: usize,
     pub skip_errors: bool,
     pub buffers: Buffers,
 }
@@ -104,12 +106,12 @@ impl Request {
 
     /// What a row takes in lists of a fixed size, even where the file holds nothing for them.
     pub fn fixed_row_bytes(&self) -> usize {
-        fixed_bytes(self.schema.fields())
+        fixed_bytes(self.schema.fields()).saturating_add(self.computed_row_bytes)
     }
 
     /// The most rows in a chunk, so that such lists stay near the size of a batch.
     pub fn most_rows(&self) -> usize {
-        let rows = (4 * self.chunk_bytes()).checked_div(self.fixed_row_bytes());
+        let rows = self.chunk_bytes().checked_div(self.fixed_row_bytes());
         rows.unwrap_or(usize::MAX).max(1)
     }
 }

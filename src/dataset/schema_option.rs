@@ -37,7 +37,7 @@ pub(super) fn fixed_bytes(fields: &Fields) -> usize {
     fields.iter().map(|field| fixed_bytes_of(field.data_type())).fold(0, usize::saturating_add)
 }
 
-fn fixed_bytes_of(data_type: &DataType) -> usize {
+pub(super) fn fixed_bytes_of(data_type: &DataType) -> usize {
     match data_type {
         DataType::FixedSizeList(..) | DataType::FixedSizeBinary(_) => null_bytes(data_type),
         DataType::Struct(fields) => fixed_bytes(fields),

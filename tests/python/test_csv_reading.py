@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 
 import capi
 import duckdb
@@ -140,6 +141,20 @@ def test_strings_come_back_as_strings(ending, texts, tmp_path):
         table = pa.table(columns)
         stook("scan", write_parquet(tmp_path / "a.parquet", table), output=tmp_path / f"a.{ending}", overwrite=True)
         assert capi.read(tmp_path / f"a.{ending}").equals(table)
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv"])
+def test_small_tables_of_odd_strings_come_back(ending, tmp_path):
+    rng = random.Random(1)
+    pieces = ["12", "1e5", "true", "2024-01-31", "a", "Word", " ", ",", ";", "|", "\t", "\n", '"', "```", "=", "\\"]
+    text = lambda: "".join(rng.choices(pieces, k=rng.choice([1, 1, 1, 2, 5])))  # noqa: E731
+    for _ in range(150):
+        count = rng.randint(1, 4)
+        names = rng.sample(["text", "Name", "a b", "x,y", "7"], rng.randint(1, 3))
+        table = pa.table({name: [text() for _ in range(count)] for name in names})
+        path = tmp_path / f"a.{ending}"
+        stook("scan", write_parquet(tmp_path / "a.parquet", table), output=path, overwrite=True)
+        assert capi.read(path).equals(table), path.read_text()
 
 
 def test_what_other_writers_mean_by_quotes(tmp_path):

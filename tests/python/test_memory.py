@@ -58,11 +58,19 @@ def test_huge_types_are_refused(options, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
-def test_null_lists_of_a_fixed_size_come_in_small_batches(name, tmp_path):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"schema": "text string, z float32[65536]"},
+        {"columns": "text, z=TRY_CAST(text AS float32[65536])"},
+        {"columns": "text, z=CAST(NULL AS float32[65536])"},
+    ],
+)
+def test_null_lists_of_a_fixed_size_come_in_small_batches(name, options, tmp_path):
     texts = ["a"] * 2000
     contents = {"a.csv": "\n".join(["text", *texts]), "a.jsonl": '{"text": "a"}\n' * len(texts)}
     path = write(tmp_path / name, contents[name]) if name in contents else write_parquet(tmp_path / name, texts)
-    assert peak("scan", path, schema="text string, z float32[65536]", output=tmp_path / "out.jsonl")[0] < 256
+    assert peak("scan", path, output=tmp_path / "out.jsonl", **options)[0] < 256
     assert (tmp_path / "out.jsonl").read_text() == '{"text":"a","z":null}\n' * len(texts)
 
 

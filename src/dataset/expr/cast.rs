@@ -11,6 +11,7 @@ use arrow_schema::DataType;
 
 use super::{Expr, Node, types};
 use crate::dataset::schema::spelled::lists;
+use crate::dataset::schema_option::fixed_bytes_of;
 use crate::error::{Error, Result};
 
 const SQL_FORMAT: FormatOptions =
@@ -27,6 +28,15 @@ impl Expr {
     pub fn viewed(self) -> Self {
         let is_text = self.as_field().is_some() && self.data_type.is_string();
         Self { data_type: if is_text { DataType::Utf8View } else { self.data_type }, ..self }
+    }
+
+    /// The bytes that it makes for each row in lists of a fixed size, null or not.
+    pub fn fixed_row_bytes(&self) -> usize {
+        if self.as_field().is_some() {
+            return 0;
+        }
+        let operands = self.node.children().iter().map(Self::fixed_row_bytes);
+        operands.fold(fixed_bytes_of(&self.data_type), usize::saturating_add)
     }
 
     pub(super) fn widen(self, to: &DataType) -> Result<Self> {

@@ -31,6 +31,7 @@ pub(in crate::dataset) fn needs_quotes(text: &str) -> bool {
         || text
             .bytes()
             .any(|byte| matches!(byte, b'"' | b',' | b';' | b'\t' | b'|' | b'\r' | b'\n'))
+        || text.starts_with("```")
         || looks_typed(text)
 }
 

@@ -25,11 +25,20 @@ pub(super) fn title_len(rows: &[Row], delimiter: u8) -> usize {
 
 /// The rows up to the line that opens a Markdown code block.
 pub(super) fn fence_len(rows: &[Row]) -> Option<usize> {
-    let is_fence = |row: &Row| row.bytes.starts_with(FENCE);
+    let is_fence = |row: &Row| {
+        let language = row.bytes.trim_ascii_end().strip_prefix(FENCE);
+        language.is_some_and(|language| language.iter().all(u8::is_ascii_alphabetic))
+    };
+    let place = rows.iter().take(MOST_TITLE_ROWS).position(is_fence)?;
     // Under a column's name, such a line is a row.
-    let top = rows.iter().take(MOST_TITLE_ROWS);
-    let mut top = top.take_while(|row| is_fence(row) || (is_prose(row) && row.width() <= 2));
-    top.position(is_fence).map(|place| place + 1)
+    let is_introduced = match &rows[..place] {
+        [] => true,
+        [above @ .., last] => {
+            let is_set_off = rows[place].is_apart || last.bytes.ends_with(b":");
+            is_set_off && is_prose(last) && above.iter().all(is_prose)
+        }
+    };
+    is_introduced.then_some(place + 1)
 }
 
 /// Whether the first row may be a title that is as wide as the table. Nothing can settle that.

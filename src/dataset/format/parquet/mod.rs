@@ -51,6 +51,10 @@ fn strategy(footer: &Footer, group: &RowGroupMetaData, wanted: &Leaves, sieve: &
     if !sieve.may_pass(1, |path| statistics::of_group(footer, group, path)).value(0) {
         return Strategy::Nothing;
     }
+    // Only the chunks of the whole are cut to the size of such lists.
+    if filter.fixed_row_bytes() > 0 {
+        return Strategy::Whole;
+    }
     let paths: Vec<Vec<String>> = filter.paths().into_iter().map(<[_]>::to_vec).collect();
     let first = Leaves::of_paths(footer, &paths);
     // The filter's columns are decoded twice, which pays only if they are the smaller share.
