@@ -7,6 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::schema::shape::Guess;
+use super::schema_option::fixed_bytes;
 use super::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};
@@ -90,6 +91,8 @@ pub(super) struct Request {
     /// Whether a column that the schema lacks would be lost, rather than left out on purpose.
     pub whole_rows: bool,
     pub batch_bytes: usize,
+    /// What the filter and the projection make of each row in lists of a fixed size.
+    pub computed_row_bytes: usize,
     pub skip_errors: bool,
     pub buffers: Buffers,
 }
@@ -112,6 +115,17 @@ impl Request {
     /// How much text to cut into records at a time.
     pub fn chunk_bytes(&self) -> usize {
         self.batch_bytes.clamp(1 << 10, 64 << 20)
+    }
+
+    /// What a row takes in lists of a fixed size, even where the file holds nothing for them.
+    pub fn fixed_row_bytes(&self) -> usize {
+        fixed_bytes(self.schema.fields()).saturating_add(self.computed_row_bytes)
+    }
+
+    /// The most rows in a chunk, so that such lists stay near the size of a batch.
+    pub fn most_rows(&self) -> usize {
+        let rows = self.chunk_bytes().checked_div(self.fixed_row_bytes());
+        rows.unwrap_or(usize::MAX).max(1)
     }
 }
 

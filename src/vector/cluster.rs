@@ -67,6 +67,7 @@ fn cluster_once(
             )));
         }
     };
+    let dataset = &dataset.with_vectors(settings.text("column"))?;
     let column = VectorColumn::find(
         dataset,
         settings.text("column"),

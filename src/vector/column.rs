@@ -38,10 +38,12 @@ impl VectorColumn {
     pub fn field_of(dataset: &Dataset, name: Option<&str>) -> Result<FieldRef> {
         let field = dataset.field(name.unwrap_or("vector")).at("option column")?;
         if !item_of(field.data_type()).is_some_and(|item| item.is_floating() || item.is_integer()) {
+            let name = field.name();
+            let parsing = format!(", or parse it with columns='{name}={name}::float32[]'");
             return Err(Error::argument(format!(
-                "column {:?} is {}, not a list of numbers (name another with column)",
-                field.name(),
-                spell_type(&field)
+                "column {name:?} is {}, not a list of numbers (name another with column{})",
+                spell_type(&field),
+                if field.data_type().is_string() { &parsing } else { "" }
             )));
         }
         Ok(field)

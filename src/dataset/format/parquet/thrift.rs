@@ -1,11 +1,20 @@
-//! Just enough of Thrift's compact protocol to look into a footer, and cut fields out of it.
+//! Just enough of Thrift's compact protocol to look into a footer or a page header, and cut fields out of a footer.
 
+use std::ops::Range;
+
+use bytes::Bytes;
+
+const STOP: u8 = 0;
+const TRUE: u8 = 1;
 const STRUCT: u8 = 12;
+const MOST_NUMBERS: usize = 64;
 const DEEPEST: usize = 16;
 /// From the file to its row groups, their columns, and each one's metadata.
 const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
 /// From the file to its schema's elements, and each one's number of children.
 const TO_CHILDREN: [i64; 2] = [2, 5];
+const TO_ROW_GROUPS: [i64; 1] = [4];
+const LEAST_GROUP_BYTES: usize = 16;
 const FIRST_LATE_FIELD: i64 = 14;
 
 /// The footer without the column fields that came late to the format. They are all optional, and
@@ -31,6 +40,64 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
     deepest
 }
 
+/// A footer, and where its row groups are in it.
+pub(super) struct Outline {
+    footer: Bytes,
+    /// The list of row groups, with its head.
+    list: Range<usize>,
+    groups: Vec<Range<usize>>,
+}
+
+impl Outline {
+    /// `None` if it is damaged, or has no row group.
+    pub fn of(footer: Bytes) -> Option<Self> {
+        let mut walk = Walk { footer: &footer, groups: Some(Vec::new()), ..Walk::default() };
+        walk.value(STRUCT, 0)?;
+        let groups = walk.groups?;
+        let list = walk.groups_start..groups.last()?.end;
+        (list.start < groups[0].start).then_some(Self { footer, list, groups })
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.footer.len() + size_of_val(&self.groups[..])
+    }
+
+    pub fn without_groups(&self) -> Vec<u8> {
+        [&self.footer[..self.list.start], &[STRUCT], &self.footer[self.list.end..]].concat()
+    }
+
+    /// It also lacks the fields after the row groups, which are optional.
+    pub fn with_only_group(&self, index: usize) -> Vec<u8> {
+        let group = &self.footer[self.groups[index].clone()];
+        [&self.footer[..self.list.start], &[1 << 4 | STRUCT], group, &[STOP]].concat()
+    }
+}
+
+/// The integers and booleans of a struct, at any depth.
+pub(super) struct Numbers {
+    /// Each with the numbers of the fields that lead to it.
+    all: Vec<(Vec<i64>, i64)>,
+    /// Of the struct, in bytes.
+    pub len: usize,
+}
+
+impl Numbers {
+    /// `None` unless the bytes start with a whole struct.
+    pub fn of_struct(bytes: &[u8]) -> Option<Self> {
+        let mut walk = Walk { footer: bytes, numbers: Some(Vec::new()), ..Walk::default() };
+        walk.value(STRUCT, 0)?;
+        Some(Self { all: walk.numbers?, len: walk.at })
+    }
+
+    pub fn at(&self, path: &[i64]) -> Option<i64> {
+        self.all.iter().find(|(own, _)| own == path).map(|(_, number)| *number)
+    }
+}
+
 #[derive(Default)]
 struct Walk<'a> {
     footer: &'a [u8],
@@ -42,9 +109,20 @@ struct Walk<'a> {
     copied: usize,
     /// If set: the children of each of the schema's elements. The walk then ends with the schema.
     children: Option<Vec<usize>>,
+    /// If set: the first numbers that were met, each with its path.
+    numbers: Option<Vec<(Vec<i64>, i64)>>,
+    /// If set: where each row group is.
+    groups: Option<Vec<Range<usize>>>,
+    groups_start: usize,
 }
 
 impl Walk<'_> {
+    fn note(&mut self, number: i64) {
+        if let Some(all) = self.numbers.as_mut().filter(|all| all.len() < MOST_NUMBERS) {
+            all.push((self.path.clone(), number));
+        }
+    }
+
     fn bytes(&mut self, len: usize) -> Option<&[u8]> {
         let bytes = self.footer[self.at..].get(..len)?;
         self.at += len;
@@ -62,6 +140,7 @@ impl Walk<'_> {
             1..=3 => self.bytes(1).map(drop),
             4..=6 => {
                 let zigzag = self.varint()?;
+                self.note((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
                 let children = self.children.as_mut().filter(|_| self.path == TO_CHILDREN);
                 children
                     .and_then(|all| all.last_mut())
@@ -71,14 +150,28 @@ impl Walk<'_> {
             }
             7 => self.bytes(8).map(drop),
             8 => self.varint().and_then(|len| self.bytes(len)).map(drop),
-            9 | 10 => {
-                let head = self.bytes(1)?[0];
-                let count = if head >> 4 == 15 { self.varint()? } else { usize::from(head >> 4) };
-                (0..count).try_for_each(|_| self.value(head & 15, depth + 1))
-            }
+            9 | 10 => self.list(depth),
             STRUCT => self.fields(depth),
             _ => None,
         }
+    }
+
+    fn list(&mut self, depth: usize) -> Option<()> {
+        let holds_groups = self.path == TO_ROW_GROUPS;
+        if holds_groups {
+            self.groups_start = self.at;
+        }
+        let head = self.bytes(1)?[0];
+        let count = if head >> 4 == 15 { self.varint()? } else { usize::from(head >> 4) };
+        for _ in 0..count {
+            let start = self.at;
+            self.value(head & 15, depth + 1)?;
+            if holds_groups && let Some(groups) = &mut self.groups {
+                // Less cannot be a row group, and their places would take more memory than the footer.
+                groups.push(Some(start..self.at).filter(|group| group.len() >= LEAST_GROUP_BYTES)?);
+            }
+        }
+        Some(())
     }
 
     fn fields(&mut self, depth: usize) -> Option<()> {
@@ -100,6 +193,8 @@ impl Walk<'_> {
             // A boolean field's value is in its head.
             if head & 15 > 2 {
                 self.value(head & 15, depth + 1)?;
+            } else {
+                self.note((head & 15 == TRUE).into());
             }
             if self.children.is_some() && self.path == TO_CHILDREN[..1] {
                 return Some(());
