@@ -168,7 +168,17 @@ impl Dataset {
         let schema = self.schema()?;
         let wanted =
             if more.is_empty() { schema } else { schema_of([schema.fields(), more].concat()) };
-        Ok(Columns { whole_rows: self.has_whole_rows(), ..self.columns(wanted)? })
+        self.checking_if_whole(self.columns(wanted)?)
+    }
+
+    /// For columns that would lose a late key, if the dataset is to have them all.
+    fn checking_if_whole(&self, columns: Columns) -> Result<Columns> {
+        match self.has_whole_rows() && self.is_guessed() {
+            true => {
+                Ok(Columns { stored: self.stored_schema()?.clone(), whole_rows: true, ..columns })
+            }
+            false => Ok(columns),
+        }
     }
 
     /// Whether it has every stored column, whichever there are.
@@ -184,7 +194,7 @@ impl Dataset {
             return Ok(columns);
         }
         let all = self.of_source(self.bound()?.schema.clone(), true)?;
-        Ok(Columns { stored: all.stored, whole_rows: self.has_whole_rows(), ..columns })
+        self.checking_if_whole(Columns { stored: all.stored, ..columns })
     }
 
     /// Fields that [`Self::field`] gave, in the types wanted.
@@ -227,11 +237,10 @@ impl Dataset {
         }
         let all = self.schema_of_steps()?;
         let inner = self.of_steps(all.clone())?;
-        Ok(Columns {
+        self.checking_if_whole(Columns {
             schema: wanted,
             from_source: inner.from_source.clone().or(Some(all.clone())),
             before_transforms: Some(all),
-            whole_rows: self.has_whole_rows(),
             ..inner
         })
     }

@@ -283,7 +283,8 @@ impl Dataset {
             hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
         }
         hasher.update(
-            format!("{}\0{}", self.opened.query.to_json(), self.transforms.len()).as_bytes(),
+            format!("{}\0{}", self.opened.query.for_fingerprint(), self.transforms.len())
+                .as_bytes(),
         );
         if self.has_steps() {
             hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());

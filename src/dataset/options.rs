@@ -15,7 +15,7 @@ pub(crate) static OPTIONS: Table = Table {
         Spec::new(
             "columns",
             Kind::List,
-            "Names, nested fields, `name=expression` or `*`. Default: all",
+            "Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all",
         ),
         Spec::new("filter", Kind::Text, "Keep the rows for which this SQL condition is true"),
         Spec::new(
@@ -51,7 +51,7 @@ pub(crate) static OPTIONS: Table = Table {
         Spec::new(
             "infer_bytes",
             Kind::Bytes,
-            "How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each",
+            "How much of each JSON or CSV file the first guess at its columns rests on. Default: 16MiB shared among the files, at least 256KiB each",
         ),
         Spec::new(
             "field",

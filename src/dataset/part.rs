@@ -120,6 +120,7 @@ impl Part {
             paths: None,
             whole_rows: false,
             batch_bytes: 1 << 20,
+            computed_row_bytes: 0,
             skip_errors: context.skip_errors,
             buffers: Buffers::new(4 << 20),
         };

@@ -67,6 +67,7 @@ impl Pass {
             selection.as_ref().map_or(blocks.end, |selection| selection.end().min(blocks.end));
         let needs_ids = wants_ids && end > blocks.start;
         let exprs = columns.projection.iter().flatten().chain(&columns.filter);
+        let computed_row_bytes = exprs.clone().map(|expr| expr.fixed_row_bytes()).sum();
         let request = Request {
             schema: columns.stored.clone(),
             paths: columns
@@ -75,6 +76,7 @@ impl Pass {
                 .then(|| exprs.flat_map(|expr| expr.paths()).map(<[_]>::to_vec).collect()),
             whole_rows: columns.whole_rows,
             batch_bytes,
+            computed_row_bytes,
             skip_errors: context.skip_errors,
             buffers: Buffers::new(2 * budget),
         };

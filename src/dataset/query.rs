@@ -64,7 +64,7 @@ impl Query {
             schema: list("schema"),
             infer_bytes: settings.positive("infer_bytes")?,
             delimiter: delimiter.transpose()?,
-            header: changed("header", true),
+            header: settings.is_given("header").then(|| settings.flag("header")),
             quoted: changed("quoted", true),
             skip_lines: settings.number("skip_lines"),
             field: settings.text("field").map(Into::into),
@@ -94,6 +94,11 @@ impl Query {
     pub fn or_as_in(self, card: &Dialect) -> Self {
         let field = self.field.or(card.field.clone());
         Self { field, delimiter: self.delimiter.or(card.delimiter), ..self }
+    }
+
+    /// As release 0.1 had it, which did not note `header=true`.
+    pub fn for_fingerprint(&self) -> serde_json::Value {
+        Self { header: self.header.filter(|has_header| !has_header), ..self.clone() }.to_json()
     }
 
     pub fn to_json(&self) -> serde_json::Value {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::dataset::step::Step;
-use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
+use crate::dataset::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::dataset::{Dataset, Reading};
 use crate::error::Result;
 use crate::options::{COMMON, Options, Settings, Spec, Table};
@@ -22,13 +22,14 @@ use crate::vector::Model;
 pub(crate) static OPTIONS: Table = Table {
     name: "dedup",
     summary: "Remove rows whose vector is near an earlier one, or whose text came before",
-    own: &Spec::joined::<19>(
+    own: &Spec::joined::<20>(
         &step::OPTIONS,
         &[
             ROWS_OUTPUT,
             OUTPUT_FORMAT,
             PARTITION_BY,
             COMPRESSION,
+            ESCAPE_FORMULAS,
             FILE_SIZE,
             BATCH_SIZE,
             BATCH_BYTES,

@@ -110,9 +110,14 @@ impl Encoding {
         }
         for (split, ids) in splits.iter_mut().zip(ids) {
             split.ids = self.buffers.take(size_of_val(&ids[..]))?;
-            split.ids.copy_from_slice(bytemuck::cast_slice(ids));
-            ids.clear();
-            ids.shrink_to(MOST_KEPT_IDS);
+            // From the end and in pieces, so that a huge document's ids are never held twice.
+            while !ids.is_empty() {
+                let start = ids.len().saturating_sub(MOST_KEPT_IDS);
+                let piece: &[u8] = bytemuck::cast_slice(&ids[start..]);
+                split.ids[start * size_of::<T>()..][..piece.len()].copy_from_slice(piece);
+                ids.truncate(start);
+                ids.shrink_to(MOST_KEPT_IDS);
+            }
         }
         Ok(Encoded { splits, stored: rows.stored })
     }

@@ -1,6 +1,6 @@
 //! The options of `sample`, and the subsets that they ask for.
 
-use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
+use crate::dataset::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::error::{Error, Result};
 use crate::options::{COLUMN, COMMON, HOLDOUT, Kind, OUTPUT, Settings, Spec, TOKENIZER, Table};
 use crate::steps::sample::limit::{self, Limit};
@@ -33,6 +33,7 @@ pub(crate) static OPTIONS: Table = Table {
             help: "How to compress the subsets. Default: `snappy` for Parquet, else `none`",
             ..COMPRESSION
         },
+        ESCAPE_FORMULAS,
     ],
     common: COMMON,
 };

@@ -59,7 +59,7 @@ impl Coding {
         };
         let fields: Fields = schema.fields().iter().zip(&columns).map(as_held).collect();
         let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
-        encoder.encode(&[conform(&batch, schema, &Buffers::new(0))?])
+        encoder.encode([conform(&batch, schema, &Buffers::new(0))?])
     }
 }
 

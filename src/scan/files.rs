@@ -60,7 +60,8 @@ pub(super) fn write(job: &Producer, uri: &str) -> Result<Report> {
 
 fn to_lance(job: &Producer, output: &Location) -> Result<Report> {
     let Producer { dataset, settings, context, .. } = *job;
-    let refused = ["output_format", "compression", "partition_by", "task", "resume"];
+    let refused =
+        ["output_format", "compression", "escape_formulas", "partition_by", "task", "resume"];
     if let Some(name) = refused.iter().find(|name| settings.takes(name) && settings.is_given(name))
     {
         return Err(Error::argument(format!("option {name} does not go with a Lance output")));
@@ -156,7 +157,7 @@ impl<'a> Writing<'a> {
         let encoded = Ordered::start(context, budget, std::iter::once(lane), move || {
             let encoder = encoder.clone();
             move |group: Result<Group>| {
-                group.and_then(|group| Ok((group.folder, encoder.encode(&group.batches)?)))
+                group.and_then(|group| Ok((group.folder, encoder.encode(group.batches)?)))
             }
         })?;
         Ok((encoded, report))

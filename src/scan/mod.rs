@@ -17,7 +17,7 @@ pub use info::{TaskInfo, info, tasks};
 pub(crate) use producer::{Producer, Sink};
 pub(crate) use rejected::write_rejected;
 
-use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
+use crate::dataset::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::dataset::{Dataset, Reading};
 use crate::error::Result;
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table};
@@ -50,6 +50,7 @@ pub(crate) static OPTIONS: Table = Table {
         OUTPUT_FORMAT,
         PARTITION_BY,
         COMPRESSION,
+        ESCAPE_FORMULAS,
         FILE_SIZE,
         BATCH_SIZE,
         BATCH_BYTES,

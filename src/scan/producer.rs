@@ -42,7 +42,14 @@ impl Producer<'_> {
         if let Some(output) = self.settings.text("output") {
             return Ok(Batches::of(self.schema.clone(), Vec::new(), files::write(self, output)?));
         }
-        self.need_output(&["output_format", "compression", "partition_by", "file_size", "resume"])?;
+        self.need_output(&[
+            "output_format",
+            "compression",
+            "escape_formulas",
+            "partition_by",
+            "file_size",
+            "resume",
+        ])?;
         self.batches(self.blocks()?, false)
     }
 

@@ -2,7 +2,7 @@
 
 use super::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT, with_all_rows};
 use crate::dataset::Dataset;
-use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
+use crate::dataset::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::error::{At, Result};
 use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
 use crate::runtime::Context;
@@ -15,6 +15,7 @@ static OPTIONS: Table = Table {
         OUTPUT_FORMAT,
         PARTITION_BY,
         COMPRESSION,
+        ESCAPE_FORMULAS,
         FILE_SIZE,
         BATCH_SIZE,
         BATCH_BYTES,

@@ -62,7 +62,7 @@ fn run<T>(
             stored::revision(&dataset, &model.centroids_checksum(), context)?,
             stored::with_whole_residuals(&dataset)?,
         ),
-        false => (dataset.revision(), dataset),
+        false => (dataset.revision(), dataset.with_vectors(settings.text("column"))?),
     };
     let coder = backend.coder(&if is_stored { for_residuals(&model)? } else { model.clone() })?;
     let name = settings.text("column").or(is_stored.then_some(outputs::RESIDUAL));

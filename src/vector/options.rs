@@ -1,6 +1,6 @@
 //! The options of `cluster`, `assign` and `index`.
 
-use crate::dataset::write::{COMPRESSION, OUTPUT_FORMAT};
+use crate::dataset::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::options::{COLUMN, COMMON, Kind, OUTPUT, Spec, TASK, Table};
 use crate::page::REPORT;
 use crate::scan::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
@@ -111,6 +111,7 @@ pub(crate) static ASSIGN: Table = Table {
         OUTPUT_FORMAT,
         PARTITION_BY,
         COMPRESSION,
+        ESCAPE_FORMULAS,
         FILE_SIZE,
         BATCH_SIZE,
         BATCH_BYTES,

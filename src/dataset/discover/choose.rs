@@ -65,6 +65,7 @@ pub(super) fn choose(
     }
     let format = match given {
         Some(format) => format,
+        None if by_format.is_empty() => of_packed(&visible)?,
         None => likeliest(folder, &by_format)?,
     };
     // Told the format, we take any name unless some files carry its extension.
@@ -80,6 +81,15 @@ pub(super) fn choose(
     match files.is_empty() {
         true => Err(Error::new(ErrorKind::NotFound, format!("{folder}: no files found"))),
         false => Ok(Chosen { format, files, others }),
+    }
+}
+
+/// Compressed files whose names tell no format, as dumps have them, go by the content of the first.
+fn of_packed(files: &[File]) -> Result<Format> {
+    let is_packed = |file: &File| without_packing(file.location.name()) != file.location.name();
+    match files.first().filter(|_| files.iter().all(is_packed)) {
+        Some(first) => Format::of_lone_file(first),
+        None => Ok(Format::Text),
     }
 }
 

@@ -98,8 +98,7 @@ impl Expr {
         }
         let common = operands.iter().try_fold(DataType::Null, |so_far, next| {
             types::common(&so_far, &next.data_type).ok_or_else(|| {
-                let names = [&so_far, &next.data_type]
-                    .map(|own| own.to_string().replace("Utf8View", "text"));
+                let names = [&so_far, &next.data_type].map(crate::dataset::schema::spell);
                 Error::argument(format!(
                     "{} and {} do not go together (CAST one, or quote a literal)",
                     names[0], names[1]

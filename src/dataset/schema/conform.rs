@@ -16,6 +16,7 @@ use arrow_cast::display::FormatOptions;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, FieldRef, Fields, SchemaRef};
 
+use super::spelled::lists;
 use super::{Names, mixed};
 use crate::error::{At, Error, Result};
 use crate::runtime::Buffers;
@@ -159,6 +160,7 @@ pub(in crate::dataset) fn cast(
         (LargeList(own), List(item) | LargeList(item)) => {
             cast_with_options(&cast_items::<i64>(array, own, item, buffers)?, to, &STRICT)?
         }
+        (from, _) if from.is_string() && lists::can_parse(to) => lists::parse(array, to)?,
         // Arrow would cut the fraction off.
         (from, _) if (from.is_floating() || from.is_decimal()) && to.is_integer() => {
             let whole = cast_with_options(array, to, &STRICT)?;

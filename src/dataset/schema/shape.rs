@@ -81,6 +81,11 @@ impl Shape {
         self.kinds |= kinds;
     }
 
+    /// Whether it is text whatever comes, so that no more values need a look.
+    pub fn is_text(&self) -> bool {
+        self.kinds & STRING != 0
+    }
+
     /// Notes a list, and gives the shape of its items.
     pub fn add_list(&mut self) -> &mut Self {
         self.items.get_or_insert_default()
@@ -118,8 +123,7 @@ impl Shape {
 
     fn common_type(&self) -> Option<DataType> {
         let kinds = self.kinds & !SPELLED;
-        // In CSV a null is an empty cell, so `NaN` among other things is a word.
-        let others = if self.kinds & SPELLED == 0 { kinds & !NAN } else { kinds };
+        let others = kinds & !NAN;
         let moment = |zone| DataType::Timestamp(arrow_schema::TimeUnit::Microsecond, zone);
         match (&self.items, &self.members, others) {
             (Some(items), None, 0) => {

@@ -5,23 +5,34 @@ pub(in crate::dataset) mod lists;
 use arrow_cast::parse::{Parser, string_to_timestamp_nanos};
 use arrow_schema::{DataType, TimeUnit};
 
+use super::shape::{Shape, is_beyond_float, kinds, kinds_of_number};
+
 /// Null if there are no values.
 pub(in crate::dataset) fn type_of<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
-    values.fold(DataType::Null, extend)
+    let mut shape = Shape::default();
+    shape.add(kinds::SPELLED);
+    values.for_each(|value| shape.add(kinds_of(value)));
+    shape.field("").data_type().clone()
 }
 
-/// The type that holds `value` and all of type `so_far`.
-pub(in crate::dataset) fn extend(so_far: DataType, value: &str) -> DataType {
-    use DataType::*;
-    if so_far == Utf8 {
-        return so_far;
+pub(in crate::dataset) fn kinds_of(text: &str) -> u16 {
+    match of_one(text) {
+        DataType::Boolean => kinds::BOOL,
+        DataType::Int64 => kinds_of_number(text),
+        DataType::Float64 => kinds::FRACTION,
+        DataType::Date32 => kinds::DATE,
+        DataType::Timestamp(_, None) => kinds::TIME,
+        DataType::Timestamp(..) => kinds::ZONED_TIME,
+        _ => kinds::STRING,
     }
-    match (so_far, of_one(value)) {
-        (Null, own) => own,
-        (known, own) if known == own => own,
-        (Int64 | Float64, Int64 | Float64) => Float64,
-        (Date32, moment @ Timestamp(_, None)) | (moment @ Timestamp(_, None), Date32) => moment,
-        _ => Utf8,
+}
+
+/// Whether a column of a guessed type holds this value without changing it.
+pub(in crate::dataset) fn fits(text: &str, column: &DataType) -> bool {
+    match (of_one(text), column) {
+        (DataType::Int64, DataType::Float64) => !is_beyond_float(kinds_of_number(text)),
+        (DataType::Date32, DataType::Timestamp(_, None)) => true,
+        (own, _) => super::widen(&own, column).as_ref() == Some(column),
     }
 }
 

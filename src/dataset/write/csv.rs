@@ -10,7 +10,7 @@ use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{DataType, FieldRef, Schema};
 
 use super::{Style, json};
-use crate::dataset::schema::spelled;
+use crate::dataset::schema::{mixed, spelled};
 use crate::error::{At, Result};
 use crate::runtime::Isa;
 use crate::tokenize::Texts;
@@ -25,6 +25,8 @@ pub(super) struct Csv {
 
 enum Cells<'a> {
     Strings(Texts),
+    /// The cells as they are stored, and as text.
+    Mixed(Texts, Texts),
     /// Numbers, dates and booleans, which are read back as such.
     Typed(ArrayFormatter<'a>),
     /// Whatever else is read back as a string.
@@ -76,6 +78,14 @@ impl Csv {
                     Cells::Strings(values) => {
                         self.write_string(values.get(row).unwrap_or_default(), name, out)
                     }
+                    Cells::Mixed(cells, texts) => match cells.get(row).unwrap_or_default() {
+                        scalar
+                            if mixed::is_json(scalar) && !scalar.starts_with(['"', '[', '{']) =>
+                        {
+                            out.extend_from_slice(scalar.as_bytes())
+                        }
+                        _ => self.write_string(texts.get(row).unwrap_or_default(), name, out),
+                    },
                     Cells::Typed(values) => {
                         values.value(row).write(&mut text)?;
                         out.extend_from_slice(text.as_bytes());
@@ -125,6 +135,9 @@ impl<'a> Cells<'a> {
         };
         let is_typed = values.is_numeric() || values.is_temporal() || *values == DataType::Boolean;
         Ok(match array.data_type() {
+            _ if mixed::is_mixed(field) => {
+                Self::Mixed(Texts::new(array)?, Texts::new(&mixed::as_text(array)?)?)
+            }
             own if own.is_string() => Self::Strings(Texts::new(array)?),
             own if own.is_nested() => Self::Nested(make_encoder(field, array, for_json)?),
             _ if is_typed => Self::Typed(ArrayFormatter::try_new(array, &FORMAT)?),

@@ -15,6 +15,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::csv::Csv;
 use super::{Format, Style, json};
+use crate::dataset::schema::mixed;
 use crate::dataset::{conform, slices};
 use crate::error::{Error, ErrorKind, Result, catch, from_parquet};
 use crate::runtime::{Buffers, Isa};
@@ -46,12 +47,8 @@ pub(super) enum Content {
 impl Encoder {
     /// Refuses columns that the format cannot hold.
     pub fn new(style: Style, schema: &SchemaRef) -> Result<Arc<Self>> {
-        // An Arrow file has one dictionary for all batches, and ours differ from batch to batch.
-        let fields = if style.format == Format::Arrow {
-            without_dictionaries(schema.fields())
-        } else {
-            schema.fields().clone()
-        };
+        let fields: Fields =
+            schema.fields().iter().map(|field| as_stored(field, style.format)).collect();
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
         let csv = match style.format {
             Format::Csv => Some(Csv::new(b',', style.clone())),
@@ -223,18 +220,21 @@ fn row_group(
     writers.into_iter().map(|writer| writer.close()).collect()
 }
 
-fn without_dictionaries(fields: &Fields) -> Fields {
-    fn plain(field: &FieldRef) -> FieldRef {
-        let data_type = match field.data_type() {
-            DataType::Dictionary(_, values) => (**values).clone(),
-            DataType::Struct(children) => DataType::Struct(without_dictionaries(children)),
-            DataType::List(item) => DataType::List(plain(item)),
-            DataType::LargeList(item) => DataType::LargeList(plain(item)),
-            DataType::FixedSizeList(item, len) => DataType::FixedSizeList(plain(item), *len),
-            DataType::Map(entries, is_sorted) => DataType::Map(plain(entries), *is_sorted),
-            _ => return field.clone(),
-        };
-        Arc::new(Field::clone(field).with_data_type(data_type))
-    }
-    fields.iter().map(plain).collect()
+/// A column in the type that a format can hold it in.
+fn as_stored(field: &FieldRef, format: Format) -> FieldRef {
+    let inner = |field: &FieldRef| as_stored(field, format);
+    let data_type = match field.data_type() {
+        // An Arrow file has one dictionary for all batches, and ours differ from batch to batch.
+        DataType::Dictionary(_, values) if format == Format::Arrow => (**values).clone(),
+        DataType::Struct(children) if children.is_empty() && format == Format::Parquet => {
+            return Arc::new(mixed::json_field(field.name()));
+        }
+        DataType::Struct(children) => DataType::Struct(children.iter().map(inner).collect()),
+        DataType::List(item) => DataType::List(inner(item)),
+        DataType::LargeList(item) => DataType::LargeList(inner(item)),
+        DataType::FixedSizeList(item, len) => DataType::FixedSizeList(inner(item), *len),
+        DataType::Map(entries, is_sorted) => DataType::Map(inner(entries), *is_sorted),
+        _ => return field.clone(),
+    };
+    Arc::new(Field::clone(field).with_data_type(data_type))
 }

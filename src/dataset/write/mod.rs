@@ -20,6 +20,6 @@ pub(crate) use manifest::Written;
 pub(crate) use marker::{Marker, OutputKind};
 pub(super) use part_names::writer_of;
 pub(crate) use part_names::{part_name, parts_in};
-pub(crate) use style::{COMPRESSION, Format, OUTPUT_FORMAT, Style};
+pub(crate) use style::{COMPRESSION, ESCAPE_FORMULAS, Format, OUTPUT_FORMAT, Style};
 
 pub(crate) use super::partition::folder as partition_folder;

@@ -21,7 +21,7 @@ pub(super) static KIND: StepKind = StepKind {
             Spec::new(
                 "columns",
                 Kind::List,
-                "Names, nested fields, `name=expression` or `*`. Default: all",
+                "Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all",
             ),
             Spec {
                 help: "Drop no row, and add `passes`, which says whether the filter holds",

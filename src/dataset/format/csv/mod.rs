@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::{
     Array, ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, StringViewArray,
 };
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use dialect::Dialect;
 use quotes::{Likeness, Quoting};
 use split::Cell;
@@ -26,10 +26,11 @@ use super::sequential::{self, Consumed};
 use super::views::Views;
 use crate::dataset::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
 use crate::dataset::schema;
+use crate::dataset::schema::shape::{Guess, Shape, kinds};
 use crate::dataset::schema::spelled::{self, lists};
 use crate::dataset::sieve::Sieve;
 use crate::error::{At, Error, Result};
-use crate::runtime::Buffers;
+use crate::runtime::{Buffers, Cancel};
 use crate::storage::{File, Ranges};
 
 const HEAD_BYTES: u64 = 32 << 10;
@@ -159,15 +160,16 @@ impl Csv {
         if has_comma { cell.replace(',', ".").into() } else { cell.into() }
     }
 
-    fn infer(&self, mut bytes: u64) -> Result<SchemaRef> {
+    fn infer(&self, mut bytes: u64) -> Result<Guess> {
         let dialect = self.dialect()?;
         let names = &dialect.names;
-        let mut types = vec![DataType::Null; names.len()];
+        let mut shapes = vec![Shape::default(); names.len()];
         let mut has_cells = vec![false; names.len()];
         let mut quoting = Quoting::new(names.len(), dialect.has_needless_quotes);
         let chunk_bytes = bytes.min(1 << 20) as usize;
         let (all, _) = self.records(&self.0.file.open()?, chunk_bytes, Buffers::new(4 << 20))?;
         for records in all {
+            Cancel::check_watched()?;
             // Bad rows are for the reading to report.
             let Records { data, records } = match records {
                 Err(error) if error.is_bad_input() && !names.is_empty() => break,
@@ -182,8 +184,8 @@ impl Csv {
                 for (column, cell) in cells.iter().enumerate() {
                     has_cells[column] |= !cell.is_null();
                     let text = self.tidy(&cell.text);
-                    if !text.is_empty() {
-                        types[column] = spelled::extend(types[column].clone(), &text);
+                    if !text.is_empty() && !shapes[column].is_text() {
+                        shapes[column].add(spelled::kinds_of(&text));
                     }
                 }
             }
@@ -192,13 +194,20 @@ impl Csv {
                 break;
             }
         }
-        let field = |(column, own): (usize, DataType)| {
+        let mut guess = Guess { is_partial: bytes == 0, ..Guess::default() };
+        for (column, mut shape) in shapes.into_iter().enumerate() {
+            let name = &names[column];
+            shape.add(kinds::SPELLED);
+            let seeming = shape.field(name).data_type().clone();
             // Text holds blank cells, and whatever comes later.
-            let is_text = (own.is_null() && (has_cells[column] || bytes == 0))
-                || self.is_quoted_text(&quoting, column, &names[column], &own);
-            Field::new(&names[column], if is_text { DataType::Utf8 } else { own }, true)
-        };
-        Ok(Arc::new(Schema::new(types.into_iter().enumerate().map(field).collect::<Fields>())))
+            if (seeming.is_null() && (has_cells[column] || guess.is_partial))
+                || self.is_quoted_text(&quoting, column, name, &seeming)
+            {
+                shape.add(kinds::STRING);
+            }
+            *guess.columns.add_key(name) = shape;
+        }
+        Ok(guess)
     }
 
     fn is_quoted_text(
@@ -262,10 +271,11 @@ impl Csv {
             Some((row, error?.at(format_args!("line {}", records[row as usize].line + 1))))
         };
         let bad: Vec<(u32, Error)> = (0..).zip(errors).filter_map(at_line).collect();
-        match bad.first() {
-            None => Ok(batch.into()),
-            Some((_, error)) if !request.skip_errors => Err(error.clone()),
-            Some(_) => {
+        let stopping = bad.iter().find(|(_, error)| !(request.skip_errors && error.is_bad_input()));
+        match stopping {
+            Some((_, error)) => Err(error.clone()),
+            None if bad.is_empty() => Ok(batch.into()),
+            None => {
                 let kept = Some(is_good.values().set_indices_u32().collect());
                 Ok(Decoded {
                     kept,
@@ -296,17 +306,18 @@ impl Csv {
         };
         let parsed = typed.logical_nulls();
         for (row, text) in texts.iter().enumerate().filter_map(|(row, text)| Some((row, text?))) {
-            let is_alike =
-                || schema::widen(&spelled::extend(to.clone(), text), to).as_ref() == Some(to);
-            if parsed.as_ref().is_some_and(|parsed| parsed.is_null(row))
-                || (is_guessed && !is_alike())
-            {
-                let (name, start) = (field.name(), &text[..text.floor_char_boundary(60)]);
-                let cure =
-                    if is_guessed { "raise infer_bytes, or give schema" } else { "change schema" };
-                errors[row].get_or_insert(Error::data(format!(
-                    "column {name:?} is {to}, but holds {start:?} ({cure})"
-                )));
+            let is_parsed = parsed.as_ref().is_none_or(|parsed| parsed.is_valid(row));
+            if !is_parsed || (is_guessed && !spelled::fits(text, to)) {
+                let start = &text[..text.floor_char_boundary(60)];
+                let problem = format!(
+                    "column {:?} is {}, but holds {start:?}",
+                    field.name(),
+                    schema::spell_type(field)
+                );
+                errors[row].get_or_insert(match is_guessed {
+                    true => Error::data(problem).of_late_row(),
+                    false => Error::data(format!("{problem} (change schema)")),
+                });
             }
         }
         Ok(typed)
@@ -319,11 +330,19 @@ impl Reader for Csv {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        self.infer(self.0.config.infer_bytes)
+        Ok(self.infer(self.0.config.infer_bytes)?.columns.schema())
     }
 
     fn glance(&self) -> Result<SchemaRef> {
-        self.infer(HEAD_BYTES)
+        Ok(self.infer(HEAD_BYTES)?.columns.schema())
+    }
+
+    fn guess(&self) -> Result<Option<Guess>> {
+        self.infer(self.0.config.infer_bytes).map(Some)
+    }
+
+    fn survey(&self, _: &Block) -> Result<Guess> {
+        self.infer(u64::MAX)
     }
 
     fn wanted(&self, _: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {

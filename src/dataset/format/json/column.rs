@@ -10,6 +10,7 @@ use arrow_array::{
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
+use super::strings;
 use crate::dataset::schema::mixed;
 use crate::error::Result;
 
@@ -141,6 +142,15 @@ impl Column {
             ends.push(bytes.len() as i32);
             self.valid.push(true);
         }
+    }
+
+    /// `json` is a string with its quotes.
+    pub fn push_string(&mut self, json: &str) -> serde_json::Result<()> {
+        if let Values::Text { bytes, .. } = &mut self.values {
+            strings::unescape(json, |piece| bytes.extend_from_slice(piece.as_bytes()))?;
+        }
+        self.push_text("");
+        Ok(())
     }
 
     pub fn truncate(&mut self, rows: usize) {

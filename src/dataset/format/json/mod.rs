@@ -4,13 +4,13 @@ mod column;
 mod infer;
 mod pandas;
 mod record;
+mod strings;
 mod table;
 mod values;
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{Cursor, Read};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::RecordBatch;
 use arrow_array::builder::BinaryViewBuilder;
@@ -18,15 +18,16 @@ use arrow_schema::{Field, Fields, Schema, SchemaRef};
 use record::Rows;
 use table::Table;
 
-use super::lines::{Cutter, Framing, Lines, Record, Records};
+use super::line_blocks::{self, BlockText, LineNumbers};
+use super::lines::{self, Cutter, Framing, Lines, Record, Records};
 use super::sequential::{self, Consumed};
 use super::{Config, LINE};
-use crate::dataset::reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
+use crate::dataset::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
 use crate::dataset::schema::mixed;
 use crate::dataset::schema::shape::{Guess, Members};
 use crate::dataset::sieve::Sieve;
 use crate::error::{Error, Result};
-use crate::runtime::{Buffers, lock};
+use crate::runtime::Buffers;
 use crate::storage::{File, Ranges};
 
 /// Enough to tell lines from an array.
@@ -42,8 +43,7 @@ struct Source {
     file: File,
     config: Arc<Config>,
     layout: OnceLock<Layout>,
-    /// The newlines before some offsets, counted when an error had to name its line.
-    newlines_before: Mutex<BTreeMap<u64, u64>>,
+    numbers: LineNumbers,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +66,7 @@ impl Json {
             file,
             config,
             layout: OnceLock::new(),
-            newlines_before: Mutex::new(BTreeMap::from([(0, 0)])),
+            numbers: LineNumbers::default(),
         }))
     }
 
@@ -134,42 +134,22 @@ impl Json {
         } else {
             chunk_bytes
         };
-        let mut range = LineRange {
-            file: BufReader::new(file.stream(start.saturating_sub(1))),
-            left: end - start,
-            at_line_end: true,
-        };
-        if start > 0 {
-            let skipped = range.file.by_ref().take(end - start).skip_until(b'\n')? as u64;
-            // If that found no newline, one line spans the whole block.
-            let is_spanned =
-                skipped == end - start && file.read(end - 2..end - 1, &buffers)? != b"\n"[..];
-            range.left = if is_spanned { 0 } else { end - start + 1 - skipped };
-            let consumed = Consumed::default();
-            let records = Cutter::new(
-                Box::new(consumed.count(range)),
-                Box::new(Lines::default()),
-                chunk_bytes,
-                buffers,
-            );
-            return Ok(Opened { records, consumed, offset: start - 1 + skipped });
-        }
-        let (mut text, consumed) = sequential::open(range)?;
+        let BlockText { mut text, consumed, offset } = line_blocks::open(file, start..end)?;
         let mut head = Vec::new();
-        let framing: Box<dyn Framing> = match self.layout_of(&mut text, &mut head)? {
+        // Only a file of lines has later blocks.
+        let layout = if start == 0 {
+            self.layout_of(&mut text, &mut head)?
+        } else {
+            Layout::Lines(Rows::Objects)
+        };
+        let framing: Box<dyn Framing> = match layout {
             Layout::Lines(_) => Box::new(Lines::default()),
             Layout::Values => Box::new(values::Values::new(self.0.config.query.field.as_deref())),
         };
-        Ok(Opened {
-            records: Cutter::new(
-                Box::new(Cursor::new(head).chain(text)),
-                framing,
-                chunk_bytes,
-                buffers,
-            ),
-            consumed,
-            offset: 0,
-        })
+        let text = Box::new(Cursor::new(head).chain(text));
+        let records =
+            Cutter::new(text, framing, chunk_bytes, buffers).limited(&self.0.config.record_limit);
+        Ok(Opened { records, consumed, offset })
     }
 
     /// The columns of the records in a range's first `bytes`.
@@ -223,7 +203,7 @@ impl Json {
             (Some(record), None)
                 if is_whole_file && query.schema.is_none() && query.field.is_none() =>
             {
-                pandas::refuse_table(&record)?
+                pandas::refuse_table(&record, &guess.columns)?
             }
             _ => {}
         }
@@ -255,7 +235,7 @@ impl Json {
                 Err(error) if table.was_misjudged => misjudged_if_valid(error, text, rows),
                 Err(error) => error,
             };
-            let line = self.newlines_before(offset)? + record.line + 1;
+            let line = self.0.numbers.newlines_before(&self.0.file, offset)? + record.line + 1;
             let error = error.at(format_args!("line {line}"));
             if !(request.skip_errors && error.is_bad_input()) {
                 return Err(error);
@@ -275,24 +255,6 @@ impl Json {
             repaired,
         })
     }
-
-    fn newlines_before(&self, offset: u64) -> Result<u64> {
-        let mut known = lock(&self.0.newlines_before);
-        let (&from, &(mut newlines)) = known.range(..=offset).next_back().unwrap_or((&0, &0));
-        if from < offset {
-            let mut between = BufReader::with_capacity(
-                1 << 20,
-                self.0.file.open()?.stream(from).take(offset - from),
-            );
-            while let bytes @ [_, ..] = between.fill_buf()? {
-                let len = bytes.len();
-                newlines += memchr::memchr_iter(b'\n', bytes).count() as u64;
-                between.consume(len);
-            }
-            known.insert(offset, newlines);
-        }
-        Ok(newlines)
-    }
 }
 
 impl Reader for Json {
@@ -303,11 +265,7 @@ impl Reader for Json {
             sequential::is_plain(&head) && self.layout_after(head)? != Layout::Values
         };
         let count = if can_split { file.size.div_ceil(step) } else { 1 };
-        let start_of =
-            |block: u64| (u128::from(file.size) * u128::from(block) / u128::from(count)) as u64;
-        Ok((0..count)
-            .map(|block| Block::new(start_of(block), start_of(block + 1) - start_of(block), None))
-            .collect())
+        Ok(line_blocks::blocks(file.size, count))
     }
 
     fn schema(&self) -> Result<SchemaRef> {
@@ -327,10 +285,7 @@ impl Reader for Json {
     }
 
     fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
-        // Its last line runs on into the next block.
-        Vec::from_iter(Some(
-            block.start.saturating_sub(1)..block.start + block.bytes + GLANCE_BYTES,
-        ))
+        vec![line_blocks::wanted(block)]
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
@@ -343,16 +298,8 @@ impl Reader for Json {
             request.buffers.clone(),
         )?;
         let (reader, request) = (self.clone(), request.clone());
-        Ok(Box::new(records.map(move |records| {
-            let (records, reader, request) = (records?, reader.clone(), request.clone());
-            let (rows, memory) = (records.records.len() as u64, records.data.len());
-            Ok(Chunk {
-                rows,
-                memory,
-                stored: consumed.take(),
-                decode: Box::new(move || reader.decode(records, offset, &request)),
-            })
-        })))
+        let decode = move |records| reader.decode(records, offset, &request);
+        Ok(lines::chunks(records, consumed, &visit.request, decode))
     }
 }
 
@@ -394,29 +341,4 @@ fn first_line(head: &[u8]) -> (&[u8], &[u8]) {
     let head = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head).trim_ascii_start();
     let (first, rest) = head.split_at(memchr::memchr(b'\n', head).unwrap_or(head.len()));
     (first.trim_ascii(), rest.trim_ascii())
-}
-
-/// Reads `left` bytes, and then to the end of the line.
-struct LineRange<R> {
-    file: BufReader<R>,
-    left: u64,
-    at_line_end: bool,
-}
-
-impl<R: Read> Read for LineRange<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let most = match (self.left, self.at_line_end) {
-            (0, true) => 0,
-            (0, false) => self
-                .file
-                .fill_buf()
-                .map(|next| memchr::memchr(b'\n', next).map_or(next.len(), |at| at + 1))?,
-            (left, _) => left as usize,
-        };
-        let most = most.min(buffer.len());
-        let len = if most == 0 { 0 } else { self.file.read(&mut buffer[..most])? };
-        self.left = self.left.saturating_sub(len as u64);
-        self.at_line_end = buffer[..len].last().map_or(self.at_line_end, |byte| *byte == b'\n');
-        Ok(len)
-    }
 }

@@ -2,13 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use arrow_schema::FieldRef;
 use serde::de::IgnoredAny;
 
+use crate::dataset::schema::mixed;
 use crate::dataset::schema::python_json::Mended;
+use crate::dataset::schema::shape::Members;
 use crate::error::{Error, Result};
 
 /// For a file that holds just this record.
-pub(super) fn refuse_table(record: &[u8]) -> Result<()> {
+pub(super) fn refuse_table(record: &[u8], columns: &Members) -> Result<()> {
+    let is_nested = |field: &FieldRef| field.data_type().is_nested() || mixed::is_mixed(field);
+    if !columns.fields().iter().all(is_nested) {
+        return Ok(());
+    }
     let text = Mended::new(&String::from_utf8_lossy(record)).text;
     match orient(&text) {
         Some(orient) => Err(Error::data(format!(

@@ -18,6 +18,9 @@ use crate::dataset::schema::python_json::Marks;
 use crate::dataset::schema::shape::{is_beyond_float, kinds_of_number};
 use crate::error::Result;
 
+/// The parser would copy a string of such a record once more.
+const LONG_RECORD: usize = 4 << 20;
+
 pub(super) struct Table {
     root: Column,
     rows: Rows,
@@ -61,7 +64,10 @@ impl Table {
                 &wrapped
             }
         };
-        self.parse(record, marks, false).or_else(|_| self.parse(record, marks, true))
+        if record.len() < LONG_RECORD && self.parse(record, marks, false).is_ok() {
+            return Ok(());
+        }
+        self.parse(record, marks, true)
     }
 
     fn parse(
@@ -147,7 +153,12 @@ impl Filler<'_> {
                 return Err(self.mismatch("a string"));
             }
             (Some(Takes::Mixed), b'"') => self.column.push_text(&mixed::cell_of(&string()?)),
-            (Some(Takes::Scalars | Takes::Spellings), b'"') => self.column.push_text(&string()?),
+            (Some(Takes::Strings | Takes::Scalars | Takes::Spellings), b'"') => {
+                self.column.push_string(json).map_err(E::custom)?
+            }
+            (Some(Takes::Strings), _) => {
+                return Err(self.mismatch(&json[..json.floor_char_boundary(40)]));
+            }
             (Some(Takes::Scalars), b'[') => return Err(self.mismatch("a list")),
             (Some(Takes::Scalars), b'{') => return Err(self.mismatch("an object")),
             _ => self.column.push_text(json),
@@ -174,8 +185,9 @@ impl<'de> DeserializeSeed<'de> for Filler<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
         match self.column.values {
-            Values::Text { takes: Takes::Strings, .. } => parser.deserialize_any(self),
-            Values::Text { takes: Takes::Scalars, .. } if !self.parsing.spells_scalars => {
+            Values::Text { takes: Takes::Strings | Takes::Scalars, .. }
+                if !self.parsing.spells_scalars =>
+            {
                 parser.deserialize_any(self)
             }
             Values::Text { .. } | Values::Float(_) => {

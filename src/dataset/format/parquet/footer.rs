@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use arrow_schema::SchemaRef;
 use parquet::arrow::parquet_to_arrow_schema;
-use parquet::file::metadata::ParquetMetaData;
 
+use super::metadata::Metadata;
 use super::{quirks, thrift};
 use crate::error::{Error, ErrorKind, Result, from_parquet};
 use crate::runtime::{Buffers, lock};
@@ -19,7 +19,7 @@ const DEEPEST: usize = 100;
 const MOST_CACHED_BYTES: usize = 32 << 20;
 
 pub(super) struct Footer {
-    pub metadata: ParquetMetaData,
+    pub metadata: Metadata,
     pub schema: SchemaRef,
     /// Whether INT96 timestamps are read as those, and not as nanoseconds.
     pub has_microseconds: bool,
@@ -111,14 +111,11 @@ impl Footer {
         if thrift::schema_depth(&bytes) > DEEPEST {
             return Err(Error::data(format!("its columns nest more than {DEEPEST} deep")));
         }
-        let metadata = quirks::decode_metadata(&bytes, start).map_err(from_parquet)?;
-        if metadata.row_groups().iter().any(|group| group.num_rows() < 0) {
-            return Err(Error::data("its footer is damaged"));
-        }
+        let metadata = Metadata::decode(bytes, start)?;
         let file = metadata.file_metadata();
         let schema = parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata())
             .map_err(from_parquet)?;
-        let has_microseconds = quirks::is_by_spark(&metadata);
+        let has_microseconds = quirks::is_by_spark(file);
         let schema =
             Arc::new(if has_microseconds { quirks::in_microseconds(schema) } else { schema });
         Ok(Self { metadata, schema, has_microseconds })
