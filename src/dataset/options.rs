@@ -42,7 +42,8 @@ pub(crate) static OPTIONS: Table = Table {
         .default("1")
         .aliases(&["percentage"]),
         Spec::new("subset", Kind::Text, "A hub dataset's subset. Default: its default one"),
-        Spec::new("split", Kind::Text, "A hub dataset's split").default("train"),
+        Spec::new("split", Kind::Text, "A hub dataset's or a saved DatasetDict's split")
+            .default("train"),
         Spec::new(
             "revision",
             Kind::Text,
@@ -79,7 +80,7 @@ pub(crate) static OPTIONS: Table = Table {
         Spec::new(
             "escape",
             Kind::Text,
-            "The character that comes before a quote inside a quoted CSV field, such as `\\`. Default: another quote",
+            "The character that comes before a quote inside a quoted CSV field, such as a backslash. Default: another quote",
         ),
         Spec::new(
             "id_bits",

@@ -164,7 +164,7 @@ impl Committer {
     pub fn start(journal: Journal, cancel: &Cancel) -> Result<Self> {
         let cancel = cancel.clone();
         let (sender, receiver) = sync_channel(MOST_WAITING_SHARDS);
-        let thread = std::thread::Builder::new().name("stook-commit".into()).spawn(move || {
+        let thread = crate::runtime::spawn("stook-commit", move || {
             let _watch = cancel.watch();
             journal.keep(&receiver)
         })?;

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::{fs, io};
 
 use super::Location;
@@ -121,9 +121,8 @@ impl Staged {
             && self.early_sync.as_ref().is_none_or(JoinHandle::is_finished)
         {
             self.await_early_sync()?;
-            let thread = thread::Builder::new().name("stook-sync".into());
             // Without a thread to spare, the last sync does it all.
-            self.early_sync = thread.spawn(move || file.sync_data()).ok();
+            self.early_sync = crate::runtime::spawn("stook-sync", move || file.sync_data()).ok();
             self.synced = self.written;
         }
         Ok(())

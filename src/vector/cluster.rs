@@ -11,6 +11,7 @@ use super::start::Start;
 use super::vectors::Vectors;
 use super::{CLUSTER, Model, device};
 use crate::dataset::Dataset;
+use crate::dataset::write::{Marker, OutputKind};
 use crate::error::{At, Error, Result};
 use crate::options::{Options, Settings};
 use crate::page::{Page, Section};
@@ -45,6 +46,9 @@ fn cluster_once(
     })?;
     let output = settings.text("output").map(|uri| dataset.output(uri, &context)).transpose()?;
     output.iter().try_for_each(|folder| Model::check_free(folder, &context))?;
+    let take_over =
+        |folder| Marker::take(folder, OutputKind::Parts, CLUSTER.name, None, dataset, &context);
+    let marker = output.as_ref().map(take_over).transpose()?.map(Passing);
     let page = Page::claim(dataset, &settings, &context)?;
     let metric = init
         .as_ref()
@@ -90,10 +94,21 @@ fn cluster_once(
     let (model, report) =
         training.run(dataset, &column, &*device::open(&settings, &context)?, &context)?;
     output.iter().try_for_each(|folder| model.write(folder, &context))?;
+    drop(marker);
     let report =
         dataset.report_steps(report).with("output", settings.text("output")).timed(&context);
     page.map(|page| page.write(&report, &sections(&report))).transpose()?;
     Ok((model, report))
+}
+
+/// Keeps other jobs out of the folder while this one runs. A model is whole once its `model.json` is
+/// there, so a failed job leaves no mark.
+struct Passing(Marker);
+
+impl Drop for Passing {
+    fn drop(&mut self) {
+        self.0.location.remove_if_empty();
+    }
 }
 
 fn sections(report: &Report) -> Vec<Section> {

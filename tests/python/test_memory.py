@@ -156,7 +156,6 @@ def test_one_long_text_is_held_twice(ending, long_text, tmp_path):
     assert peak("scan", long_text, columns="text", output=path)[0] < most
     if ending == "jsonl":
         assert json.loads(path.read_text()) == {"text": long_text.read_text()}
-        return
     assert peak("scan", path, output=tmp_path / "back.arrow")[0] < most
     back = pq.read_table(path) if ending == "parquet" else pa.ipc.open_file(tmp_path / "back.arrow").read_all()
     assert back["text"].to_pylist() == [long_text.read_text()]

@@ -233,7 +233,7 @@ def test_assign_adds_what_the_job_gives(tmp_path):
     job = pa.table(library.assign(source, model=model)).rename_columns(["id", "partition", "distance"]).to_pylist()
     assigned = library.Dataset(source).assign(model=model)
     assert pa.table(library.scan(assigned.select(columns="id,partition,distance"))).to_pylist() == job
-    words = ["assign", source, f"--model={tmp_path / 'model'}"]
+    words = ["select", source, "then", "assign", f"--model={tmp_path / 'model'}"]
     assert chain(*words, "--scores", "then", "select", columns="partition")[7] == {"partition": None}
     stook(*words, "then", "select", "--filter=partition = 2", "then", "info", output=tmp_path / "plan.json")
     assert rows(tmp_path / "plan.json", columns="id,partition,distance") == [r for r in job if r["partition"] == 2]

@@ -50,7 +50,7 @@ def test_json_lines_under_any_name(name, tmp_path):
     content = zstandard.compress(json_lines(TEXTS)) if name.endswith("zst") else json_lines(TEXTS)
     assert rows(write(tmp_path / "in" / name, content)) == ROWS
     done = run("scan", tmp_path / "in")
-    assert parse_lines(done.stdout) == ROWS or b"format" in done.stderr
+    assert parse_lines(done.stdout) == ROWS if name.endswith("zst") else b"format" in done.stderr
 
 
 def test_documents_stay_documents(tmp_path):

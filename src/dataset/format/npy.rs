@@ -81,7 +81,11 @@ impl Header {
     }
 
     fn parse(head: &[u8]) -> Result<Self> {
-        let damaged = || Error::data("not a .npy file, or its header is damaged");
+        let damaged = || {
+            Error::data(
+                "not a .npy file, or its header is damaged (bare token ids need format=tokens)",
+            )
+        };
         let (start, len) = match head.strip_prefix(MAGIC).ok_or_else(damaged)? {
             [1, _, a, b, ..] => (10, u16::from_le_bytes([*a, *b]).into()),
             [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([*a, *b, *c, *d]) as usize),

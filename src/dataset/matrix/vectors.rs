@@ -24,8 +24,10 @@ impl Dataset {
         }
         let schema = self.schema()?;
         let query = &self.opened.query;
-        let is_as_stored =
-            query.columns.is_none() && query.schema.is_none() && self.transforms.is_empty();
+        let is_as_stored = query.columns.is_none()
+            && query.schema.is_none()
+            && !self.has_steps()
+            && self.transforms.is_empty();
         let is_npy = self.opened.parts.iter().all(|part| part.format == Some(Format::Npy));
         match schema.fields().find(VALUE) {
             Some((_, value)) if is_npy && is_as_stored => self.with_files_as_rows(value, &schema),

@@ -29,6 +29,7 @@ impl Reactor {
     pub fn new(threads: usize, notices: Notices) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(threads).thread_name("stook-net").enable_all();
+        builder.on_thread_stop(crate::runtime::delay_fork_until_thread_ends);
         Ok(Self { runtime: Some(builder.build()?), notices })
     }
 
