@@ -14,7 +14,6 @@ use crate::shards::ShardSet;
 const BATCH_BYTES: usize = 1 << 20;
 /// Each takes one of the mappings that a process may have.
 const MOST_MAPPED_FILES: usize = 8192;
-const SAMPLED_BYTES: u64 = 4096;
 
 /// Gives rows after the filter and the steps, and before the limit and the transforms.
 pub(crate) struct BlockReader(Arc<Pass>);
@@ -142,39 +141,4 @@ impl Dataset {
         &self.opened.parts[self.opened.blocks[block].part].name
     }
 
-    /// What tells it from other data, wherever its files lie and whenever they were copied.
-    pub(crate) fn portable_facts(&self) -> Result<Value> {
-        let (opened, mut hasher) = (&self.opened, xxhash_rust::xxh3::Xxh3::new());
-        let files = || {
-            opened
-                .parts
-                .iter()
-                .filter(|part| !part.is_pruned)
-                .filter_map(|part| part.file.as_ref())
-                .filter(|file| !file.is_pipe())
-        };
-        opened.blocks.iter().for_each(|block| {
-            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]))
-        });
-        opened.parts.iter().for_each(|part| hasher.update(part.reader.version().as_bytes()));
-        // The middle, since that is where a file of any format has its rows.
-        for file in files().next().into_iter().chain(files().next_back()) {
-            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
-            hasher.update(
-                &file
-                    .open()
-                    .and_then(|open| {
-                        open.read(start..file.size.min(start + SAMPLED_BYTES), &Buffers::new(0))
-                    })
-                    .at(file)?,
-            );
-        }
-        let bytes: u64 = files().map(|file| file.size).sum();
-        let content = format!("{:016x}", hasher.digest());
-        let mut facts = json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content });
-        if self.has_steps() {
-            facts["steps"] = json!(self.descriptions());
-        }
-        Ok(facts)
-    }
 }

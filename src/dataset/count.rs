@@ -1,4 +1,4 @@
-//! Rows before and after the filter, counted once where no footer tells; and the tasks' shares.
+//! Rows before and after the filter, counted once where no footer tells.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,44 +16,8 @@ use crate::runtime::{Context, Faults};
 const BATCH_BYTES: usize = 1 << 20;
 
 impl Dataset {
-    /// The blocks of a task: contiguous, and even in bytes.
-    pub(crate) fn blocks_of(&self, task: Option<Task>, context: &Context) -> Result<Range<usize>> {
-        let Some(task) = task else { return Ok(0..self.opened.blocks.len()) };
-        let starts = self.task_starts(task.count, context)?;
-        Ok(starts[task.index as usize]..starts[task.index as usize + 1])
-    }
-
-    /// The first block of each task, and then the end of the last.
-    pub(crate) fn task_starts(&self, count: u32, context: &Context) -> Result<Vec<usize>> {
-        self.need_parts("task")?;
-        self.need_prepared()?;
-        let blocks = &self.opened.blocks[..self.end_of_limit(context)?];
-        let weights = blocks.iter().map(|block| u128::from(block.bytes.max(1)));
-        let (total, mut before) = (weights.clone().sum::<u128>(), 0);
-        let owners = weights.map(|weight| {
-            before += weight;
-            (2 * before - weight) * u128::from(count) / (2 * total)
-        });
-        let owners: Vec<u128> = owners.collect();
-        Ok((0..=count).map(|index| owners.partition_point(|&owner| owner < index.into())).collect())
-    }
-
-    /// Cuts blocks into runs of about so many stored bytes. There is at least one.
-    pub(crate) fn runs_of(&self, blocks: Range<usize>, bytes: u64) -> Vec<Range<usize>> {
-        let (mut runs, mut start, mut held) = (Vec::new(), blocks.start, 0);
-        for block in blocks.clone() {
-            if held >= bytes {
-                runs.push(std::mem::replace(&mut start, block)..block);
-                held = 0;
-            }
-            held += self.opened.blocks[block].bytes;
-        }
-        runs.push(start..blocks.end);
-        runs
-    }
-
     /// How many blocks it takes to reach the limit.
-    fn end_of_limit(&self, context: &Context) -> Result<usize> {
+    pub(super) fn end_of_limit(&self, context: &Context) -> Result<usize> {
         let all = self.opened.blocks.len();
         let Some(mut left) = self.opened.query.limit else { return Ok(all) };
         let mut end = 0;

@@ -4,6 +4,11 @@
 //! can be read on their own. Opening finds the blocks. The schema and row counts are worked out
 //! when a job needs them.
 
+mod tasks;
+mod outputs;
+mod report;
+mod identity;
+mod inputs;
 mod access;
 mod chain;
 mod columns;
@@ -92,83 +97,6 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// For a plan with steps it also gives the options that must come after those.
-    pub(crate) fn open_with(
-        uris: &[&str],
-        options: &Options,
-        recipe_of: saved_chain::RecipeOf,
-    ) -> Result<(Self, Option<Query>)> {
-        let settings = Settings::new(&OPTIONS, options)?;
-        let context = settings.context()?;
-        let _watch = context.watch();
-        let mut query = Query::new(&settings)?;
-        let found = discover::discover(uris, &settings, &context)?;
-        let Some(mut plan) = plan::Plan::among(&found)? else {
-            let query = query.or_as_in(&found.dialect);
-            return Ok((Self::of(first_files::open(found, query, context)?)?, None));
-        };
-        let Some(chain) = plan.take_chain() else {
-            return Ok((Self::of(plan.open(query, &settings, context)?)?, None));
-        };
-        let late = query.take_choices();
-        let source = Self::of(plan.open(query, &settings, context)?)?;
-        Ok((chain.restore(source, &found.files[0].file.location, recipe_of)?, Some(late)))
-    }
-
-    /// Takes the caller's batches as a dataset, which one job can read once.
-    pub fn from_arrow(
-        batches: impl RecordBatchReader + Send + 'static,
-        options: &Options,
-    ) -> Result<Self> {
-        let settings = Settings::new(&OPTIONS, options)?;
-        let part = Part::new("the stream".into(), Box::new(stream::Stream::new(Box::new(batches))));
-        Self::of(Opened::of_own_part("stream", part, &settings)?)
-    }
-
-    /// Keeps batches in memory as a dataset, without a copy. Any number of jobs can read it.
-    pub fn from_batches(
-        schema: SchemaRef,
-        batches: Vec<RecordBatch>,
-        options: &Options,
-    ) -> Result<Self> {
-        if let Some(other) =
-            batches.iter().position(|batch| batch.schema_ref().fields() != schema.fields())
-        {
-            return Err(Error::argument(format!(
-                "batch {other} has other columns than the schema"
-            )));
-        }
-        let part = Part::new("the batches".into(), Box::new(memory::Memory { schema, batches }));
-        Self::of(Opened::of_own_part("batches", part, &Settings::new(&OPTIONS, options)?)?)
-    }
-
-    /// Takes the caller's own storage as a dataset.
-    pub fn from_source(source: impl Source, options: &Options) -> Result<Self> {
-        let settings = Settings::new(&OPTIONS, options)?;
-        let part = Part::new("the source".into(), Box::new(source::Plugged::new(source)?));
-        Self::of(Opened::of_own_part("source", part, &settings)?)
-    }
-
-    fn of(opened: Opened) -> Result<Self> {
-        let first = Self {
-            typing: Arc::new(Typing::first(&opened)),
-            opened: Arc::new(opened),
-            learned: Arc::default(),
-            stages: Vec::new(),
-            witness: None,
-            transforms: Vec::new(),
-            origin: None,
-        };
-        // A wrong expression fails here, and not in some later job.
-        if first.opened.query.needs_schema() {
-            first.adapting(&first.opened.context, |dataset, _| {
-                dataset.bound().map(|_| dataset.clone())
-            })
-        } else {
-            Ok(first)
-        }
-    }
-
     /// The columns that a job gets.
     ///
     /// Those of JSON and CSV are guessed from the first rows. They change if a job finds others later.
@@ -236,62 +164,6 @@ impl Dataset {
         self.opened.blocks[blocks].iter().map(size).sum()
     }
 
-    /// The files that hold these blocks.
-    pub(crate) fn files_of(&self, blocks: Range<usize>) -> Vec<Identity> {
-        if let Some(lance) = &self.opened.lance {
-            return vec![lance.identity()];
-        }
-        if let Some(set) = self.shards() {
-            let shards =
-                self.opened.blocks[blocks].iter().map(|block| &set.shards[block.start as usize]);
-            return shards
-                .map(|shard| Identity {
-                    path: shard.location.to_string(),
-                    size: shard.bytes,
-                    version: String::new(),
-                })
-                .collect();
-        }
-        let parts = if blocks.len() == self.opened.blocks.len() {
-            0..self.opened.parts.len()
-        } else {
-            self.opened.parts_of(blocks)
-        };
-        self.opened.parts[parts]
-            .iter()
-            .filter(|part| !part.is_pruned)
-            .filter_map(|part| part.file.as_ref())
-            .map(File::identity)
-            .collect()
-    }
-
-    /// Changes when the files, their content or the options do, but not when the files move.
-    pub(crate) fn fingerprint(&self) -> String {
-        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        for part in &self.opened.parts {
-            let content = match &part.file {
-                Some(file) => format!("{}\0{}\0{}", file.location.name(), file.size, file.version),
-                None => part.reader.version(),
-            };
-            let values = part
-                .partition
-                .iter()
-                .map(|(key, value)| format!("{key}={}\0", value.as_deref().unwrap_or("\0")));
-            hasher.update(format!("{content}\0{}", values.collect::<String>()).as_bytes());
-        }
-        for block in &self.opened.blocks {
-            hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
-        }
-        hasher.update(
-            format!("{}\0{}", self.opened.query.for_fingerprint(), self.transforms.len())
-                .as_bytes(),
-        );
-        if self.has_steps() {
-            hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());
-        }
-        format!("{:032x}", hasher.digest128())
-    }
-
     #[cfg(all(feature = "cuda", target_os = "linux"))]
     pub(crate) fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
         Self { origin: Some(origin), ..self }
@@ -299,11 +171,6 @@ impl Dataset {
 
     pub(crate) fn origin(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
         self.origin.as_ref().filter(|_| !self.is_reshaped())
-    }
-
-    /// For outputs to record. It leaves transforms out, since nothing tells them apart.
-    pub(crate) fn revision(&self) -> String {
-        self.without_transforms().fingerprint()
     }
 
     /// Each part's name, and the schema that it stores.
@@ -320,97 +187,4 @@ impl Dataset {
         !self.is_reshaped() && self.opened.parts.iter().all(is_kept)
     }
 
-    /// Also changes when the files move, or one is swapped for a namesake. `None` if nothing tells when the rows change.
-    pub(crate) fn cache_key(&self) -> Option<String> {
-        let place = |part: &Part| match &part.file {
-            Some(file) => {
-                file.location.absolute().filter(|_| !file.is_pipe() && !file.version.is_empty())
-            }
-            None => Some(part.reader.version()).filter(|version| !version.is_empty()),
-        };
-        if self.has_transform_step() {
-            return None;
-        }
-        let places = self.opened.parts.iter().map(place).collect::<Option<Vec<_>>>()?;
-        Some(format!(
-            "{} {} {}",
-            self.without_transforms().fingerprint(),
-            self.opened.context.skip_errors,
-            places.join("\0")
-        ))
-    }
-
-    pub(crate) fn skipped_at_open(&self) -> &[Skip] {
-        &self.opened.skipped
-    }
-
-    pub(crate) fn ignored_files(&self) -> u64 {
-        self.opened.ignored_files
-    }
-
-    /// Adds what the steps did, and what went wrong in opening and in reading, to a job's report.
-    pub(crate) fn report_faults(&self, report: Report, faults: &Faults) -> Report {
-        self.report_reading(
-            report,
-            [self.skipped_at_open(), &faults.skipped].concat(),
-            faults.repaired_rows,
-        )
-    }
-
-    /// For a job whose `skipped` has those of the opening too.
-    pub(crate) fn report_reading(
-        &self,
-        report: Report,
-        skipped: Vec<Skip>,
-        repaired_rows: u64,
-    ) -> Report {
-        self.report_steps(Skip::report(report, &self.with_skips_of_steps(skipped)))
-            .with("repaired_rows", repaired_rows)
-            .with("ignored_files", self.ignored_files())
-    }
-
-    pub(crate) fn report_steps(&self, report: Report) -> Report {
-        if self.has_steps() { report.with("steps", self.funnel()) } else { report }
-    }
-
-    /// Without `storage` of its own, a job writes with the dataset's.
-    pub(crate) fn for_writing(&self, context: &Context) -> Context {
-        let storage = if context.storage.is_empty() {
-            &self.opened.context.storage
-        } else {
-            &context.storage
-        };
-        Context { storage: storage.clone(), ..context.clone() }
-    }
-
-    /// Where a job is to write.
-    pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
-        let output = Location::parse(uri, &self.for_writing(context))?;
-        self.check_output(&output).map(|()| output)
-    }
-
-    /// Refuses an output that would replace an input file, or become one on the next run.
-    pub(crate) fn check_output(&self, output: &Location) -> Result<()> {
-        let resolved = output.resolved()?;
-        let files = self
-            .opened
-            .parts
-            .iter()
-            .filter_map(|part| part.file.as_ref())
-            .map(|file| &file.location);
-        for input in
-            self.opened.roots.iter().chain(files.filter(|file| file.name() == output.name()))
-        {
-            // Readers pass over hidden folders.
-            let is_read = |below: &Path| {
-                !below.iter().any(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
-            };
-            if resolved.strip_prefix(input.resolved()?).is_ok_and(is_read) {
-                return Err(Error::argument(format!(
-                    "the output {output} would land on the input {input} (choose a place outside it)"
-                )));
-            }
-        }
-        Ok(())
-    }
 }

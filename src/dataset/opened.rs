@@ -73,7 +73,7 @@ impl Opened {
     /// Knows the parts and which of them the filter rules out, but has read none.
     pub fn uninspected(found: Discovery, query: Query, context: Context) -> Result<Self> {
         let sizes = Vec::from_iter(found.files.iter().map(|listed| listed.file.size));
-        let config = Arc::new(Config::new(&query, &sizes, &context));
+        let config = Arc::new(Config::new(query.for_readers()?, &sizes, &context));
         let mut parts: Vec<Part> =
             found.files.into_iter().map(|listed| Part::of_file(listed, &config)).collect();
         let shards = found.shards.map(Arc::new);

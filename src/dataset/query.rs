@@ -10,6 +10,7 @@ use super::schema::ROW_ID;
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::storage::hub::dataset::Dialect;
+use super::format::ReadOptions;
 
 /// Plans store it and fingerprints hash it, so what is not set is left out.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -113,6 +114,19 @@ impl Query {
     /// If not, a job that wants one column need not work the others out.
     pub fn needs_schema(&self) -> bool {
         self.columns.is_some() || self.filter.is_some() || self.schema.is_some()
+    }
+
+    pub(super) fn for_readers(&self) -> Result<ReadOptions> {
+        Ok(ReadOptions {
+            schema: self.given_schema()?,
+            infer_bytes: self.infer_bytes,
+            field: self.field.clone(),
+            delimiter: self.delimiter,
+            header: self.header,
+            quoted: self.quoted,
+            escape: self.escape,
+            skip_lines: self.skip_lines,
+        })
     }
 
     pub fn given_schema(&self) -> Result<Option<SchemaRef>> {

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::schema::shape::Guess;
-use super::schema_option::fixed_bytes;
+use super::schema::sizes::fixed_bytes;
 use super::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};

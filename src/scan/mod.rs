@@ -1,5 +1,7 @@
 //! `scan`, `take` and `info`: a dataset's rows as a stream or as files, and what it holds.
 
+mod all_rows;
+mod options;
 mod batches;
 mod files;
 mod groups;
@@ -11,6 +13,7 @@ mod rejected;
 
 use std::io::Write;
 
+pub(crate) use options::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
 pub use batches::Batches;
 pub(crate) use info::{INFO, TASKS};
 pub use info::{TaskInfo, info, tasks};
@@ -22,25 +25,7 @@ use crate::dataset::{Dataset, Reading};
 use crate::error::Result;
 use crate::options::{COMMON, Kind, OUTPUT, Options, Settings, Spec, TASK, Table};
 use crate::runtime::{Context, Report};
-
-pub(crate) const ROWS_OUTPUT: Spec = Spec {
-    help: "A file with a format's extension, a folder, or a dataset named `.lance`. Default: a stream; on the command line, standard output",
-    ..OUTPUT
-};
-pub(crate) const PARTITION_BY: Spec =
-    Spec::new("partition_by", Kind::List, "Columns whose values become `key=value` folders");
-pub(crate) const FILE_SIZE: Spec = Spec::new(
-    "file_size",
-    Kind::Bytes,
-    "Start a new file in the folder before one grows past this. Default: 512MiB",
-);
-pub(crate) const BATCH_SIZE: Spec =
-    Spec::new("batch_size", Kind::Count, "Rows in each batch but the last");
-pub(crate) const BATCH_BYTES: Spec = Spec::new(
-    "batch_bytes",
-    Kind::Bytes,
-    "The most bytes in a batch of several rows. Default: about 2MiB, unless `batch_size` is set",
-);
+use all_rows::with_all_rows;
 
 pub(crate) static OPTIONS: Table = Table {
     name: "scan",
@@ -61,8 +46,6 @@ pub(crate) static OPTIONS: Table = Table {
 
 pub(crate) static TAKE: Table =
     Table { name: "take", summary: "Read rows by their ids", own: &[], common: COMMON };
-
-const READ_BYTES: usize = 2 << 20;
 
 /// The rows as batches, in file order.
 ///
@@ -103,36 +86,3 @@ fn run<T>(
     with_all_rows(dataset, settings, context, deliver)
 }
 
-fn with_all_rows<T>(
-    dataset: &Dataset,
-    settings: &Settings,
-    context: &Context,
-    deliver: impl FnOnce(Producer) -> Result<T>,
-) -> Result<T> {
-    // A transform sees these, so they follow the caller's size.
-    let batch_bytes = settings
-        .positive("batch_bytes")?
-        .map_or(READ_BYTES, |bytes| bytes.clamp(64 << 10, 16 << 20) as usize);
-    let read = |blocks: std::ops::Range<usize>, with_views: bool| {
-        let columns =
-            if with_views { dataset.all_columns()?.with_views() } else { dataset.all_columns()? };
-        let (schema, meter) = (
-            columns.schema.clone(),
-            context.monitor.meter("scan", "bytes", dataset.bytes_of(blocks.clone())),
-        );
-        let rows = dataset.read(
-            Reading { blocks, columns, batch_bytes, row_ids: false },
-            context,
-            || Ok,
-        )?;
-        Ok(Batches::reading(dataset, schema, rows, meter, || Report::new("scan"), context))
-    };
-    deliver(Producer {
-        dataset,
-        schema: dataset.schema()?,
-        fingerprint: String::new(),
-        read: &read,
-        settings,
-        context,
-    })
-}

@@ -12,9 +12,7 @@ use crate::dataset::{Dataset, Reading, Rows, spell_type};
 use crate::error::{At, Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Buffers, Context};
-
-/// The sums of the int8 kernels overflow beyond this.
-pub(super) const MOST_DIMENSIONS: usize = 1 << 16;
+use super::vectors::MOST_DIMENSIONS;
 
 #[derive(Clone)]
 pub(crate) struct VectorColumn {

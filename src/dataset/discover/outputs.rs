@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Listed;
 use super::described::Description;
 use super::tree::{Site, Tree};
-use crate::dataset::write::{Manifest, Marker, OutputKind, Written, writer_of};
+use crate::dataset::write::{Manifest, OutputKind, Written, writer_of};
 use crate::error::{At, Error, Result, quoted};
 use crate::options::Task;
 use crate::runtime::Context;
@@ -77,7 +77,7 @@ impl<'a> Output<'a> {
     fn check_markers(&self) -> Result<()> {
         let folder = &self.site.location;
         for name in &self.site.notes {
-            let Some((label, task)) = Marker::parse_name(name) else { continue };
+            let Some((label, task)) = Names::of_journal(name) else { continue };
             let marker = folder.join(name);
             // Its job has touched nothing yet.
             if !marker.is_remote()

@@ -11,7 +11,7 @@ use arrow_schema::DataType;
 
 use super::{Expr, Node, types};
 use crate::dataset::schema::spelled::lists;
-use crate::dataset::schema_option::fixed_bytes_of;
+use crate::dataset::schema::sizes::fixed_bytes_of;
 use crate::error::{Cause, Error, Result};
 
 const SQL_FORMAT: FormatOptions =

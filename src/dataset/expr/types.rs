@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use sqlparser::ast;
 
 use super::parse;
-use crate::dataset::schema_option::check_size;
+use crate::dataset::schema::sizes::check_size;
 use crate::error::{Error, Result};
 
 pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);

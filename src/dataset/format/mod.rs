@@ -1,5 +1,6 @@
 //! The file formats. Each has a reader in a file of its own.
 
+mod options;
 mod csv;
 mod ipc;
 mod json;
@@ -21,7 +22,7 @@ use std::sync::{Arc, Mutex};
 
 use record_limit::RecordLimit;
 
-use super::query::Query;
+pub(super) use options::ReadOptions;
 use super::reader::Reader;
 use crate::error::{At, Result};
 use crate::runtime::{Context, lock};
@@ -48,7 +49,7 @@ pub(super) enum Format {
 
 /// What the readers of one dataset share.
 pub(super) struct Config {
-    query: Query,
+    options: ReadOptions,
     infer_bytes: u64,
     /// The size of a block, where a file can be cut anywhere.
     block_bytes: u64,
@@ -60,18 +61,18 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn new(query: &Query, sizes: &[u64], context: &Context) -> Self {
+    pub fn new(options: ReadOptions, sizes: &[u64], context: &Context) -> Self {
         let total: u64 = sizes.iter().sum();
         let shared_out = ((16 << 20) / sizes.len().max(1) as u64).max(256 << 10);
         Self {
-            query: query.clone(),
-            infer_bytes: query.infer_bytes.unwrap_or(shared_out),
+            infer_bytes: options.infer_bytes.unwrap_or(shared_out),
             // Small inputs get small blocks, so that they too split evenly among tasks.
             block_bytes: (total / 256).clamp(4 << 10, 8 << 20),
             footers: parquet::Footers::default(),
             record_limit: RecordLimit::new(context.memory),
             context: context.clone(),
             warned: Mutex::default(),
+            options,
         }
     }
 

@@ -62,7 +62,7 @@ impl Npy {
 
     /// Whether the option `schema` asks for a file of one axis as one row.
     fn is_vector_wanted(&self) -> Result<bool> {
-        let Some(given) = self.config.query.given_schema()? else { return Ok(false) };
+        let Some(given) = &self.config.options.schema else { return Ok(false) };
         let has = |name| given.fields().find(name).is_some();
         Ok(has(matrix::VECTOR) && !has(matrix::VALUE))
     }

@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 
 use crate::dataset::expr::rows_alone;
 use crate::dataset::reader::{Chunk, Chunks, Decoded, Request};
-use crate::dataset::schema_option::fixed_bytes;
+use crate::dataset::schema::sizes::fixed_bytes;
 use crate::error::{Error, Result};
 
 /// The requested columns of decoded batches, as chunks. Each row counts as `stored_per_row` bytes read.

@@ -9,7 +9,7 @@ use arrow_array::types::{
 };
 use arrow_array::{
     Array, ArrayRef, GenericByteArray, GenericByteViewArray, GenericListArray, OffsetSizeTrait,
-    RecordBatch, RecordBatchOptions, StructArray, new_null_array,
+    RecordBatch, RecordBatchOptions, StringViewArray, StructArray, new_null_array,
 };
 use arrow_buffer::{ArrowNativeType, OffsetBuffer};
 use arrow_cast::display::FormatOptions;
@@ -20,6 +20,8 @@ use super::spelled::lists;
 use super::{Names, mixed};
 use crate::error::{At, Error, Result};
 use crate::runtime::Buffers;
+use super::json_text;
+use crate::runtime::Isa;
 
 const STRICT: CastOptions = CastOptions { safe: false, format_options: FormatOptions::new() };
 
@@ -72,11 +74,33 @@ pub(in crate::dataset) fn cast_field(
     let array = match (mixed::is_mixed(from), mixed::is_mixed(to)) {
         (true, false) => &mixed::as_text(array)?,
         (false, true) if !is_declared_json && !array.data_type().is_null() => {
-            &mixed::from_typed(array, from)?
+            &as_mixed(array, from)?
         }
         _ => array,
     };
     cast(array, to.data_type(), buffers)
+}
+
+/// A column of one type, as cells of a mixed one.
+fn as_mixed(array: &ArrayRef, field: &FieldRef) -> Result<ArrayRef> {
+    let is_text = match array.data_type() {
+        DataType::Dictionary(_, values) => values.is_string(),
+        other => other.is_string(),
+    };
+    if is_text {
+        return mixed::map_cells(array, |string| Some(mixed::cell_of(string)));
+    }
+    let options = json_text::options(Isa::choose()?);
+    let mut encoder = arrow_json::writer::make_encoder(field, array, &options)?;
+    let nulls = array.logical_nulls();
+    let cells = (0..array.len()).map(|row| {
+        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| {
+            let mut cell = Vec::new();
+            encoder.encode(row, &mut cell);
+            String::from_utf8_lossy(&cell).into_owned()
+        })
+    });
+    Ok(Arc::new(cells.collect::<StringViewArray>()))
 }
 
 /// A batch's column as a job that wants text sees it.

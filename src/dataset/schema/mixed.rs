@@ -69,7 +69,7 @@ fn text_of(cell: &str) -> Cow<'_, str> {
     unquoted.flatten().map_or(cell.into(), Cow::Owned)
 }
 
-fn map_cells(
+pub(super) fn map_cells(
     cells: &ArrayRef,
     change: impl for<'a> Fn(&'a str) -> Option<Cow<'a, str>>,
 ) -> Result<ArrayRef> {
@@ -111,28 +111,6 @@ pub(in crate::dataset) fn member(cells: &ArrayRef, key: &str) -> Result<ArrayRef
     map_cells(cells, |cell| {
         cell.trim_ascii_start().starts_with('{').then(|| of_object(cell))?.map(Cow::Owned)
     })
-}
-
-/// A column of one type, as cells of a mixed one.
-pub(super) fn from_typed(array: &ArrayRef, field: &FieldRef) -> Result<ArrayRef> {
-    let is_text = match array.data_type() {
-        DataType::Dictionary(_, values) => values.is_string(),
-        other => other.is_string(),
-    };
-    if is_text {
-        return map_cells(array, |string| Some(cell_of(string)));
-    }
-    let options = crate::dataset::write::json_options(Isa::choose()?);
-    let mut encoder = arrow_json::writer::make_encoder(field, array, &options)?;
-    let nulls = array.logical_nulls();
-    let cells = (0..array.len()).map(|row| {
-        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| {
-            let mut cell = Vec::new();
-            encoder.encode(row, &mut cell);
-            String::from_utf8_lossy(&cell).into_owned()
-        })
-    });
-    Ok(Arc::new(cells.collect::<StringViewArray>()))
 }
 
 #[cfg(test)]

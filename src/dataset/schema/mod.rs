@@ -1,6 +1,9 @@
 //! One schema over many files, and batches made to fit it.
 
+pub(super) mod sizes;
 mod conform;
+pub(super) mod escape;
+pub(super) mod json_text;
 pub(super) mod mixed;
 pub(super) mod python_json;
 pub(super) mod shape;

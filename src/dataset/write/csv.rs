@@ -9,7 +9,8 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{DataType, FieldRef, Schema};
 
-use super::{Style, json};
+use super::Style;
+use crate::dataset::schema::json_text;
 use crate::dataset::schema::{mixed, spelled};
 use crate::error::{At, Result};
 use crate::runtime::Isa;
@@ -59,7 +60,7 @@ impl Csv {
         out: &mut Vec<u8>,
         mut ended: impl FnMut(usize),
     ) -> Result<()> {
-        let for_json = json::options(isa);
+        let for_json = json_text::options(isa);
         let mut columns = Vec::new();
         for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             let name = field.name();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::marker::START;
+use super::manifest::START;
 use super::{Encoder, Manifest, Marker, OutputKind, TableFile, Written};
 use crate::dataset::{Dataset, partition};
 use crate::error::{Error, ErrorKind, Result};

@@ -13,20 +13,8 @@ use crate::options::Task;
 use crate::runtime::Context;
 use crate::shards::{Names, Split};
 use crate::storage::{Location, Lock, Stored, UNFINISHED};
+use super::manifest::{OutputKind, START};
 
-/// A job puts this into its marker before it touches any other file.
-pub(super) const START: &str = "start.json";
-const SUBSETS: &str = "sample.";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OutputKind {
-    /// `part-00000.parquet` and so on. The label is the job's name.
-    Parts,
-    /// What `sample` writes. The label holds the start of the files' names.
-    Subsets,
-    /// Token shards. The label is their prefix.
-    Pack,
-}
 
 /// Holds a folder for one job, or one task of it.
 pub(crate) struct Marker {
@@ -44,34 +32,6 @@ struct Rival {
     kind: OutputKind,
     label: String,
     task: Option<Task>,
-}
-
-impl OutputKind {
-    pub fn label_of_subsets(stem: &str) -> String {
-        format!("{SUBSETS}{stem}")
-    }
-
-    /// The start of the subsets' names, from a sample's label.
-    pub fn stem_of_subsets(label: &str) -> &str {
-        label.strip_prefix(SUBSETS).unwrap_or(label)
-    }
-
-    /// For the label of a job that writes rows.
-    pub fn of_rows(label: &str) -> Self {
-        if label.starts_with(SUBSETS) { Self::Subsets } else { Self::Parts }
-    }
-
-    /// A pack's prefix can be any word, so the label tells only until the job has noted its start.
-    pub fn of_marker(marker: &Location, label: &str) -> Result<Self> {
-        let writes_rows = match marker.join(START).read_if_present()? {
-            Some(start) => Manifest::starts(&start[..start.len().min(64)]),
-            None => {
-                label.starts_with(SUBSETS)
-                    || ["scan", "dedup", "assign", "cluster"].contains(&label)
-            }
-        };
-        Ok(if writes_rows { Self::of_rows(label) } else { Self::Pack })
-    }
 }
 
 impl Marker {

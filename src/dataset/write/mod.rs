@@ -2,7 +2,6 @@
 
 mod csv;
 mod encode;
-mod escape;
 mod file;
 mod folder;
 mod json;
@@ -14,11 +13,11 @@ mod style;
 pub(crate) use encode::{Encoded, Encoder};
 pub(crate) use file::TableFile;
 pub(crate) use folder::{Claim, OutputFolder};
-pub(super) use json::options as json_options;
 pub(super) use manifest::Manifest;
 pub(crate) use manifest::Written;
-pub(crate) use marker::{Marker, OutputKind};
-pub(super) use part_names::writer_of;
+pub(crate) use marker::Marker;
+pub(crate) use manifest::OutputKind;
+pub(super) use manifest::writer_of;
 pub(crate) use part_names::{part_name, parts_in};
 pub(crate) use style::{COMPRESSION, ESCAPE_FORMULAS, Format, OUTPUT_FORMAT, Style};
 

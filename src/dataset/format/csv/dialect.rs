@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::header::{self, Numbers};
 use super::sample::{Row, Sample, is_even};
 use super::split::Syntax;
-use crate::dataset::query::Query;
+use crate::dataset::format::options::ReadOptions;
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 
@@ -32,24 +32,24 @@ struct Candidate<'a> {
 
 impl Dialect {
     /// `usual` is the delimiter that the format's name suggests. `None` if `head` holds no whole row.
-    pub fn of(head: &[u8], is_whole: bool, usual: u8, query: &Query) -> Option<Self> {
+    pub fn of(head: &[u8], is_whole: bool, usual: u8, options: &ReadOptions) -> Option<Self> {
         // Spreadsheets write such a line to name the delimiter.
         let hint = match head {
             [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => Some(*delimiter),
             _ => None,
         };
-        let skipped_lines = query.skip_lines.unwrap_or(hint.is_some().into());
-        let has_header = query.header != Some(false);
-        let may_guess = has_header && query.skip_lines.is_none();
-        let delimiters = match query.delimiter.or(hint) {
+        let skipped_lines = options.skip_lines.unwrap_or(hint.is_some().into());
+        let has_header = options.header != Some(false);
+        let may_guess = has_header && options.skip_lines.is_none();
+        let delimiters = match options.delimiter.or(hint) {
             Some(only) => vec![only],
             None => [usual].into_iter().chain(DELIMITERS).collect(),
         };
         let candidate = |delimiter| {
             let syntax = Syntax {
                 delimiter,
-                has_quotes: query.quoted != Some(false),
-                escape: query.escape.filter(|escape| *escape != b'"'),
+                has_quotes: options.quoted != Some(false),
+                escape: options.escape.filter(|escape| *escape != b'"'),
                 is_spaced: is_spaced(head, delimiter),
                 is_fenced: false,
             };
@@ -81,7 +81,7 @@ impl Dialect {
         dialect.has_needless_quotes = first.has_needless_quotes;
         dialect.note_title(title);
         if may_guess {
-            dialect.doubt_header(table, query.header.is_some());
+            dialect.doubt_header(table, options.header.is_some());
         }
         dialect.doubt_spaces(table);
         let ends_empty = |row: &Row| row.width() > 1 && row.cells[row.width() - 1].is_empty();

@@ -61,7 +61,7 @@ impl Csv {
         for len in [HEAD_BYTES, LONGEST_FIRST_ROW] {
             text.by_ref().take(len - head.len() as u64).read_to_end(&mut head)?;
             let is_whole = (head.len() as u64) < len;
-            let Some(found) = Dialect::of(&head, is_whole, *usual_delimiter, &config.query) else {
+            let Some(found) = Dialect::of(&head, is_whole, *usual_delimiter, &config.options) else {
                 continue;
             };
             return Ok(dialect.get_or_init(|| {
@@ -129,7 +129,7 @@ impl Csv {
         let Source { file, config, .. } = &*self.0;
         let delimiter = self.dialect()?.syntax.delimiter;
         let has_tabs = delimiter == b'\t';
-        if config.query.escape.is_some() || (width == 1 && !has_tabs) {
+        if config.options.escape.is_some() || (width == 1 && !has_tabs) {
             return Ok(());
         }
         match quotes::likeness_to_rows(record, delimiter, width) {
@@ -293,7 +293,7 @@ impl Csv {
         field: &Field,
         errors: &mut [Option<Error>],
     ) -> Result<ArrayRef> {
-        let (to, is_guessed) = (field.data_type(), self.0.config.query.schema.is_none());
+        let (to, is_guessed) = (field.data_type(), self.0.config.options.schema.is_none());
         if to.is_string() {
             return Ok(Arc::new(texts));
         }

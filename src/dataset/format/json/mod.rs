@@ -76,7 +76,7 @@ impl Json {
             return Ok(*layout);
         }
         text.by_ref().take(HEAD_BYTES).read_to_end(head)?;
-        let layout = if self.0.config.query.field.is_some() || first_line(head).0 == b"{" {
+        let layout = if self.0.config.options.field.is_some() || first_line(head).0 == b"{" {
             Layout::Values
         } else if !first_line(head).0.starts_with(b"[") {
             Layout::Lines(Rows::Objects)
@@ -144,7 +144,7 @@ impl Json {
         };
         let framing: Box<dyn Framing> = match layout {
             Layout::Lines(_) => Box::new(Lines::default()),
-            Layout::Values => Box::new(values::Values::new(self.0.config.query.field.as_deref())),
+            Layout::Values => Box::new(values::Values::new(self.0.config.options.field.as_deref())),
         };
         let text = Box::new(Cursor::new(head).chain(text));
         let records =
@@ -196,12 +196,12 @@ impl Json {
                 break;
             }
         }
-        let query = &self.0.config.query;
+        let options = &self.0.config.options;
         let is_whole_file = !guess.is_partial && range == (0..self.0.file.size);
         match (only_record, first_error) {
             (_, Some(error)) if good_records == 0 => return Err(error),
             (Some(record), None)
-                if is_whole_file && query.schema.is_none() && query.field.is_none() =>
+                if is_whole_file && options.schema.is_none() && options.field.is_none() =>
             {
                 pandas::refuse_table(&record, &guess.columns)?
             }
@@ -218,7 +218,7 @@ impl Json {
     ) -> Result<Decoded> {
         let wanted = request.schema.fields();
         let parsed: Fields = wanted.iter().filter(|field| field.name() != LINE).cloned().collect();
-        let is_given = self.0.config.query.schema.is_some();
+        let is_given = self.0.config.options.schema.is_some();
         let rows = self.rows()?;
         let mut table = Table::new(&parsed, rows, request.whole_rows, is_given, data.len());
         let mut kept = Vec::with_capacity(records.len());

@@ -34,7 +34,7 @@ const STEP: usize = 32;
 type Room = [MaybeUninit<u8>; 2 * STEP];
 
 /// Appends the text in double quotes.
-pub(super) fn quote(isa: Isa, text: &str, out: &mut Vec<u8>) {
+pub(in crate::dataset) fn quote(isa: Isa, text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
     match isa {
         Isa::Scalar => scalar(text.as_bytes(), out),

@@ -1,0 +1,140 @@
+//! What tells one dataset from another, for outputs, caches and loader states.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::SchemaRef;
+use serde_json::{Value, json};
+
+use super::opened::Opened;
+use super::part::Part;
+use super::typing::Typing;
+use super::{Dataset, OPTIONS, Query, Source, discover, first_files, memory, plan, saved_chain, source, stream};
+use crate::error::{Error, Result};
+use crate::options::{Options, Settings};
+use crate::error::At;
+use crate::runtime::{Buffers, Context, Faults, Report, Skip};
+use crate::storage::{File, Identity, Location};
+
+const SAMPLED_BYTES: u64 = 4096;
+
+impl Dataset {
+    /// The files that hold these blocks.
+    pub(crate) fn files_of(&self, blocks: Range<usize>) -> Vec<Identity> {
+        if let Some(lance) = &self.opened.lance {
+            return vec![lance.identity()];
+        }
+        if let Some(set) = self.shards() {
+            let shards =
+                self.opened.blocks[blocks].iter().map(|block| &set.shards[block.start as usize]);
+            return shards
+                .map(|shard| Identity {
+                    path: shard.location.to_string(),
+                    size: shard.bytes,
+                    version: String::new(),
+                })
+                .collect();
+        }
+        let parts = if blocks.len() == self.opened.blocks.len() {
+            0..self.opened.parts.len()
+        } else {
+            self.opened.parts_of(blocks)
+        };
+        self.opened.parts[parts]
+            .iter()
+            .filter(|part| !part.is_pruned)
+            .filter_map(|part| part.file.as_ref())
+            .map(File::identity)
+            .collect()
+    }
+
+    /// Changes when the files, their content or the options do, but not when the files move.
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for part in &self.opened.parts {
+            let content = match &part.file {
+                Some(file) => format!("{}\0{}\0{}", file.location.name(), file.size, file.version),
+                None => part.reader.version(),
+            };
+            let values = part
+                .partition
+                .iter()
+                .map(|(key, value)| format!("{key}={}\0", value.as_deref().unwrap_or("\0")));
+            hasher.update(format!("{content}\0{}", values.collect::<String>()).as_bytes());
+        }
+        for block in &self.opened.blocks {
+            hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
+        }
+        hasher.update(
+            format!("{}\0{}", self.opened.query.for_fingerprint(), self.transforms.len())
+                .as_bytes(),
+        );
+        if self.has_steps() {
+            hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());
+        }
+        format!("{:032x}", hasher.digest128())
+    }
+
+    /// For outputs to record. It leaves transforms out, since nothing tells them apart.
+    pub(crate) fn revision(&self) -> String {
+        self.without_transforms().fingerprint()
+    }
+
+    /// Also changes when the files move, or one is swapped for a namesake. `None` if nothing tells when the rows change.
+    pub(crate) fn cache_key(&self) -> Option<String> {
+        let place = |part: &Part| match &part.file {
+            Some(file) => {
+                file.location.absolute().filter(|_| !file.is_pipe() && !file.version.is_empty())
+            }
+            None => Some(part.reader.version()).filter(|version| !version.is_empty()),
+        };
+        if self.has_transform_step() {
+            return None;
+        }
+        let places = self.opened.parts.iter().map(place).collect::<Option<Vec<_>>>()?;
+        Some(format!(
+            "{} {} {}",
+            self.without_transforms().fingerprint(),
+            self.opened.context.skip_errors,
+            places.join("\0")
+        ))
+    }
+
+    /// What tells it from other data, wherever its files lie and whenever they were copied.
+    pub(crate) fn portable_facts(&self) -> Result<Value> {
+        let (opened, mut hasher) = (&self.opened, xxhash_rust::xxh3::Xxh3::new());
+        let files = || {
+            opened
+                .parts
+                .iter()
+                .filter(|part| !part.is_pruned)
+                .filter_map(|part| part.file.as_ref())
+                .filter(|file| !file.is_pipe())
+        };
+        opened.blocks.iter().for_each(|block| {
+            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]))
+        });
+        opened.parts.iter().for_each(|part| hasher.update(part.reader.version().as_bytes()));
+        // The middle, since that is where a file of any format has its rows.
+        for file in files().next().into_iter().chain(files().next_back()) {
+            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
+            hasher.update(
+                &file
+                    .open()
+                    .and_then(|open| {
+                        open.read(start..file.size.min(start + SAMPLED_BYTES), &Buffers::new(0))
+                    })
+                    .at(file)?,
+            );
+        }
+        let bytes: u64 = files().map(|file| file.size).sum();
+        let content = format!("{:016x}", hasher.digest());
+        let mut facts = json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content });
+        if self.has_steps() {
+            facts["steps"] = json!(self.descriptions());
+        }
+        Ok(facts)
+    }
+}

@@ -1,0 +1,60 @@
+//! Where a job on a dataset may write.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::SchemaRef;
+
+use super::opened::Opened;
+use super::part::Part;
+use super::typing::Typing;
+use super::{Dataset, OPTIONS, Query, Source, discover, first_files, memory, plan, saved_chain, source, stream};
+use crate::error::{Error, Result};
+use crate::options::{Options, Settings};
+use crate::runtime::{Context, Faults, Report, Skip};
+use crate::storage::{File, Identity, Location};
+
+impl Dataset {
+    /// Without `storage` of its own, a job writes with the dataset's.
+    pub(crate) fn for_writing(&self, context: &Context) -> Context {
+        let storage = if context.storage.is_empty() {
+            &self.opened.context.storage
+        } else {
+            &context.storage
+        };
+        Context { storage: storage.clone(), ..context.clone() }
+    }
+
+    /// Where a job is to write.
+    pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
+        let output = Location::parse(uri, &self.for_writing(context))?;
+        self.check_output(&output).map(|()| output)
+    }
+
+    /// Refuses an output that would replace an input file, or become one on the next run.
+    pub(crate) fn check_output(&self, output: &Location) -> Result<()> {
+        let resolved = output.resolved()?;
+        let files = self
+            .opened
+            .parts
+            .iter()
+            .filter_map(|part| part.file.as_ref())
+            .map(|file| &file.location);
+        for input in
+            self.opened.roots.iter().chain(files.filter(|file| file.name() == output.name()))
+        {
+            // Readers pass over hidden folders.
+            let is_read = |below: &Path| {
+                !below.iter().any(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
+            };
+            if resolved.strip_prefix(input.resolved()?).is_ok_and(is_read) {
+                return Err(Error::argument(format!(
+                    "the output {output} would land on the input {input} (choose a place outside it)"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
