@@ -165,16 +165,10 @@ impl Imported {
         if let Described { device: [CUDA, ordinal], start, item, shape, .. } = self.describe()? {
             let address = start.as_ptr() as u64;
             // SAFETY: the caller vouches for the numbers, which stay until `self` is dropped.
-            return unsafe {
-                crate::vector::cuda::CardMatrix::dataset(
-                    ordinal as u32,
-                    address,
-                    &item,
-                    &shape,
-                    Arc::new(self),
-                    options,
-                )
+            let matrix = unsafe {
+                crate::vector::cuda::CardMatrix::new(ordinal as u32, address, &item, &shape, Arc::new(self))
             };
+            return matrix?.into_dataset(options);
         }
         let batch = self.into_batch()?;
         Dataset::from_batches(batch.schema(), vec![batch], options)

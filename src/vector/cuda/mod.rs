@@ -1,5 +1,7 @@
 //! The CUDA back end. It repeats itself, and may differ from the CPU by rounding.
 
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod card_rows;
 mod card;
 mod coder;
 mod driver;

@@ -18,8 +18,9 @@ use super::retry::retry_config;
 use super::transport::{Connector, client_options, no_credentials};
 use crate::error::{Error, Result};
 use crate::storage::variable;
+use self::profile::FIXED_KEYS;
 
-const FIXED_KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
+
 
 /// What it takes to reach a bucket that lies in another region than the settings say.
 pub(super) struct Relocation {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use object_store::aws::AmazonS3ConfigKey as Key;
 
-use super::FIXED_KEYS;
 use crate::error::{Error, Result};
 use crate::storage::remote::keys::Layer;
 use crate::storage::{path_variable, variable};
+
+pub(super) const FIXED_KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
 
 /// An entry that is indented below `s3 =` has a name such as `s3.endpoint_url`.
 type Entries = HashMap<String, String>;
