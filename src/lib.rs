@@ -19,62 +19,68 @@
 compile_error!("stook needs a 64-bit little-endian Unix");
 
 mod dataset;
-mod dedup;
+mod embeddings;
 mod error;
 mod ffi;
-mod load;
+mod formats;
+mod jobs;
 mod options;
-mod pack;
-mod page;
+mod output;
 mod runtime;
-mod sample;
-mod scan;
+mod schema;
 mod shards;
+mod sql;
 mod steps;
 mod storage;
 mod tokenize;
 mod vector;
 
-/// The version of Arrow that the API speaks.
-pub use {arrow_array, arrow_schema};
-
-pub use dataset::{Dataset, Source};
-pub use dedup::{dedup, dedup_into};
+pub use arrow_array;
+pub use arrow_schema;
+pub use dataset::Dataset;
 pub use error::{Error, ErrorKind, Result};
-pub use load::{Batch, Loader, Tensor};
+pub use formats::Source;
+pub use jobs::dedup::{dedup, dedup_into};
+pub use jobs::load::{Batch, Loader, Tensor};
+pub use jobs::pack::{pack, show, verify};
+pub use jobs::sample::sample;
+pub use jobs::scan::{TaskInfo, info, scan, scan_into, take, tasks};
+pub use jobs::vector::{assign, assign_into, cluster, index};
 pub use options::Options;
-pub use pack::{pack, show, verify};
+pub use output::Batches;
 pub use runtime::{Cancel, Progress, Report};
-pub use sample::sample;
-pub use scan::{Batches, TaskInfo, info, scan, scan_into, take, tasks};
 pub use tokenize::Tokenizer;
-pub use vector::{Model, assign, assign_into, cluster, index};
+pub use vector::Model;
+
+/// The version of Arrow that the API speaks.
 
 /// The option tables, for the command line and the generators. Not a stable API.
 #[doc(hidden)]
 pub mod tables {
-    pub use crate::options::{Kind, Spec, Table};
-    pub use crate::steps::StepEntry;
+    pub use crate::options::Kind;
+    pub use crate::options::Spec;
+    pub use crate::options::Table;
+    pub use crate::steps::kind::StepEntry;
 
     pub static STEPS: &[StepEntry] = crate::steps::TABLE;
 
     pub static DATASET: &Table = &crate::dataset::OPTIONS;
     pub static TOKENIZER: &Table = &crate::tokenize::OPTIONS;
     pub static ENCODE: &Table = &crate::tokenize::ENCODE;
-    pub static INFO: &Table = &crate::scan::INFO;
-    pub static TASKS: &Table = &crate::scan::TASKS;
-    pub static SCAN: &Table = &crate::scan::OPTIONS;
-    pub static TAKE: &Table = &crate::scan::TAKE;
-    pub static SAMPLE: &Table = &crate::sample::OPTIONS;
-    pub static PACK: &Table = &crate::pack::OPTIONS;
-    pub static LOAD: &Table = &crate::load::OPTIONS;
-    pub static MODEL: &Table = &crate::vector::MODEL;
-    pub static CLUSTER: &Table = &crate::vector::CLUSTER;
-    pub static ASSIGN: &Table = &crate::vector::ASSIGN;
-    pub static INDEX: &Table = &crate::vector::INDEX;
-    pub static DEDUP: &Table = &crate::dedup::OPTIONS;
-    pub static VERIFY: &Table = &crate::pack::VERIFY;
-    pub static SHOW: &Table = &crate::pack::SHOW;
+    pub static INFO: &Table = &crate::jobs::scan::INFO;
+    pub static TASKS: &Table = &crate::jobs::scan::TASKS;
+    pub static SCAN: &Table = &crate::jobs::scan::OPTIONS;
+    pub static TAKE: &Table = &crate::jobs::scan::TAKE;
+    pub static SAMPLE: &Table = &crate::jobs::sample::OPTIONS;
+    pub static PACK: &Table = &crate::jobs::pack::OPTIONS;
+    pub static LOAD: &Table = &crate::jobs::load::OPTIONS;
+    pub static MODEL: &Table = &crate::embeddings::MODEL;
+    pub static CLUSTER: &Table = &crate::jobs::vector::CLUSTER;
+    pub static ASSIGN: &Table = &crate::jobs::vector::ASSIGN;
+    pub static INDEX: &Table = &crate::jobs::vector::INDEX;
+    pub static DEDUP: &Table = &crate::jobs::dedup::OPTIONS;
+    pub static VERIFY: &Table = &crate::jobs::pack::VERIFY;
+    pub static SHOW: &Table = &crate::jobs::pack::SHOW;
 
     /// The jobs that read a dataset.
     pub static JOBS: &[&Table] =

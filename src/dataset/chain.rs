@@ -6,14 +6,16 @@ use std::sync::{Arc, Mutex};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::funnel::{Flow, Passage};
+use super::handle::Dataset;
+use super::read::Reading;
 use super::rejected::Rejected;
-use super::schema::TEXT_NAMES;
+use super::rows::Rows;
 use super::selection::Selection;
 use super::stage::{Found, Prepared, Recipe, Stage};
 use super::step::{Description, Manner, Step};
-use super::{Dataset, Reading, Rows};
 use crate::error::{Error, Result};
 use crate::runtime::{Context, Report, Skip, lock};
+use crate::schema::TEXT_NAMES;
 
 /// Notes every row that the readings of a dataset give, for a step that is being prepared.
 #[derive(Default)]
@@ -185,7 +187,7 @@ impl Dataset {
     }
 
     /// Once it is settled.
-    pub(super) fn selection(&self) -> Option<&Arc<Selection>> {
+    pub(crate) fn selection(&self) -> Option<&Arc<Selection>> {
         self.stages.iter().rfind(|stage| stage.drops_rows())?.found.selection.get()
     }
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::Dataset;
+use super::handle::Dataset;
 use super::typing::Typing;
 use crate::error::{Cause, Error, READ_ALL_FIRST, Result};
 use crate::options::{Options, Settings, Table};

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
-use super::schema::TEXT_NAMES;
 use crate::runtime::lock;
+use crate::schema::TEXT_NAMES;
 use crate::tokenize::Texts;
 
 /// The rows that passed one point of a chain.

@@ -1,22 +1,15 @@
 //! What tells one dataset from another, for outputs, caches and loader states.
 
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::SchemaRef;
 use serde_json::{Value, json};
 
-use super::opened::Opened;
-use super::part::Part;
-use super::typing::Typing;
-use super::{Dataset, OPTIONS, Query, Source, discover, first_files, memory, plan, saved_chain, source, stream};
-use crate::error::{Error, Result};
-use crate::options::{Options, Settings};
-use crate::error::At;
-use crate::runtime::{Buffers, Context, Faults, Report, Skip};
-use crate::storage::{File, Identity, Location};
+use super::handle::Dataset;
+use super::inventory::Part;
+use crate::error::{At, Result};
+use crate::formats::Source;
+use crate::runtime::Buffers;
+use crate::storage::{File, Identity};
 
 const SAMPLED_BYTES: u64 = 4096;
 

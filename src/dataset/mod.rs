@@ -4,187 +4,31 @@
 //! can be read on their own. Opening finds the blocks. The schema and row counts are worked out
 //! when a job needs them.
 
-mod tasks;
-mod outputs;
-mod report;
-mod identity;
-mod inputs;
-mod access;
 mod chain;
-mod columns;
-mod count;
-mod discover;
+pub(crate) mod discover;
 mod drift;
-mod estimate;
-mod expr;
-mod first_files;
-mod format;
 mod funnel;
-pub(crate) mod lance;
-pub(crate) mod matrix;
-mod memory;
-mod opened;
-mod options;
-mod part;
-mod partition;
-mod partition_columns;
-mod pass;
-mod plan;
-mod query;
+mod handle;
+mod identity;
+pub(crate) mod inventory;
+mod open;
+mod outputs;
 mod read;
-mod reader;
 mod rejected;
-mod row_ids;
+mod report;
 mod rows;
-mod saved_chain;
-mod schema;
-mod schema_option;
 mod selection;
-mod sieve;
-mod source;
 mod stage;
 pub(crate) mod step;
-mod stream;
-mod take;
-mod text_column;
+mod tasks;
 mod transform;
 mod typing;
-pub(crate) mod write;
 
-use std::any::Any;
-use std::ops::Range;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
-
-pub(crate) use access::BlockReader;
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::SchemaRef;
-pub(crate) use columns::{Columns, Named};
-pub(crate) use expr::Expr;
-pub(crate) use format::{npy, slices};
-use opened::Opened;
-pub(crate) use options::OPTIONS;
-use part::Part;
-pub(crate) use part::Position;
-pub(crate) use query::{Bound, Query};
-pub(crate) use read::Reading;
-pub(crate) use row_ids::RowIds;
+pub(crate) use discover::{
+    Discovery, Listed, Manifest, OutputKind, START, Written, folder, writer_of,
+};
+pub use handle::Dataset;
+pub(crate) use inventory::{Bound, OPTIONS, Opened, Part, Position, Query};
+pub(crate) use read::{BlockReader, Columns, Named, Reading};
 pub(crate) use rows::Rows;
-pub(crate) use schema::{ROW_ID, conform, find_column, plain_text, spell_type, with_added};
-pub use source::Source;
 pub(crate) use stage::Recipe;
-use typing::Typing;
-
-use crate::error::{Error, Result};
-use crate::options::{Options, Settings};
-use crate::runtime::{Context, Faults, Report, Skip};
-use crate::storage::{File, Identity, Location};
-
-/// Anything with rows. Clones share it, and any number of threads may use it.
-#[derive(Clone)]
-pub struct Dataset {
-    opened: Arc<Opened>,
-    typing: Arc<Typing>,
-    /// The same dataset with its true columns, if a job found that the first rows misjudged them.
-    learned: Arc<OnceLock<Self>>,
-    stages: Vec<Arc<stage::Stage>>,
-    /// Set on the input of a step that is being prepared, with that step's records.
-    witness: Option<(Arc<chain::Witness>, Arc<stage::Found>)>,
-    /// Those after the last step. Only here may they change the number of rows.
-    transforms: Vec<Arc<transform::Transform>>,
-    /// What its rows are copied from, for a job that can do without the copy.
-    origin: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-impl Dataset {
-    /// The columns that a job gets.
-    ///
-    /// Those of JSON and CSV are guessed from the first rows. They change if a job finds others later.
-    pub fn schema(&self) -> Result<SchemaRef> {
-        match (self.learned.get(), self.transforms.last()) {
-            (Some(learned), _) => learned.schema(),
-            (None, Some(transform)) => Ok(transform.schema.clone()),
-            (None, None) => self.schema_of_steps(),
-        }
-    }
-
-    /// The name of the first file's format, such as `parquet`.
-    pub fn format(&self) -> Option<&'static str> {
-        self.opened
-            .parts
-            .first()?
-            .format
-            .map(format::Format::name)
-            .or(self.shards().map(|_| "tokens"))
-            .or(self.opened.lance.as_ref().map(|_| lance::FORMAT))
-    }
-
-    /// Turns the positions that jobs go by into the ids that users see.
-    pub(crate) fn row_ids(&self) -> Arc<RowIds> {
-        self.opened.lance.as_ref().map(|lance| lance.row_ids.clone()).unwrap_or_default()
-    }
-
-    /// The input's name without its folder and extensions, for naming outputs.
-    pub(crate) fn stem(&self) -> &str {
-        &self.opened.stem
-    }
-
-    /// Refuses an option that needs another run to read the same input.
-    pub(crate) fn need_parts(&self, option: &str) -> Result<()> {
-        match self.opened.parts.iter().find(|part| part.is_one_shot()) {
-            Some(part) => Err(Error::argument(format!(
-                "option {option} needs files, and cannot work on {}",
-                part.name
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn is_one_shot(&self) -> bool {
-        self.opened.parts.iter().any(Part::is_one_shot)
-    }
-
-    /// Makes input that comes only once leave a copy in `temp_dir`, for a second pass.
-    pub(crate) fn keep_for_rereading(&self, context: &Context) -> Result<()> {
-        self.opened.parts.iter().try_for_each(|part| part.keep_for_rereading(context))
-    }
-
-    /// The stored size of these blocks, where it is known.
-    pub(crate) fn bytes_of(&self, blocks: Range<usize>) -> Option<u64> {
-        if self.shards().is_some() || self.opened.lance.is_some() {
-            return Some(self.opened.blocks[blocks].iter().map(|block| block.bytes).sum());
-        }
-        let size = |block: &reader::Block| {
-            self.opened.parts[block.part]
-                .file
-                .as_ref()
-                .filter(|file| !file.is_pipe())
-                .map(|_| block.bytes)
-        };
-        self.opened.blocks[blocks].iter().map(size).sum()
-    }
-
-    #[cfg(all(feature = "cuda", target_os = "linux"))]
-    pub(crate) fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { origin: Some(origin), ..self }
-    }
-
-    pub(crate) fn origin(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
-        self.origin.as_ref().filter(|_| !self.is_reshaped())
-    }
-
-    /// Each part's name, and the schema that it stores.
-    pub(crate) fn part_schemas(&self, context: &Context) -> Result<Vec<(String, SchemaRef)>> {
-        self.opened
-            .for_requests(context)
-            .map(&self.opened.parts, |part| Ok((part.name.clone(), part.schema()?)))
-    }
-
-    /// Whether its batches are slices of the caller's own.
-    pub(crate) fn is_in_memory(&self) -> bool {
-        let is_kept =
-            |part: &Part| part.file.is_none() && part.reader.is_in_place().unwrap_or(false);
-        !self.is_reshaped() && self.opened.parts.iter().all(is_kept)
-    }
-
-}

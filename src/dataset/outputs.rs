@@ -1,20 +1,12 @@
 //! Where a job on a dataset may write.
 
-use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::SchemaRef;
-
-use super::opened::Opened;
-use super::part::Part;
-use super::typing::Typing;
-use super::{Dataset, OPTIONS, Query, Source, discover, first_files, memory, plan, saved_chain, source, stream};
+use super::handle::Dataset;
 use crate::error::{Error, Result};
-use crate::options::{Options, Settings};
-use crate::runtime::{Context, Faults, Report, Skip};
-use crate::storage::{File, Identity, Location};
+use crate::formats::Source;
+use crate::runtime::Context;
+use crate::storage::Location;
 
 impl Dataset {
     /// Without `storage` of its own, a job writes with the dataset's.

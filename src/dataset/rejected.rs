@@ -5,11 +5,11 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use super::Rows;
-use super::schema;
+use super::rows::Rows;
 use super::stage::Stage;
 use super::step::{Applied, Demand, Manner, Step};
 use crate::error::Result;
+use crate::schema;
 
 const REASON: &str = "reason";
 

@@ -1,20 +1,7 @@
 //! What a job's report says of its input: the steps, and what was skipped.
 
-use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
-
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::SchemaRef;
-
-use super::opened::Opened;
-use super::part::Part;
-use super::typing::Typing;
-use super::{Dataset, OPTIONS, Query, Source, discover, first_files, memory, plan, saved_chain, source, stream};
-use crate::error::{Error, Result};
-use crate::options::{Options, Settings};
-use crate::runtime::{Context, Faults, Report, Skip};
-use crate::storage::{File, Identity, Location};
+use super::handle::Dataset;
+use crate::runtime::{Faults, Report, Skip};
 
 impl Dataset {
     pub(crate) fn skipped_at_open(&self) -> &[Skip] {

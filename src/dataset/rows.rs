@@ -2,7 +2,7 @@
 
 use arrow_array::RecordBatch;
 
-use super::Position;
+use super::inventory::Position;
 use crate::runtime::{Faults, Skip};
 
 pub(crate) struct Rows {
@@ -18,7 +18,7 @@ pub(crate) struct Rows {
     /// The block's rows in which a lone surrogate was replaced.
     pub repaired: Vec<u64>,
     /// Each row's distance from `start`, unless they follow one another.
-    pub(super) kept: Option<Vec<u32>>,
+    pub(crate) kept: Option<Vec<u32>>,
     pub(super) block_row_id: u64,
 }
 
@@ -48,7 +48,7 @@ impl Rows {
     }
 
     /// Keeps the first rows, and forgets what went wrong after them.
-    pub(super) fn truncate(&mut self, count: usize) {
+    pub(crate) fn truncate(&mut self, count: usize) {
         if count < self.batch.num_rows() {
             let end = self.position(count).row;
             self.skipped.retain(|(row, _)| *row < end);

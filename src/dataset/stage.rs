@@ -9,12 +9,13 @@ use arrow_select::filter::filter_record_batch;
 use bytes::Bytes;
 
 use super::funnel::{Flow, Ledger, Passage};
-use super::schema::as_views;
+use super::handle::Dataset;
+use super::rows::Rows;
 use super::selection::Selection;
 use super::step::{Demand, Description, Manner, Step};
-use super::{Dataset, Rows};
 use crate::error::{At, Result};
 use crate::runtime::{Context, Report, Skip};
+use crate::schema::as_views;
 
 /// Makes a step for an input. It is called again if that input's columns were misjudged.
 pub(crate) type NewStep = Arc<dyn Fn(&Dataset) -> Result<Arc<dyn Step>> + Send + Sync>;
@@ -36,7 +37,7 @@ pub(super) struct Stage {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(crate) struct Found {
     pub prepared: OnceLock<Prepared>,
     /// The rows that leave it. Once known, it stands in for the filter, the limit and all dropping so far.
     pub selection: OnceLock<Arc<Selection>>,

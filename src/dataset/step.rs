@@ -11,7 +11,8 @@ use bytes::Bytes;
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Rows};
+use super::handle::Dataset;
+use super::rows::Rows;
 use crate::error::Result;
 use crate::runtime::{Context, Report};
 

@@ -1,16 +1,11 @@
 //! Each task's share of a dataset's blocks.
 
 use std::ops::Range;
-use std::sync::Arc;
-use super::opened::Opened;
-use super::part::Part;
-use super::pass::Pass;
-use super::reader::Block;
-use super::schema::mixed;
-use super::{Columns, Dataset, Reading, Rows};
+
+use super::handle::Dataset;
 use crate::error::Result;
 use crate::options::Task;
-use crate::runtime::{Context, Faults};
+use crate::runtime::Context;
 
 impl Dataset {
     /// The blocks of a task: contiguous, and even in bytes.

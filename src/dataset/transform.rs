@@ -5,17 +5,19 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
+use super::handle::Dataset;
+use super::rows::Rows;
 use super::stage::Recipe;
 use super::step::{Applied, Demand, Description, Manner, Step};
-use super::{Dataset, Rows, schema};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Buffers;
+use crate::schema;
 
 const STEP: &str = "transform";
 
 type Function = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
 
-pub(super) struct Transform {
+pub(crate) struct Transform {
     function: Function,
     pub schema: SchemaRef,
     is_schema_given: bool,

@@ -4,15 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
-use super::Dataset;
-use super::opened::Opened;
-use super::part::Part;
-use super::query::Bound;
-use super::reader::Block;
-use super::schema::shape::{Guess, Members};
-use super::schema::{self, Names};
+use super::handle::Dataset;
+use super::inventory::{Bound, Opened, Part};
 use crate::error::Result;
+use crate::formats::Block;
 use crate::runtime::Context;
+use crate::schema::shape::{Guess, Members};
+use crate::schema::{self, Names};
 
 /// Blocks whose shapes are held at once.
 const SURVEYED_AT_ONCE: usize = 1024;
@@ -48,7 +46,7 @@ impl Dataset {
         Ok(self.typing.stored.get_or_init(|| schema))
     }
 
-    pub(super) fn bound(&self) -> Result<&Bound> {
+    pub(crate) fn bound(&self) -> Result<&Bound> {
         if let Some(bound) = self.typing.bound.get() {
             return Ok(bound);
         }
@@ -57,7 +55,7 @@ impl Dataset {
     }
 
     /// Whether some of its columns are guessed from rows.
-    pub(super) fn is_guessed(&self) -> bool {
+    pub(crate) fn is_guessed(&self) -> bool {
         self.opened.query.schema.is_none() && self.opened.parts.iter().any(Part::is_guessed)
     }
 

@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::arrow::{ArrowArray, ArrowSchema, export_schema};
+use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
+
+use super::arrow::export_schema;
 use super::boundary::{BorrowedText, free, guard, required};
 use super::dlpack::{DLManagedTensorVersioned, export_tensor};
 use super::status::{stook_error, stook_status};

@@ -3,8 +3,10 @@
 use std::mem::MaybeUninit;
 
 use arrow_array::RecordBatchReader;
+use arrow_array::ffi::FFI_ArrowSchema as ArrowSchema;
+use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 
-use super::arrow::{ArrowArrayStream, ArrowSchema, export_schema, import_stream};
+use super::arrow::{export_schema, import_stream};
 use super::boundary::{BorrowedText, create, free, guard, required, slice};
 use super::dlpack::{DLManagedTensorVersioned, Imported};
 use super::options::{options_of, stook_options};

@@ -166,7 +166,13 @@ impl Imported {
             let address = start.as_ptr() as u64;
             // SAFETY: the caller vouches for the numbers, which stay until `self` is dropped.
             let matrix = unsafe {
-                crate::vector::cuda::CardMatrix::new(ordinal as u32, address, &item, &shape, Arc::new(self))
+                crate::vector::cuda::CardMatrix::new(
+                    ordinal as u32,
+                    address,
+                    &item,
+                    &shape,
+                    Arc::new(self),
+                )
             };
             return matrix?.into_dataset(options);
         }
@@ -239,6 +245,6 @@ impl Imported {
                     .build()?,
             ),
         };
-        crate::dataset::matrix::batch(values, &shape[1..])
+        crate::formats::matrix::batch(values, &shape[1..])
     }
 }

@@ -7,7 +7,9 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 use std::thread::ThreadId;
 
-use super::arrow::{ArrowSchema, export_schema};
+use arrow_array::ffi::FFI_ArrowSchema as ArrowSchema;
+
+use super::arrow::export_schema;
 use super::batch::stook_batch;
 use super::boundary::{
     BorrowedText, UserData, call_back, create, guard, required, slice, stook_release_fn,

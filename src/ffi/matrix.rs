@@ -3,12 +3,14 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::arrow::{ArrowArray, ArrowSchema, export_schema};
+use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
+
+use super::arrow::export_schema;
 use super::boundary::{BorrowedText, UserData, guard, required, slice, stook_release_fn};
 use super::dlpack::{DLManagedTensorVersioned, Imported, export_view};
 use super::status::{stook_error, stook_status};
 use super::stream::export_batch;
-use crate::dataset::matrix;
+use crate::formats::matrix;
 
 /// Describes the caller's `rows` x `dimension` numbers as a tensor, for stook_dataset_from_dlpack or
 /// stook_matrix_to_arrow. `item_type` is a name such as "float32" or "uint8". They must stay until `release` runs.

@@ -3,7 +3,9 @@
 use std::ffi::{c_char, c_void};
 use std::mem::{MaybeUninit, take};
 
-use super::arrow::{ArrowSchema, import_schema};
+use arrow_array::ffi::FFI_ArrowSchema as ArrowSchema;
+
+use super::arrow::import_schema;
 use super::boundary::{
     BorrowedText, UserData, callback_result, free, guard, required, stook_release_fn,
 };

@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 
-use super::arrow::ArrowArrayStream;
 use super::boundary::{guard, required, slice};
 use super::dataset::stook_dataset;
 use super::options::{options_of, stook_options};

@@ -4,9 +4,11 @@ use std::ffi::{CString, c_char, c_void};
 use std::mem::MaybeUninit;
 
 use arrow_array::RecordBatchReader;
+use arrow_array::ffi::FFI_ArrowSchema as ArrowSchema;
+use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_schema::SchemaRef;
 
-use super::arrow::{ArrowArrayStream, ArrowSchema, import_schema, import_stream};
+use super::arrow::{import_schema, import_stream};
 use super::boundary::{
     BorrowedText, UserData, call_back, create, required, slice, stook_release_fn,
 };

@@ -4,10 +4,12 @@ use std::ffi::{CString, c_char, c_int};
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
+use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::SchemaRef;
 
-use super::arrow::{ArrowArray, ArrowArrayStream, ArrowSchema, export_array, export_schema};
+use super::arrow::{export_array, export_schema};
 use super::boundary::{guard, required};
 use super::exclusive::Exclusive;
 use super::status::c_string;

@@ -3,8 +3,9 @@
 use std::mem::MaybeUninit;
 
 use arrow_array::ArrayRef;
+use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
 
-use super::arrow::{ArrowArray, ArrowSchema, export_array, import_array};
+use super::arrow::{export_array, import_array};
 use super::boundary::{BorrowedText, create, free, guard, required};
 use super::options::{options_of, stook_options};
 use super::status::{stook_error, stook_status};

@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use arrow_array::RecordBatch;
+use arrow_array::ffi::{FFI_ArrowArray as ArrowArray, FFI_ArrowSchema as ArrowSchema};
 
-use super::arrow::{ArrowArray, ArrowSchema, export_schema, import_batch, import_schema};
+use super::arrow::{export_schema, import_batch, import_schema};
 use super::boundary::{UserData, call_back, create, required, stook_release_fn};
 use super::dataset::stook_dataset;
 use super::status::{stook_error, stook_status};

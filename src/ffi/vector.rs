@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::arrow::ArrowArrayStream;
+use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
+
 use super::boundary::required;
 use super::dataset::stook_dataset;
 use super::model::stook_model;

@@ -1,6 +1,7 @@
 //! Options that several jobs share, so that a name has one type everywhere.
 
-use super::{Kind, Settings, Spec};
+use super::settings::Settings;
+use super::table::{Kind, Spec};
 use crate::error::{Error, Result};
 use crate::runtime::Context;
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Given, Kind, Options, Spec, Table, Task, value};
+use super::given::{Given, Options};
+use super::table::{Kind, Spec, Table};
+use super::task::Task;
+use super::value;
 use crate::error::{Error, Result};
 use crate::runtime::Monitor;
 

@@ -99,8 +99,8 @@ impl Table {
     }
 
     /// Refuses unknown names and values of the wrong kind.
-    pub fn check(&'static self, options: &super::Options) -> Result<()> {
-        super::Settings::new(self, options).map(drop)
+    pub fn check(&'static self, options: &super::given::Options) -> Result<()> {
+        super::settings::Settings::new(self, options).map(drop)
     }
 
     /// The option of that name in the first table that has it, or an error that suggests one.

@@ -1,6 +1,7 @@
 //! Parsing of option values.
 
-use super::{Kind, Task};
+use super::table::Kind;
+use super::task::Task;
 use crate::error::quoted;
 
 /// Checks a value against its kind. The error says what the kind takes.

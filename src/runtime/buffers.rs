@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
 
-use super::Pages;
+use super::pages::Pages;
 use crate::error::{Error, Result};
 
 /// Hands out buffers, and takes them back when they are dropped. Clones share the stock.
@@ -84,7 +84,7 @@ fn no_room(len: usize) -> Error {
 
 impl Stock {
     fn reuse(&self, len: usize) -> Option<Pages> {
-        let mut idle = super::lock(&self.idle);
+        let mut idle = super::fork::lock(&self.idle);
         let fitting = (0..idle.len()).filter(|&i| idle[i].len() >= len && idle[i].len() / 2 <= len);
         fitting.min_by_key(|&i| idle[i].len()).and_then(|i| idle.remove(i))
     }
@@ -93,7 +93,7 @@ impl Stock {
     fn fresh(&self, len: usize) -> Option<Pages> {
         // Some slack lets the buffer serve the next, slightly larger request.
         let len = len.saturating_add(len / 8);
-        let mut idle = super::lock(&self.idle);
+        let mut idle = super::fork::lock(&self.idle);
         let near =
             (0..idle.len()).filter(|&i| (len / 4..len.saturating_mul(4)).contains(&idle[i].len()));
         let nearest =

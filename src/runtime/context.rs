@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Monitor, Pool, Watch};
+use super::monitor::{Monitor, Watch};
+use super::pool::Pool;
 use crate::error::{Error, ErrorKind, Result};
 
 const CONCURRENT_REQUESTS: usize = 64;

@@ -18,7 +18,7 @@ pub(crate) use context::Context;
 pub(crate) use fork::{ForkDelay, delay_fork_until_thread_ends, lock, spawn};
 pub(crate) use isa::{Isa, prefetch};
 pub use monitor::{Cancel, Progress};
-pub(crate) use monitor::{Meter, Monitor, Watch};
+pub(crate) use monitor::{Meter, Monitor};
 pub(crate) use ordered::{Lane, Ordered};
 pub(crate) use owner::Owner;
 pub(crate) use pages::Pages;

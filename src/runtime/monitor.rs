@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::lock;
+use super::fork::lock;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A switch that stops every call whose options hold it. Clones share the switch.

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Cancel, Context, Pool};
+use super::context::Context;
+use super::monitor::Cancel;
+use super::pool::Pool;
 use crate::error::{Error, ErrorKind, Result, catch};
 
 /// Items, each with the bytes that it holds until its result is taken.

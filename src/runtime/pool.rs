@@ -4,7 +4,8 @@ use std::thread::JoinHandle;
 
 use rayon::prelude::*;
 
-use super::{ForkDelay, Owner, spawn};
+use super::fork::{ForkDelay, spawn};
+use super::owner::Owner;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A pool may have so many threads even on fewer cores, for work that mostly waits.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Context;
+use super::context::Context;
 
 /// Named counts, texts and lists. Each job's page lists its keys.
 #[derive(Clone, Debug, Default)]

@@ -2,9 +2,8 @@
 
 use regex::bytes::Regex;
 
-use super::layout::{MEGATRON_HEADER, MEGATRON_MAGIC};
-use super::set::holds_ids;
-use super::{Dtype, Entry, Layout};
+use super::layout::{Dtype, Layout, MEGATRON_HEADER, MEGATRON_MAGIC};
+use super::set::{Entry, holds_ids};
 use crate::error::{At, Error, Result};
 use crate::storage::File;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dtype, Layout};
+use super::layout::{Dtype, Layout};
 use crate::error::{Error, Result};
 use crate::options::Task;
 use crate::runtime::Skip;

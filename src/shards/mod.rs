@@ -12,10 +12,10 @@ mod writer;
 
 pub(crate) use foreign::Hints;
 pub(crate) use layout::{Dtype, Layout};
-pub(crate) use manifest::{Manifest, Packing, Shard, ShardFile, Style, Tail, Tally};
+pub(crate) use manifest::{Manifest, Packing, Shard, Style, Tail, Tally};
 pub(crate) use names::{Names, Split};
 pub(crate) use open::{Index, widen};
 pub(crate) use pack::Pack;
 pub(crate) use reader::ShardReader;
-pub(crate) use set::{Entry, ShardSet, is_of_a_shard};
+pub(crate) use set::{ShardSet, is_of_a_shard};
 pub(crate) use writer::ShardWriter;

@@ -1,6 +1,6 @@
 //! What a pack's files are called, and which names in a folder are whose.
 
-use super::Layout;
+use super::layout::Layout;
 use crate::options::Task;
 use crate::storage::UNFINISHED;
 

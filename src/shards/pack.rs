@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Manifest, Names, Shard, Split, Style};
+use super::manifest::{Manifest, Shard, Style};
+use super::names::{Names, Split};
 use crate::error::{At, Error, ErrorKind, Result, quoted};
 use crate::options::Task;
 use crate::runtime::Context;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Shard, ShardFile, Style};
+use super::manifest::{Shard, ShardFile, Style};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Cancel, Meter};
 use crate::storage::{Found, Location, Ranges};
@@ -70,7 +70,7 @@ impl<'a> ShardReader<'a> {
             .read(offset(tokens.start)..offset(tokens.end), &self.buffers)
             .at(self.place(0))?;
         let mut ids = vec![0i32; (tokens.end - tokens.start) as usize];
-        super::widen(&bytes, self.style.dtype.bytes() as u8, &mut ids);
+        super::open::widen(&bytes, self.style.dtype.bytes() as u8, &mut ids);
         Ok(ids.into_iter().map(|id| id as u32).collect())
     }
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Hints, Layout, Names, Pack, foreign};
+use super::foreign::{self, Hints};
+use super::layout::Layout;
+use super::names::Names;
+use super::pack::Pack;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
 use crate::storage::{File, Location};
@@ -155,7 +158,7 @@ impl ShardSet {
     fn of_pack(pack: Pack) -> Self {
         let (style, mut hasher) = (pack.style(), xxhash_rust::xxh3::Xxh3::new());
         let (layout, header_len) = (style.layout, style.layout.header(style.dtype, 0).len() as u16);
-        let entry = |shard: &super::Shard| {
+        let entry = |shard: &super::manifest::Shard| {
             hasher.update(shard.files[0].checksum.as_bytes());
             let (location, bytes) = (pack.folder.join(&shard.files[0].name), shard.files[0].bytes);
             let tokens = if style.seq_len.is_some() {

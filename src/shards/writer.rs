@@ -2,7 +2,9 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Dtype, Layout, Names, Shard, ShardFile};
+use super::layout::{Dtype, Layout};
+use super::manifest::{Shard, ShardFile};
+use super::names::Names;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};
 use crate::storage::{Location, NewFile};

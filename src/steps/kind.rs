@@ -6,8 +6,8 @@ use crate::dataset::step::{Description, Step};
 use crate::dataset::{Dataset, Recipe};
 use crate::error::{Error, Result};
 use crate::options::{Kind, Options, Settings, Spec, Table};
+use crate::output::write_rejected;
 use crate::runtime::Context;
-use crate::scan::write_rejected;
 
 /// A step, for the command line and the generators.
 pub struct StepEntry {

@@ -2,12 +2,10 @@
 //!
 //! A step is a folder here that has a `KIND`, and a line in the table below.
 
-mod kind;
+pub(crate) mod kind;
 mod open;
 
-pub use kind::StepEntry;
-use kind::StepKind;
-pub(crate) use kind::recipe;
+use kind::{StepEntry, StepKind};
 
 use crate::dataset::Dataset;
 use crate::error::{Error, Result, quoted};

@@ -36,7 +36,7 @@ pub(super) fn with_saved_steps(
     let mut columns = late.columns.unwrap_or_default();
     if late.with_row_id.is_some() {
         columns.extend(columns.is_empty().then(|| "*".to_owned()));
-        columns.push(crate::dataset::ROW_ID.into());
+        columns.push(crate::schema::ROW_ID.into());
     }
     if columns.is_empty() && late.filter.is_none() {
         return Ok(dataset);

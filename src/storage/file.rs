@@ -8,9 +8,10 @@ use std::{fmt, fs};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::location::Location;
 use super::pipe::Pipe;
+use super::ranges::Ranges;
 use super::remote::Listed;
-use super::{Location, Ranges};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Context};
 

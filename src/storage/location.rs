@@ -7,8 +7,9 @@ use std::{fmt, fs, io};
 
 use bytes::Bytes;
 
-use super::remote::{Listed, Object};
-use super::{File, NewFile, Stores};
+use super::file::File;
+use super::new_file::NewFile;
+use super::remote::{Listed, Object, Stores};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Context};
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 
-use super::Location;
+use super::location::Location;
 use super::remote::Upload;
 use super::staged::Staged;
 use crate::error::{At, Error, ErrorKind, Result};

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Ranges;
+use super::ranges::Ranges;
 use crate::error::{Error, Result};
 use crate::runtime::{Context, Pages, prefetch};
 

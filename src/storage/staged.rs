@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::{fs, io};
 
-use super::Location;
+use super::location::Location;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Buffer, Buffers};
 

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Location;
+use super::location::Location;
 use crate::error::{At, Error, ErrorKind, Result};
 
 #[derive(Serialize)]

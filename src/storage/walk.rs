@@ -6,7 +6,8 @@ use std::{fs, io};
 
 use glob::{MatchOptions, Pattern};
 
-use super::{File, Location};
+use super::file::File;
+use super::location::Location;
 use crate::error::{At, Error, Result};
 
 /// What lies below a folder, by paths from there.

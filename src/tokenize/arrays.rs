@@ -12,8 +12,9 @@ use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field};
 
+use super::delimiters::{Delimiters, Role};
 use super::model::Encoder;
-use super::{Delimiters, Role, Tokenizer, cache_bytes};
+use super::tokenizer::{Tokenizer, cache_bytes};
 use crate::error::{At, Error, Result};
 use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
 

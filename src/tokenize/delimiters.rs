@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::model::Model;
-use super::{Id, Tokenizer};
+use super::model::{Id, Model};
+use super::tokenizer::Tokenizer;
 use crate::error::{Error, Result, quoted};
 use crate::options::{Settings, parse_bool};
 

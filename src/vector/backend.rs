@@ -4,7 +4,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::model::Model;
 use super::vectors::Vectors;
 use crate::error::Result;
 use crate::options::Settings;

@@ -1,9 +1,9 @@
 //! The start of a faiss `IndexIVFPQ` file. Each list's codes and then its ids follow it.
 
-use super::Model;
 use super::backend::Metric;
+use super::model::Model;
 
-pub(super) fn head(model: &Model, sizes: &[u64]) -> Vec<u8> {
+pub(crate) fn head(model: &Model, sizes: &[u64]) -> Vec<u8> {
     let [dim, lists, code_size] =
         [model.dimension(), model.clusters(), model.subvectors()].map(|count| count as u64);
     let is_l2 = model.metric != Metric::Dot;

@@ -1,37 +1,14 @@
-//! `cluster`, `assign` and `index`: one algorithm over a back end's few block operations.
+//! K-means and PQ on slices: a few block operations, on the processor or on a card.
 
-mod training;
-mod shared_options;
-mod model_files;
-mod assign;
 mod backend;
-mod cluster;
-mod column;
 mod cpu;
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 pub(crate) mod cuda;
-mod device;
-mod draw;
-mod faiss;
-mod index;
-mod lloyd;
+pub(crate) mod faiss;
 mod model;
-mod options;
-mod outputs;
-mod sample;
-mod start;
-mod stored;
 mod vectors;
 
-pub use assign::{assign, assign_into};
-pub(crate) use backend::{Backend, Coder, Metric, WORDS};
-pub(crate) use training::Training;
-pub use cluster::cluster;
-pub(crate) use column::VectorColumn;
-pub(crate) use cpu::{Earlier, admit};
-pub(crate) use device::open as open_device;
-pub use index::index;
+pub(crate) use backend::{Backend, Cluster, Coded, Coder, Goal, Held, Metric, Tally, WORDS};
+pub(crate) use cpu::{Cpu, Earlier, admit, normalise, squared_distances};
 pub use model::Model;
-pub(crate) use options::{ASSIGN, CLUSTER, INDEX};
-pub(crate) use shared_options::{DEVICE, INVALID, MODEL, MODEL_FOLDER, PRECISION, VECTOR_COLUMN};
-pub(crate) use vectors::Vectors;
+pub(crate) use vectors::{MOST_DIMENSIONS, Vectors};

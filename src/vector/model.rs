@@ -1,15 +1,10 @@
 //! Centroids and a codebook.
 
 use arrow_buffer::ScalarBuffer;
-use serde::{Deserialize, Serialize};
 
 use super::backend::{Metric, WORDS};
 use super::vectors::MOST_DIMENSIONS;
-use crate::dataset::npy;
-use crate::error::{At, Error, ErrorKind, Result};
-use crate::options::{Options, Settings};
-use crate::runtime::Context;
-use crate::storage::{Location, NewFile, Stored};
+use crate::error::{Error, Result};
 
 /// Centroids, and perhaps a PQ codebook. Clones share the numbers.
 #[derive(Clone)]
@@ -98,7 +93,6 @@ impl Model {
             xxhash_rust::xxh3::xxh3_64_with_seed(self.codebook.inner(), self.subvectors as u64)
         )
     }
-
 }
 
 fn finite(values: Vec<f32>, name: &str) -> Result<ScalarBuffer<f32>> {
@@ -107,4 +101,3 @@ fn finite(values: Vec<f32>, name: &str) -> Result<ScalarBuffer<f32>> {
         None => Ok(values.into()),
     }
 }
-

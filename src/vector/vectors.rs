@@ -10,7 +10,6 @@ use crate::runtime::Buffers;
 /// The sums of the int8 kernels overflow beyond this.
 pub(crate) const MOST_DIMENSIONS: usize = 1 << 16;
 
-
 #[derive(Clone)]
 pub(crate) struct Vectors {
     pub dim: usize,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::is_in_hidden_folder;
-use crate::dataset::format::{Format, without_packing};
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::formats::{Format, without_packing};
 use crate::storage::{File, Location};
 
 /// Files that lie beside data, and can be larger than it.

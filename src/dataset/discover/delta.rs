@@ -13,8 +13,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::described::Description;
+use super::partition;
 use super::tree::{DELTA_LOG, Site, Tree, is_in_hidden_folder};
-use crate::dataset::partition;
 use crate::error::{At, Error, ErrorKind, Result, catch, from_parquet};
 use crate::storage::Location;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::described::{Description, describe};
+use super::manifest::writer_of;
 use super::tree::{Tree, notes_in};
-use crate::dataset::write::writer_of;
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::Context;

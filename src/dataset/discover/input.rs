@@ -2,9 +2,9 @@
 
 use super::described::{Description, describe};
 use super::tree::Tree;
-use crate::dataset::format::Format;
-use crate::dataset::lance::{self, Lance};
 use crate::error::{Error, ErrorKind, Result};
+use crate::formats::Format;
+use crate::formats::lance::{self, Lance};
 use crate::options::Settings;
 use crate::runtime::Context;
 use crate::shards::{Hints, Names, ShardSet};

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Listed;
 use super::described::Description;
+use super::listed::Listed;
+use super::manifest::{Manifest, OutputKind, Written, writer_of};
 use super::tree::{Site, Tree};
-use crate::dataset::write::{Manifest, OutputKind, Written, writer_of};
 use crate::error::{At, Error, Result, quoted};
 use crate::options::Task;
 use crate::runtime::Context;

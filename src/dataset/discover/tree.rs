@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
-use crate::dataset::write::{Manifest, Marker};
+use super::manifest::Manifest;
 use crate::error::{At, Result};
+use crate::output::write::Marker;
 use crate::shards::Names;
 use crate::storage::{File, Glob, Listing, Location};
 

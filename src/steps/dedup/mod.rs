@@ -16,11 +16,16 @@ use preference::Preference;
 
 use super::kind::{REJECTED, SCORES, SEED, StepKind, seeded};
 use crate::dataset::step::{Applied, Demand, Findings, Manner, Step};
-use crate::dataset::{Dataset, ROW_ID, RowIds, Rows, with_added};
+use crate::dataset::{Dataset, Rows};
+use crate::embeddings::{
+    DEVICE, INVALID, MODEL_FOLDER, PRECISION, VectorColumn, open as open_device,
+};
 use crate::error::{Error, Result};
+use crate::formats::RowIds;
 use crate::options::{COLUMN, Kind, Settings, Spec, Table};
 use crate::runtime::Context;
-use crate::vector::{DEVICE, INVALID, MODEL_FOLDER, Model, PRECISION, VectorColumn, open_device};
+use crate::schema::{ROW_ID, with_added};
+use crate::vector::Model;
 
 /// The job takes them too.
 pub(crate) const OPTIONS: [Spec; 11] = [
@@ -108,7 +113,7 @@ impl Method {
         let schema = input.schema()?;
         let field = match name {
             Some(name) => Some(input.field(name)?),
-            None => crate::dataset::find_column(&schema, "vector")
+            None => crate::schema::find_column(&schema, "vector")
                 .ok()
                 .map(|place| schema.fields()[place].clone()),
         };

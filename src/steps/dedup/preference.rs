@@ -7,9 +7,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_schema::{DataType, FieldRef, Schema};
 
-use crate::dataset::{Columns, Dataset, spell_type};
+use crate::dataset::{Columns, Dataset};
 use crate::error::{At, Error, Result};
 use crate::runtime::Context;
+use crate::schema::spell_type;
 use crate::storage::Sorter;
 
 #[derive(Clone)]

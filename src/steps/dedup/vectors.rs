@@ -9,10 +9,11 @@ use super::blocks::{Blocks, Work};
 use super::matches::Matches;
 use super::preference::Preference;
 use crate::dataset::{Dataset, Reading, Rows};
+use crate::embeddings::{Training, VectorColumn};
 use crate::error::Result;
 use crate::runtime::{Buffers, Context, Isa, Lane, Ordered, Report};
 use crate::storage::Sorter;
-use crate::vector::{Backend, Metric, Model, Training, VectorColumn, admit};
+use crate::vector::{Backend, Metric, Model, admit};
 
 /// Up to so many rows, comparing all pairs is quicker than training.
 const FEW_ROWS: u64 = 10_000;

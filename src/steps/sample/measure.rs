@@ -6,10 +6,10 @@ use arrow_array::RecordBatch;
 use arrow_row::{RowConverter, SortField};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::dataset::plain_text;
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Cancel, Context};
+use crate::schema::plain_text;
 use crate::tokenize::{Delimiters, Encoder, Recipe, Role, Texts, Tokenizer, cache_bytes};
 
 #[derive(Clone)]

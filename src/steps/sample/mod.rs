@@ -17,11 +17,12 @@ use roaring::RoaringTreemap;
 
 use super::kind::{REJECTED, SCORES, SEED, StepKind, seeded};
 use crate::dataset::step::{Applied, Demand, Findings, Manner, Step};
-use crate::dataset::{Columns, Dataset, ROW_ID, Reading, Rows, with_added};
+use crate::dataset::{Columns, Dataset, Reading, Rows};
 use crate::error::{At, Error, Result};
 use crate::options::{COLUMN, Kind, Settings, Spec, TOKENIZER, Table};
 use crate::runtime::Context;
 use crate::runtime::random::hash;
+use crate::schema::{ROW_ID, with_added};
 use crate::storage::Sorter;
 use crate::tokenize::SPECIAL_TOKENS;
 

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use percent_encoding::percent_decode_str;
 
-pub(crate) use super::card::Dialect;
-use super::card::Subset;
+use super::card::{Dialect, Subset};
 use super::formats::Commonest;
-use super::{info, is_plain, site, splits};
+use super::repository::{info, is_plain, site};
+use super::splits;
 use crate::error::{At, Error, Result, quoted};
-use crate::storage::remote::{Listed, Object, Site};
-use crate::storage::{File, Location, Stores, UNFINISHED};
+use crate::storage::file::File;
+use crate::storage::location::Location;
+use crate::storage::names::UNFINISHED;
+use crate::storage::remote::{Listed, Object, Site, Stores};
 
 pub(crate) const PREFIX: &str = "hf://datasets/";
 

@@ -5,95 +5,9 @@ pub(crate) mod dataset;
 mod formats;
 mod model;
 mod patterns;
+mod repository;
 mod splits;
 
-use std::path::PathBuf;
-
+pub(crate) use card::Dialect;
 pub(crate) use model::ModelRepo;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
-
-use super::remote::{Object, Site, given, is_true};
-use super::{Stores, path_variable, variable};
-use crate::error::{Error, ErrorKind, Result};
-
-/// One commit of a repository.
-#[derive(Deserialize)]
-struct Info {
-    sha: String,
-    #[serde(default)]
-    siblings: Vec<Sibling>,
-    #[serde(default, rename = "cardData")]
-    card: serde_json::Value,
-}
-
-#[derive(Deserialize)]
-struct Sibling {
-    rfilename: String,
-}
-
-/// Where the hub's own tools keep their token and cache.
-fn home() -> PathBuf {
-    let user_cache = || std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache");
-    let cache = || path_variable("XDG_CACHE_HOME").unwrap_or_else(user_cache);
-    path_variable("HF_HOME").unwrap_or_else(|| cache().join("huggingface"))
-}
-
-/// The token in the environment, or the one that `hf auth login` has saved.
-fn implicit_token() -> Option<String> {
-    if is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN").as_ref()) {
-        return None;
-    }
-    let file = path_variable("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"));
-    variable("HF_TOKEN")
-        .or_else(|| variable("HUGGING_FACE_HUB_TOKEN"))
-        .or_else(|| std::fs::read_to_string(file).ok())
-}
-
-/// Whether a name can stand in a URL and below the cache folder as it is.
-fn is_plain(name: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    name.split('/')
-        .all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed))
-}
-
-/// The hub's root. Its keys in `storage` are its own, so that another store's token never goes there.
-fn site(stores: &Stores) -> Site {
-    let option = |name| given(&stores.context.storage, name).map(String::from);
-    let token = option("hf_token").or_else(implicit_token);
-    let token = token.as_deref().map(str::trim).filter(|token| !token.is_empty());
-    let endpoint = option("hf_endpoint").or_else(|| variable("HF_ENDPOINT"));
-    let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co");
-    Site {
-        authorization: token.map(|token| format!("Bearer {token}")),
-        ..Site::new(endpoint.trim_end_matches('/').into())
-    }
-}
-
-/// `repository` is `models/owner/name` or `datasets/owner/name`.
-fn info(hub: Site, repository: &str, revision: &str, stores: &Stores) -> Result<Info> {
-    let key =
-        format!("api/{repository}/revision/{}", utf8_percent_encode(revision, NON_ALPHANUMERIC));
-    let answer =
-        Object { store: stores.site(hub)?, key }.read_all().map_err(|error| {
-            match error.kind() {
-                ErrorKind::PermissionDenied => Error::new(
-                    error.kind(),
-                    "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
-                ),
-                ErrorKind::NotFound => Error::new(
-                    error.kind(),
-                    format!("not found: there is no such repository, or no revision {revision:?}"),
-                ),
-                _ => error,
-            }
-        })?;
-    serde_json::from_slice::<Info>(&answer)
-        .ok()
-        .filter(|info| is_plain(&info.sha))
-        .ok_or_else(not_the_hub)
-}
-
-pub(super) fn not_the_hub() -> Error {
-    Error::data("the answer is not the hub's (check HF_ENDPOINT)")
-}
+pub(super) use repository::not_the_hub;

@@ -6,11 +6,11 @@ use std::{fs, io};
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 
-use super::{home, info, is_plain, site};
+use super::repository::{home, info, is_plain, site};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, Monitor};
-use crate::storage::remote::{Object, Site, is_true};
-use crate::storage::{Stores, path_variable, variable};
+use crate::storage::names::{path_variable, variable};
+use crate::storage::remote::{Object, Site, Stores, is_true};
 
 /// One commit of a model.
 pub(crate) struct ModelRepo {

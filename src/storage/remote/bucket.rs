@@ -11,14 +11,15 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt};
 
-use super::aws::Relocation;
+use super::aws::{self, Relocation};
+use super::backend::{Backend, Body, Listed};
 use super::keys::{Keys, given};
 use super::notices::Notices;
 use super::retry::within;
 use super::transport::Connector;
-use super::{Backend, Body, Listed, aws, azure, errors, google};
+use super::{azure, errors, google};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::UNFINISHED;
+use crate::storage::names::UNFINISHED;
 
 type Client = Arc<dyn ObjectStore>;
 

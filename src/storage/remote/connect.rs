@@ -7,12 +7,13 @@ use base64::Engine;
 
 use super::bucket::Bucket;
 use super::hub_commit::HubCommit;
-use super::site::Client;
+use super::site::{Client, Site};
+use super::store::{Object, Store};
 use super::web::Web;
-use super::{Object, Site, Store};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, lock};
-use crate::storage::{Location, hub};
+use crate::storage::hub;
+use crate::storage::location::Location;
 
 const SCHEMES: &str = "s3, gs, az, hdfs, https and hf";
 

@@ -15,8 +15,9 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 use tower_http::follow_redirect::RequestUri;
 
+use super::backend::{Backend, Body, Listed};
+use super::errors;
 use super::site::{Client, body_from, header_text};
-use super::{Backend, Body, Listed, errors};
 use crate::error::{ErrorKind, Result};
 use crate::runtime::lock;
 

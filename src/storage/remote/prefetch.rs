@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use bytes::Bytes;
 
-use super::Object;
 use super::reactor::Pending;
+use super::store::Object;
 use crate::error::Result;
 use crate::runtime::{Buffers, lock};
 

@@ -6,10 +6,11 @@ use futures::{StreamExt, TryStreamExt};
 use http::{Method, StatusCode, Uri, header};
 use object_store::client::{HttpRequestBody, HttpResponse};
 
+use super::backend::Body;
+use super::errors;
 use super::keys::{Keys, connection_options};
 use super::notices::Notices;
 use super::transport::{Connector, Transport};
-use super::{Body, errors};
 use crate::error::{Error, Result};
 use crate::storage::file::changed;
 

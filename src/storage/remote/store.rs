@@ -7,11 +7,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::TryStreamExt;
 
+use super::backend::{Backend, Listed};
 use super::bucket::Bucket;
 use super::notices::Notices;
 use super::reactor::{Pending, Reactor};
 use super::retry::{Backoff, RETRIES, within};
-use super::{Backend, Listed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Buffer, Context, Monitor};
 use crate::storage::file::changed;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use object_store::MultipartUpload;
 use tokio::sync::Mutex;
 
+use super::errors;
 use super::reactor::Pending;
 use super::retry::within;
-use super::store::Call;
-use super::{Object, errors};
+use super::store::{Call, Object};
 use crate::error::Result;
 
 /// Some stores need all parts to be of one size. S3's 10,000 parts then allow 156 GiB.

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use http::{StatusCode, header};
 use object_store::client::HttpResponse;
 
+use super::backend::{Backend, Body, Listed};
 use super::site::{Client, body_from, header_text};
-use super::{Backend, Body, Listed};
 use crate::error::{ErrorKind, Result};
 
 pub(super) struct Web(pub Client);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Segmenter;
 use super::proto::{PieceKind, damaged};
+use super::segmenter::Segmenter;
 use super::trie::Trie;
 use super::vocabulary::{Matchable, Unknown, char_len};
 use crate::error::Result;

@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use super::Segmenter;
 use super::proto::{ModelFile, PieceKind};
+use super::segmenter::Segmenter;
 use super::trie::Trie;
 use super::vocabulary::{Matchable, Unknown, char_len};
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use super::block::{BLOCK, Block};
 use super::class::{Class, char_at, is_splitter_digit};
-use super::{Digits, Grammar, Pattern};
+use super::pattern::{Digits, Grammar, Pattern};
 
 /// A block and its neighbours.
 pub(super) struct Window {

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
 use crate::runtime::{Pages, prefetch};
-use crate::tokenize::Id;
+use crate::tokenize::model::Id;
 
 pub(crate) const LONGEST_CACHED: usize = 255;
 const LONGEST_SHORT: usize = 15;

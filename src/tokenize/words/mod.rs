@@ -2,10 +2,10 @@
 
 mod cache;
 
-pub(super) use cache::{Cache, LONGEST_CACHED};
+pub(crate) use cache::{Cache, LONGEST_CACHED};
 use cache::{Key, Table};
 
-use super::Id;
+use super::model::Id;
 use super::split::{Cuts, Cutter, STRETCH};
 use crate::error::Result;
 use crate::runtime::Cancel;

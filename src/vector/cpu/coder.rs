@@ -1,14 +1,16 @@
 //! Gives rows their partitions, residuals and codes, a run at a time.
 
-use super::rough::{Frame, Panels, RoughRows, RoughView};
-use super::screen::{Screen, sketcher_for};
+use super::backend::Cpu;
+use super::exact::admit;
+use super::int8_bounds::{Frame, Panels, RoughRows, RoughView};
+use super::pq;
 use super::search::{Best, RUN, Search};
 use super::sketch::Sketcher;
-use super::{Cpu, admit, pq};
+use super::sketch_pruning::{Screen, sketcher_for};
 use crate::error::Result;
 use crate::runtime::Cancel;
-use crate::vector::Model;
 use crate::vector::backend::{Coded, Coder, Metric};
+use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
 pub(super) struct CpuCoder {

@@ -2,7 +2,7 @@
 //! bound is not above the best cost is then scored exactly.
 
 use super::exact;
-use super::rough::{Frame, Panel, Panels, RoughView, Terms};
+use super::int8_bounds::{Frame, Panel, Panels, RoughView, Terms};
 use super::tile::{self, PANEL};
 
 /// Enough rows to fill tiles with those that need a panel, and few enough for the cache.

@@ -2,7 +2,7 @@
 //! length of the rest. Two sketches are never farther apart than their vectors.
 
 use super::exact;
-use super::rough::{Frame, Panel, Panels, RoughRows, RoughView};
+use super::int8_bounds::{Frame, Panel, Panels, RoughRows, RoughView};
 use super::tile::{self, PANEL, Products};
 use crate::error::Result;
 use crate::runtime::Buffers;

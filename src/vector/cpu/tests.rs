@@ -1,8 +1,8 @@
 //! Each instruction set against trying every centroid, bit for bit.
 
-use super::rough::{Frame, RoughRows};
-use super::screen::{Screen, sketcher_for};
+use super::int8_bounds::{Frame, RoughRows};
 use super::search::Best;
+use super::sketch_pruning::{Screen, sketcher_for};
 use super::*;
 use crate::runtime::random::Random;
 use crate::vector::backend::{Metric, Tally, WORDS};

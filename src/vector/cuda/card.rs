@@ -19,7 +19,7 @@ const OLDEST_DRIVER: (i32, i32) = (12, 4);
 pub(super) const TENSOR_SHARED_BYTES: u32 = 4 * (128 + 256) * 64;
 
 /// It lasts as long as the process, since starting a context takes far longer than most jobs' kernels.
-pub(super) struct Card {
+pub(crate) struct Card {
     pub ordinal: u32,
     pub name: String,
     context: usize,
@@ -30,7 +30,7 @@ pub(super) struct Card {
 }
 
 /// While it lives, the card's context is this thread's. The caller's own comes back after it.
-pub(super) struct Current(std::marker::PhantomData<*const ()>);
+pub(crate) struct Current(std::marker::PhantomData<*const ()>);
 
 impl Current {
     fn push(context: usize) -> Result<Self> {
@@ -158,7 +158,7 @@ impl Card {
 }
 
 /// On the card.
-pub(super) struct Memory {
+pub(crate) struct Memory {
     card: &'static Card,
     pub address: u64,
     pub bytes: usize,
@@ -172,7 +172,7 @@ impl Drop for Memory {
 }
 
 /// On the host, where the card reaches it while the host goes on.
-pub(super) struct Pinned {
+pub(crate) struct Pinned {
     card: &'static Card,
     pub start: usize,
     pub bytes: usize,

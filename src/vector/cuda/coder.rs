@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use super::backend::Cuda;
 use super::card::Memory;
+use super::matrix::CardMatrix;
 use super::queue::Queue;
 use super::search::{Found, Frame, Prepared, Terms, Words, bytes_for_row, encode};
-use super::{CardMatrix, Cuda};
 use crate::error::Result;
 use crate::runtime::Cancel;
-use crate::vector::Model;
 use crate::vector::backend::{Coded, Coder, Metric};
+use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
 const SLOTS: usize = 4;

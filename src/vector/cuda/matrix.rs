@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Float32Array, RecordBatchIterator, RecordBatchReader};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::DataType;
 
 use super::card::{Card, Memory};
 use super::queue::{Queue, THREADS};
 use super::search::arguments;
-use crate::dataset::{Dataset, Source, matrix};
 use crate::error::{Error, Result};
-use crate::options::Options;
 
 /// In the order in which `gather_rows` counts them.
 const TYPES: [DataType; 5] =

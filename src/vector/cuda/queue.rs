@@ -14,7 +14,7 @@ pub(super) const THREADS: usize = 256;
 const MOST_PINNED_BYTES: usize = 8 << 20;
 
 /// Declare it before the memory that it works on, so that it is waited for before that is freed.
-pub(super) struct Queue {
+pub(crate) struct Queue {
     pub card: &'static Card,
     stream: Option<Stream>,
     pinned: [Pinned; 2],

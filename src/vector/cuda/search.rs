@@ -240,7 +240,7 @@ pub(super) fn encode(
     codebook: &Memory,
     out: Words,
 ) -> Result<()> {
-    let width = codebook.bytes / 4 / crate::vector::WORDS / spaces;
+    let width = codebook.bytes / 4 / crate::vector::backend::WORDS / spaces;
     let (codes, labels, costs, room) = match out {
         Words::Codes(codes) => (Some(codes), None, None, codes.bytes),
         Words::Found(found) => {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use object_store::aws::AmazonS3ConfigKey as Key;
 
 use crate::error::{Error, Result};
+use crate::storage::names::{path_variable, variable};
 use crate::storage::remote::keys::Layer;
-use crate::storage::{path_variable, variable};
 
 pub(super) const FIXED_KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
 

@@ -7,11 +7,11 @@ mod exact;
 use exact::{Axis, ROWS};
 use rayon::prelude::*;
 
-use super::Cpu;
+use super::backend::Cpu;
 use crate::error::Result;
 use crate::runtime::{Buffer, Buffers, Isa};
-use crate::vector::Model;
 use crate::vector::backend::{Held, Tally, WORDS};
+use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
 /// So many runs of rows gather enough doubtful ones to fill the lanes, and stay in the cache.

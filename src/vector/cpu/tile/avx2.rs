@@ -5,7 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Coding, Codings, Products, ROWS, STRETCH, Step};
+use super::shape::{Coding, Codings, Products, ROWS, STRETCH, Step};
 
 /// Two products of 255 and 63 fit in 16 bits, and so does the product of the two reaches.
 pub(super) const CODINGS: Codings = Codings {

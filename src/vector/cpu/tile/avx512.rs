@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Products, ROWS, Step};
+use super::shape::{Products, ROWS, Step};
 
 #[inline(never)]
 #[target_feature(enable = "avx512f,avx512vnni")]

@@ -1,0 +1,323 @@
+//! The way from a block to a job's rows: fetch, cut into chunks, decode, filter, project,
+//! and then the chain's steps and transforms.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use arrow_select::filter::filter_record_batch;
+use roaring::RoaringBitmap;
+
+use super::columns::Columns;
+use super::reading::Reading;
+use crate::dataset::funnel::Flow;
+use crate::dataset::handle::Dataset;
+use crate::dataset::inventory::Position;
+use crate::dataset::rows::Rows;
+use crate::dataset::selection::Selection;
+use crate::error::{At, Error, Result};
+use crate::formats::{Chunk, Chunks, Decoded, Request, Sieve, Visit};
+use crate::runtime::{Buffers, Context, Lane, Skip, Skipped, lock};
+use crate::schema;
+use crate::sql::Expr;
+
+/// One job's reading of a dataset.
+pub(super) struct Pass {
+    pub dataset: Dataset,
+    columns: Columns,
+    request: Arc<Request>,
+    /// The id of each block's first row, if ids are needed.
+    row_ids: Vec<u64>,
+    keeps_row_count: bool,
+    /// The rows that the prepared steps let through.
+    selection: Option<Arc<Selection>>,
+    /// For each block, what this reading has seen before the first step and after each.
+    flows: Mutex<HashMap<usize, Vec<Option<Flow>>>>,
+}
+
+/// Where fewer of a block's rows than one in so many are selected, the format is told which.
+const SPARSE: u64 = 4;
+
+/// A chunk, or what went wrong in its place.
+pub(crate) struct Item {
+    start: Position,
+    chunk: Result<(Chunk, Arc<Sieve>), (Skipped, Error)>,
+}
+
+impl Pass {
+    /// `context` is the one for reading. `budget` is the memory for batches on their way.
+    /// Without `counts_first`, the caller numbers the rows as they come.
+    pub fn new(
+        dataset: &Dataset,
+        reading: Reading,
+        counts_first: bool,
+        budget: usize,
+        context: &Context,
+    ) -> Result<Arc<Self>> {
+        let Reading { blocks, mut columns, batch_bytes, row_ids } = reading;
+        if !columns.steps.is_empty() {
+            dataset.prepare(columns.whole_rows, context)?;
+        }
+        if dataset.witness.as_ref().is_some_and(|(witness, _)| witness.checks_columns) {
+            columns = dataset.checking(columns)?;
+        }
+        let selection = columns
+            .selecting
+            .and_then(|step| columns.steps[step].stage.found.selection.get().cloned());
+        let wants_ids =
+            ((row_ids || columns.steps_need_row_ids) && counts_first) || columns.needs_row_id;
+        let end =
+            selection.as_ref().map_or(blocks.end, |selection| selection.end().min(blocks.end));
+        let needs_ids = wants_ids && end > blocks.start;
+        let exprs = columns.projection.iter().flatten().chain(&columns.filter);
+        let computed_row_bytes = exprs.clone().map(|expr| expr.fixed_row_bytes()).sum();
+        let request = Request {
+            schema: columns.stored.clone(),
+            paths: columns
+                .projection
+                .is_some()
+                .then(|| exprs.flat_map(|expr| expr.paths()).map(<[_]>::to_vec).collect()),
+            whole_rows: columns.whole_rows,
+            batch_bytes,
+            computed_row_bytes,
+            skip_errors: context.skip_errors,
+            buffers: Buffers::new(2 * budget),
+        };
+        Ok(Arc::new(Self {
+            dataset: dataset.clone(),
+            row_ids: if needs_ids { dataset.first_row_ids(end, context)? } else { Vec::new() },
+            request: Arc::new(request),
+            columns,
+            keeps_row_count: row_ids,
+            selection,
+            flows: Mutex::default(),
+        }))
+    }
+
+    /// Opens a block, or only some sorted `rows` of it. A remote one starts to arrive.
+    pub fn visit(&self, block: usize, rows: Option<Vec<u64>>) -> Result<Visit> {
+        let stored = &self.dataset.opened.blocks[block];
+        let part = &self.dataset.opened.parts[stored.part];
+        let selected =
+            self.selection.as_ref().map(|all| all.of(block).cloned().unwrap_or_default());
+        let is_sparse =
+            |selected: &RoaringBitmap| Some(&(selected.len() * SPARSE)) < stored.rows.get();
+        let (rows, selected) = match (rows, selected) {
+            (Some(mut rows), Some(selected)) => {
+                rows.retain(|&row| selected.contains(row as u32));
+                (Some(rows), None)
+            }
+            (None, Some(selected)) if is_sparse(&selected) => {
+                (Some(selected.iter().map(u64::from).collect()), None)
+            }
+            both => both,
+        };
+        let sieve = Sieve {
+            filter: self.columns.filter.clone(),
+            rows,
+            selected,
+            constants: part.constants.project(&self.columns.keys)?,
+            first_row_id: self
+                .columns
+                .needs_row_id
+                .then(|| (self.row_ids.get(block).copied().unwrap_or(0), self.dataset.row_ids())),
+        };
+        part.visit(stored, &self.request, sieve)
+    }
+
+    /// Whether the block has no selected row, and no later row's id depends on counting its rows.
+    pub fn passes_over(&self, block: usize) -> bool {
+        let is_counted = self.dataset.opened.blocks[block].rows.get().is_some();
+        let is_idle =
+            |all: &Arc<Selection>| all.count(block) == 0 && (is_counted || block >= all.end());
+        self.selection.as_ref().is_some_and(is_idle)
+    }
+
+    /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
+    pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
+        let (pass, opened, mut reading, mut next_row) =
+            (self.clone(), self.dataset.opened.clone(), None::<(Chunks, Arc<Sieve>)>, Some(0));
+        if self.passes_over(block) {
+            return Box::new(std::iter::empty());
+        }
+        if let Some(error) = self.columns.rejected.get(&opened.blocks[block].part) {
+            let item = Item {
+                start: Position { block, row: 0 },
+                chunk: Err((Skipped::File, error.clone())),
+            };
+            return Box::new(opened.is_first_of_part(block).then_some((item, 0)).into_iter());
+        }
+        Box::new(std::iter::from_fn(move || {
+            let (row, stored) = (next_row.take()?, &opened.blocks[block]);
+            let part = &opened.parts[stored.part];
+            let mut next = || {
+                if reading.is_none() {
+                    let visit = visit.take().unwrap_or_else(|| pass.visit(block, None))?;
+                    reading = Some((part.guard(|| part.reader.read(stored, &visit))?, visit.sieve));
+                }
+                let (chunks, sieve) = reading.as_mut().expect("it was just begun");
+                Ok(part.guard(|| chunks.next().transpose())?.map(|chunk| (chunk, sieve.clone())))
+            };
+            let chunk: Result<(Chunk, Arc<Sieve>)> = next().transpose()?;
+            next_row = chunk.as_ref().ok().map(|(chunk, _)| row + chunk.rows);
+            // Even an empty chunk counts, or any number of them could pile up.
+            let memory = chunk.as_ref().map_or(0, |(chunk, _)| chunk.memory) + 1024;
+            let is_whole =
+                row == 0 && opened.is_first_of_part(block) && opened.is_first_of_part(block + 1);
+            let chunk = chunk
+                .map_err(|error| (if is_whole { Skipped::File } else { Skipped::Part }, error));
+            Some((Item { start: Position { block, row }, chunk }, memory))
+        }))
+    }
+
+    /// A block's rows on the calling thread, before the limit, the steps and the transforms.
+    pub fn rows_of(
+        self: &Arc<Self>,
+        block: usize,
+        rows: Option<Vec<u64>>,
+    ) -> impl Iterator<Item = Result<Rows>> {
+        let decode =
+            |(item, _)| crate::runtime::Cancel::check_watched().and_then(|()| self.decode(item));
+        self.lane(block, Some(self.visit(block, rows))).map(decode)
+    }
+
+    pub fn decode(&self, Item { start, chunk }: Item) -> Result<Rows> {
+        let opened = &self.dataset.opened;
+        let part = &opened.parts[opened.blocks[start.block].part];
+        let (read, stored) = chunk.as_ref().map_or((0, 0), |(chunk, _)| (chunk.rows, chunk.stored));
+        let decoded = chunk.and_then(|(chunk, sieve)| {
+            let what = if chunk.rows == 1 { Skipped::Row } else { Skipped::Part };
+            part.guard(|| self.shape((chunk.decode)()?, start.row, &sieve))
+                .map_err(|error| (what, error))
+        });
+        let (decoded, mut skipped) = match decoded {
+            Ok(decoded) => (decoded, Vec::new()),
+            Err((what, error)) if self.request.skip_errors && error.is_bad_input() => (
+                RecordBatch::new_empty(self.projected().clone()).into(),
+                vec![(start.row, Skip::new(&part.name, what, &error))],
+            ),
+            Err((_, error)) => return Err(error),
+        };
+        let in_block = |row: u32| start.row + u64::from(row);
+        skipped.extend(
+            decoded
+                .bad
+                .iter()
+                .map(|(row, error)| (in_block(*row), Skip::new(&part.name, Skipped::Row, error))),
+        );
+        let repaired = decoded.repaired.into_iter().map(in_block).collect();
+        let block_row_id = self.row_ids.get(start.block).copied().unwrap_or(0);
+        Ok(Rows {
+            batch: decoded.batch,
+            start,
+            read,
+            stored,
+            skipped,
+            repaired,
+            kept: decoded.kept,
+            block_row_id,
+        })
+    }
+
+    fn projected(&self) -> &SchemaRef {
+        self.columns.from_source.as_ref().unwrap_or(&self.columns.schema)
+    }
+
+    /// Filters a chunk that starts at row `first` of its block, and computes the columns.
+    fn shape(&self, mut decoded: Decoded, first: u64, sieve: &Sieve) -> Result<Decoded> {
+        if self.dataset.opened.query.schema.is_none() {
+            schema::check_digits(&decoded.batch, &self.request.schema)?;
+        }
+        let count = decoded.batch.num_rows();
+        let kept = decoded.kept.take();
+        let offset = |row: usize| kept.as_ref().map_or(row as u32, |kept| kept[row]);
+        let numbers = || (0..count).map(|row| first + u64::from(offset(row)));
+        let mut batch = sieve.complete(decoded.batch, numbers())?;
+        let mask = if decoded.is_sieved { None } else { sieve.passes(&batch, numbers())? };
+        let passed = mask.as_ref().map(|mask| mask.set_indices().map(offset).collect());
+        if let Some(mask) = mask {
+            batch = filter_record_batch(&batch, &BooleanArray::new(mask, None))?;
+        }
+        let batch = self.project(&batch, self.columns.projection.as_deref(), self.projected())?;
+        Ok(Decoded { batch, kept: passed.or(kept), ..decoded })
+    }
+
+    /// The wanted columns by their expressions, or else by name.
+    fn project(
+        &self,
+        batch: &RecordBatch,
+        exprs: Option<&[Expr]>,
+        wanted: &SchemaRef,
+    ) -> Result<RecordBatch> {
+        let buffers = &self.request.buffers;
+        let Some(exprs) = exprs else { return schema::conform(batch, wanted, buffers) };
+        let column = |(expr, field): (&Expr, &arrow_schema::FieldRef)| {
+            let values = expr.clone().for_column(field).and_then(|expr| expr.evaluate(batch));
+            values
+                .and_then(|values| schema::cast(&values, field.data_type(), buffers))
+                .at(format_args!("column {:?}", field.name()))
+        };
+        let columns = exprs.iter().zip(wanted.fields()).map(column).collect::<Result<_>>()?;
+        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        Ok(RecordBatch::try_new_with_options(wanted.clone(), columns, &rows)?)
+    }
+
+    /// From the source's rows, within the limit, to the job's.
+    pub fn finish(&self, mut rows: Rows) -> Result<Rows> {
+        self.apply_steps(&mut rows)?;
+        if let Some(input) = &self.columns.before_transforms {
+            self.apply_transforms(&mut rows, input)?;
+        }
+        if self.columns.from_source.is_some() {
+            rows.batch =
+                self.project(&rows.batch, self.columns.computed.as_deref(), &self.columns.schema)?;
+        }
+        if let Some((witness, _)) = &self.dataset.witness {
+            witness.see(&rows)?;
+        }
+        Ok(rows)
+    }
+
+    fn apply_steps(&self, rows: &mut Rows) -> Result<()> {
+        let steps = &self.columns.steps;
+        let first = steps.first().map(|work| &work.stage.found);
+        let Some(first) = first.or(self.dataset.witness.as_ref().map(|(_, found)| found)) else {
+            return Ok(());
+        };
+        let mut flows = vec![Flow::of(&rows.batch, &[])];
+        for work in steps {
+            flows.push(work.stage.apply(rows, &work.demand, &work.carried)?);
+        }
+        // Before the selecting step, the rows that it drops are missing.
+        let seen_from = self.columns.selecting.map_or(0, |step| step + 1);
+        let ledgers = std::iter::once(&first.flow_in)
+            .chain(steps.iter().map(|work| &work.stage.found.flow_out));
+        let mut all = lock(&self.flows);
+        let sums = all.entry(rows.start.block).or_insert_with(|| vec![None; flows.len()]);
+        for ((sum, flow), ledger) in sums.iter_mut().zip(flows).zip(ledgers).skip(seen_from) {
+            sum.iter_mut().for_each(|sum| sum.add(&flow));
+            ledger.offer(rows.start.block, sum.get_or_insert(flow));
+        }
+        Ok(())
+    }
+
+    fn apply_transforms(&self, rows: &mut Rows, input: &SchemaRef) -> Result<()> {
+        let before = rows.batch.num_rows();
+        rows.batch = schema::conform(&rows.batch, input, &self.request.buffers)?;
+        for transform in &self.dataset.transforms {
+            rows.batch = transform.apply(rows.batch.clone())?;
+        }
+        match rows.batch.num_rows() {
+            after if after == before => {}
+            after if self.keeps_row_count => {
+                return Err(Error::argument(format!(
+                    "the transform made {after} rows of {before}, but this job goes by row ids and needs as many"
+                )));
+            }
+            // They are no longer rows of the file, and all stand at the batch's start.
+            after => rows.kept = Some(vec![0; after]),
+        }
+        Ok(())
+    }
+}

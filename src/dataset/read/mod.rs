@@ -1,0 +1,14 @@
+//! From blocks to a job's rows: the block pipeline, projection and random access.
+
+mod access;
+mod block_pipeline;
+mod columns;
+mod count;
+mod estimate;
+mod reading;
+mod take;
+mod text_column;
+
+pub(crate) use access::BlockReader;
+pub(crate) use columns::{Columns, Named};
+pub(crate) use reading::Reading;

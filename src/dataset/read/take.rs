@@ -1,0 +1,124 @@
+//! Rows by their ids.
+
+use std::collections::BTreeMap;
+
+use arrow_array::RecordBatch;
+use arrow_select::interleave::interleave_record_batch;
+
+use super::block_pipeline::Pass;
+use super::reading::Reading;
+use crate::dataset::handle::Dataset;
+use crate::dataset::rows::Rows;
+use crate::error::{Error, Result};
+use crate::formats::{RowIds, slices};
+use crate::runtime::{Context, Faults};
+
+const READ_BYTES: usize = 4 << 20;
+const BATCH_BYTES: usize = 16 << 20;
+
+impl Dataset {
+    /// The rows in the order asked for, as batches. All of them are held in memory.
+    pub(crate) fn take(
+        &self,
+        row_ids: &[u64],
+        context: &Context,
+    ) -> Result<(Vec<RecordBatch>, Faults)> {
+        let ids = self.row_ids();
+        let positions = row_ids.iter().map(|&id| ids.position(id).ok_or_else(|| missing(id)));
+        let row_ids = &positions.collect::<Result<Vec<_>>>()?;
+        let (context, blocks) = (&self.opened.for_reading(context), 0..self.opened.blocks.len());
+        let reading = Reading {
+            blocks: blocks.clone(),
+            columns: self.all_columns()?,
+            batch_bytes: READ_BYTES,
+            row_ids: true,
+        };
+        let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
+        let firsts =
+            if blocks.is_empty() { Vec::new() } else { self.first_row_ids(blocks.end, context)? };
+        let mut by_block = BTreeMap::<usize, Vec<u64>>::new();
+        for &id in row_ids {
+            let block = firsts
+                .partition_point(|&first| first <= id)
+                .checked_sub(1)
+                .ok_or_else(|| missing(id))?;
+            if self.opened.blocks[block].rows.get().is_some_and(|&rows| id - firsts[block] >= rows)
+            {
+                return Err(missing(id));
+            }
+            by_block.entry(block).or_default().push(id - firsts[block]);
+        }
+        let read =
+            self.opened.for_blocks(context).map(&Vec::from_iter(by_block), |(block, rows)| {
+                let mut rows = rows.clone();
+                rows.sort_unstable();
+                rows.dedup();
+                let (last, mut found) = (rows[rows.len() - 1], Vec::new());
+                for rows in pass.rows_of(*block, Some(rows)) {
+                    let rows = pass.finish(rows?)?;
+                    let is_done = rows.start.row + rows.read > last;
+                    found.push(rows);
+                    if is_done {
+                        break;
+                    }
+                }
+                Ok(found)
+            })?;
+        let (read, mut faults): (Vec<Rows>, _) =
+            (read.into_iter().flatten().collect(), Faults::default());
+        read.iter().for_each(|rows| faults.add(rows.faults(), &context.monitor));
+        Ok((gather(&read, row_ids, &ids, self.last_row_id_within_limit(context)?)?, faults))
+    }
+
+    fn last_row_id_within_limit(&self, context: &Context) -> Result<Option<u64>> {
+        if self.opened.query.limit.is_none() {
+            return Ok(Some(u64::MAX));
+        }
+        let reading = Reading {
+            blocks: self.blocks_of(Some(crate::options::Task { index: 0, count: 1 }), context)?,
+            columns: self.no_columns()?,
+            batch_bytes: READ_BYTES,
+            row_ids: true,
+        };
+        let last_of =
+            |rows: Rows| Ok(rows.batch.num_rows().checked_sub(1).map(|last| rows.row_id(last)));
+        self.read(reading, context, move || last_of)?.try_fold(None, |last, own| Ok(own?.or(last)))
+    }
+}
+
+fn missing(id: u64) -> Error {
+    Error::argument(format!(
+        "there is no row {id}: it is beyond the end, or the filter or the limit leaves it out"
+    ))
+}
+
+fn gather(
+    read: &[Rows],
+    row_ids: &[u64],
+    ids: &RowIds,
+    last_id: Option<u64>,
+) -> Result<Vec<RecordBatch>> {
+    let places = read.iter().enumerate().flat_map(|(batch, rows)| {
+        (0..rows.batch.num_rows()).map(move |row| (rows.row_id(row), (batch, row)))
+    });
+    let places: Vec<(u64, (usize, usize))> =
+        places.filter(|(id, _)| Some(*id) <= last_id).collect();
+    let sources: Vec<&RecordBatch> = read.iter().map(|rows| &rows.batch).collect();
+    let (mut batches, mut pending, mut bytes) = (Vec::new(), Vec::new(), 0);
+    for (number, &id) in row_ids.iter().enumerate() {
+        let (batch, row) = places
+            [places.binary_search_by_key(&id, |place| place.0).map_err(|_| missing(ids.id(id)))?]
+        .1;
+        bytes += sources[batch]
+            .columns()
+            .iter()
+            .map(|column| slices::bytes_of(column, row..row + 1))
+            .sum::<usize>();
+        pending.push((batch, row));
+        if bytes >= BATCH_BYTES || number + 1 == row_ids.len() {
+            batches.push(interleave_record_batch(&sources, &std::mem::take(&mut pending))?);
+            bytes = 0;
+        }
+    }
+    Ok(batches)
+}

@@ -1,0 +1,129 @@
+//! Rows in memory, and gathering some of them into a batch.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, FixedSizeListArray, RecordBatch, RecordBatchOptions, make_array,
+};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use crate::error::Result;
+use crate::formats::slices;
+use crate::runtime::Buffers;
+
+/// One row, as it is stored. It is widened only into its final place.
+#[derive(Clone)]
+pub(super) struct TokenRow {
+    pub ids: Bytes,
+    pub width: u8,
+    pub row_id: u64,
+    /// Where sequences start after the first id, if that is wanted.
+    pub starts: Vec<u32>,
+    /// Without the padding.
+    pub length: u32,
+}
+
+pub(super) enum Piece {
+    Table(RecordBatch),
+    Tokens(Vec<TokenRow>),
+}
+
+impl Piece {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Table(batch) => batch.num_rows(),
+            Self::Tokens(rows) => rows.len(),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Table(batch) => slices::batch_bytes(batch),
+            Self::Tokens(rows) => rows.iter().map(|row| row.ids.len()).sum(),
+        }
+    }
+}
+
+/// Rows of some pieces, in the order wanted.
+#[derive(Default)]
+pub(super) struct Picked {
+    pieces: Vec<Arc<Piece>>,
+    /// By their addresses.
+    numbers: HashMap<usize, usize>,
+    places: Vec<(usize, usize)>,
+}
+
+impl Picked {
+    pub fn push(&mut self, piece: &Arc<Piece>, row: usize) {
+        let number = *self.numbers.entry(Arc::as_ptr(piece).addr()).or_insert_with(|| {
+            self.pieces.push(piece.clone());
+            self.pieces.len() - 1
+        });
+        self.places.push((number, row));
+    }
+
+    /// There is at least one row, and the pieces are of one kind.
+    pub fn gather(self, buffers: &Buffers) -> Result<Piece> {
+        let tables: Vec<&RecordBatch> = self
+            .pieces
+            .iter()
+            .filter_map(|piece| if let Piece::Table(batch) = &**piece { Some(batch) } else { None })
+            .collect();
+        let (places, start) = (&self.places, self.places[0].1);
+        let Some(first) = tables.first() else {
+            let row = |&(piece, row): &(usize, usize)| {
+                if let Piece::Tokens(rows) = &*self.pieces[piece] {
+                    Some(rows[row].clone())
+                } else {
+                    None
+                }
+            };
+            return Ok(Piece::Tokens(places.iter().filter_map(row).collect()));
+        };
+        if places.iter().zip(start..).all(|(place, row)| *place == (0, row)) {
+            return Ok(Piece::Table(first.slice(start, places.len())));
+        }
+        let column = |number: usize| {
+            let arrays: Vec<&dyn Array> =
+                tables.iter().map(|batch| batch.column(number).as_ref()).collect();
+            gather_vectors(&arrays, places, buffers)?
+                .map_or_else(|| Ok(arrow_select::interleave::interleave(&arrays, places)?), Ok)
+        };
+        let (columns, rows) = (
+            (0..first.num_columns()).map(column).collect::<Result<_>>()?,
+            RecordBatchOptions::new().with_row_count(Some(places.len())),
+        );
+        Ok(Piece::Table(RecordBatch::try_new_with_options(first.schema(), columns, &rows)?))
+    }
+}
+
+/// Fixed-size lists of numbers without nulls take a copy a row, into reused memory.
+fn gather_vectors(
+    arrays: &[&dyn Array],
+    places: &[(usize, usize)],
+    buffers: &Buffers,
+) -> Result<Option<ArrayRef>> {
+    let DataType::FixedSizeList(item, len @ 1..) = arrays[0].data_type() else { return Ok(None) };
+    let numbers: Vec<&ArrayRef> =
+        arrays.iter().map(|array| array.as_fixed_size_list().values()).collect();
+    let is_dense = arrays.iter().all(|array| array.null_count() == 0)
+        && numbers.iter().all(|array| array.null_count() == 0);
+    let Some(width) = item.data_type().primitive_width().filter(|_| is_dense) else {
+        return Ok(None);
+    };
+    let (sources, row_bytes): (Vec<ArrayData>, _) =
+        (numbers.iter().map(|array| array.to_data()).collect(), width * *len as usize);
+    let mut out = buffers.take(places.len() * row_bytes)?;
+    for (out, &(piece, row)) in out.chunks_exact_mut(row_bytes).zip(places) {
+        out.copy_from_slice(&sources[piece].buffers()[0][row * row_bytes..][..row_bytes]);
+    }
+    let values = ArrayData::builder(item.data_type().clone())
+        .len(places.len() * *len as usize)
+        .add_buffer(out.freeze().into())
+        .build()?;
+    Ok(Some(Arc::new(FixedSizeListArray::try_new(item.clone(), *len, make_array(values), None)?)))
+}

@@ -1,0 +1,8 @@
+//! The jobs: each ends a chain, and gives a report.
+
+pub(crate) mod dedup;
+pub(crate) mod load;
+pub(crate) mod pack;
+pub(crate) mod sample;
+pub(crate) mod scan;
+pub(crate) mod vector;

@@ -1,0 +1,165 @@
+//! The workers' share: each row's size and place in the order, and its bytes if it may be needed.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::{Field, FieldRef, Fields, Schema, SchemaRef};
+
+use crate::dataset::Rows;
+use crate::error::{Error, Result};
+use crate::output::write::{Encoded, Encoder};
+use crate::runtime::random::{Holdout, hash};
+use crate::runtime::{Buffers, Context, Faults, lock};
+use crate::schema::conform;
+use crate::steps::sample::measure::{Measure, group_hashes};
+
+pub(super) const BUCKETS: usize = 1 << 16;
+
+pub(super) fn bucket(key: u64) -> usize {
+    (key >> (64 - BUCKETS.ilog2())) as usize
+}
+
+/// How a row is held on its way to a file.
+pub(super) enum Coding {
+    /// Its own line of the input, which is the batch's last column.
+    Copied,
+    /// Its line of the output.
+    Line,
+    /// For formats that are written by column.
+    Row(RowConverter, SchemaRef),
+}
+
+impl Coding {
+    pub fn by_row(schema: SchemaRef) -> Result<Self> {
+        let converter = RowConverter::new(
+            schema.fields().iter().map(|field| SortField::new(field.data_type().clone())).collect(),
+        );
+        Ok(Self::Row(
+            converter.map_err(|error| {
+                Error::argument(format!("{error} (leave the column out, or write jsonl)"))
+            })?,
+            schema,
+        ))
+    }
+
+    /// Rows that were held one after another, as part of a file.
+    pub fn encode(&self, bytes: Vec<u8>, ends: &[usize], encoder: &Encoder) -> Result<Encoded> {
+        let Self::Row(converter, schema) = self else {
+            return encoder.text(bytes, ends.len() as u64);
+        };
+        let (parser, starts) = (converter.parser(), std::iter::once(&0).chain(ends));
+        let columns = converter.convert_rows(
+            starts.zip(ends).map(|(&start, &end)| parser.parse(&bytes[start..end])),
+        )?;
+        // Dictionaries come back as their values.
+        let as_held = |(field, column): (&FieldRef, &ArrayRef)| {
+            Field::clone(field).with_data_type(column.data_type().clone())
+        };
+        let fields: Fields = schema.fields().iter().zip(&columns).map(as_held).collect();
+        let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
+        encoder.encode([conform(&batch, schema, &Buffers::new(0))?])
+    }
+}
+
+pub(super) struct Record {
+    /// Its place in the shuffled order. No two rows share one.
+    pub key: u64,
+    pub size: u64,
+    /// A hash of its group's value, if that was read.
+    pub group: u64,
+    pub is_held_out: bool,
+    /// Its bytes, if this pass keeps it.
+    pub span: Option<Range<usize>>,
+}
+
+pub(super) struct Records {
+    pub records: Vec<Record>,
+    pub bytes: Vec<u8>,
+    pub stored: u64,
+    pub faults: Faults,
+}
+
+/// What all workers of one pass share.
+pub(super) struct Recording {
+    pub measure: Measure,
+    pub text_column: usize,
+    /// Whether that column is an expression, which is measured and not written.
+    pub has_computed_text: bool,
+    /// Whether the last column is that of `balance_by`.
+    pub has_groups: bool,
+    /// Without it, every key is 0.
+    pub shuffle_seed: Option<u64>,
+    pub holdout: Holdout,
+    /// The rows to keep: those whose keys are in these buckets, and perhaps the held-out ones.
+    pub buckets: Range<usize>,
+    pub keeps_held_out: bool,
+    pub coding: Arc<Coding>,
+    pub encoder: Arc<Encoder>,
+    pub context: Context,
+    /// Fresh memory is slow to touch.
+    pub spare: Mutex<Vec<Vec<u8>>>,
+}
+
+impl Recording {
+    pub fn worker(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Records> + use<> {
+        let shared = self.clone();
+        let mut sizer = self.measure.sizer(&self.context);
+        move |mut rows| {
+            let sizes = sizer.sizes(&rows.batch, shared.text_column)?;
+            if shared.has_computed_text {
+                rows.batch.remove_column(shared.text_column);
+            }
+            shared.record(&rows, &sizes)
+        }
+    }
+
+    pub fn recycle(&self, mut bytes: Vec<u8>) {
+        bytes.clear();
+        lock(&self.spare)
+            .extend((bytes.capacity() <= 4 * super::job::BATCH_BYTES).then_some(bytes));
+    }
+
+    fn record(&self, rows: &Rows, sizes: &[u64]) -> Result<Records> {
+        let mut records = Vec::with_capacity(rows.batch.num_rows());
+        let mut kept = Vec::new();
+        for (row, group) in group_hashes(&rows.batch, self.has_groups)?.into_iter().enumerate() {
+            let (key, is_held_out) = (
+                self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row))),
+                self.holdout.takes(rows.row_id(row)),
+            );
+            kept.extend(
+                if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
+                    .then_some(row),
+            );
+            records.push(Record { key, size: sizes[row], group, is_held_out, span: None });
+        }
+        let (mut bytes, mut ends) = (lock(&self.spare).pop().unwrap_or_default(), Vec::new());
+        let mut add = |pieces: &[&[u8]]| {
+            pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
+            ends.push(bytes.len());
+        };
+        match &*self.coding {
+            _ if kept.is_empty() => {}
+            Coding::Copied => {
+                let lines = rows.batch.column(rows.batch.num_columns() - 1).as_binary_view();
+                kept.iter().for_each(|&row| add(&[lines.value(row), b"\n"]));
+            }
+            Coding::Row(converter, _) => {
+                let all = converter.convert_columns(rows.batch.columns())?;
+                kept.iter().for_each(|&row| add(&[all.row(row).data()]));
+            }
+            Coding::Line => {
+                self.encoder
+                    .lines(&rows.batch, kept.iter().copied(), &mut bytes, |end| ends.push(end))?
+            }
+        }
+        let starts = std::iter::once(&0).chain(&ends);
+        kept.iter()
+            .zip(starts.zip(&ends))
+            .for_each(|(&row, (&start, &end))| records[row].span = Some(start..end));
+        Ok(Records { records, bytes, stored: rows.stored, faults: rows.faults() })
+    }
+}

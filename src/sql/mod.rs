@@ -1,0 +1,29 @@
+//! SQL expressions over Arrow's kernels, with DuckDB's meaning.
+
+mod cast;
+mod compile;
+mod evaluate;
+mod expression;
+mod functions;
+mod hash;
+mod list;
+mod math;
+mod messages;
+mod mixed;
+mod node;
+mod operators;
+mod parse;
+mod prune;
+mod regexp;
+mod select_list;
+mod text;
+mod time;
+mod types;
+mod url;
+
+pub(crate) use compile::{compile, conjuncts};
+pub(crate) use evaluate::{repeat, rows_alone};
+pub(crate) use node::Expr;
+pub(crate) use prune::Bounds;
+pub(crate) use select_list::choose;
+pub(crate) use types::named_type;

@@ -1,0 +1,48 @@
+//! What the kernels share: a stretch's cuts, and the walk that finds them.
+
+use super::block::{BLOCK, Block, Kernel};
+use super::cutter::{Rules, cut};
+use super::rules::Rule;
+
+/// The most bytes that one call of [`Cutter::cut`] covers.
+pub(in crate::tokenize) const STRETCH: usize = 32 * BLOCK;
+
+/// Offsets within a stretch. Kernels write whole vectors, so there is room to spare.
+pub(in crate::tokenize) type Cuts = [u16; STRETCH + 2 * BLOCK];
+
+/// # Safety
+/// The CPU must have `K`'s instructions.
+#[inline(always)]
+pub(super) unsafe fn cut_by_rules<K: Kernel>(
+    rules: &Rules,
+    text: &[u8],
+    start: usize,
+    cuts: &mut Cuts,
+) -> usize {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        match rules {
+            Rules::Pattern(pattern) => cut::<K, _>(pattern, text, start, cuts),
+            Rules::Joins(joins) => cut::<K, _>(&**joins, text, start, cuts),
+        }
+    }
+}
+
+/// # Safety
+/// The CPU must have `K`'s instructions.
+#[inline(always)]
+pub(super) unsafe fn load<K: Kernel, R: Rule>(rule: &R, text: &[u8], at: usize) -> Block {
+    let rest = text.get(at..).unwrap_or_default();
+    let block = match rest.first_chunk() {
+        // SAFETY: passed on from the caller.
+        Some(bytes) => unsafe { K::classify(bytes) },
+        None if rest.is_empty() => return Block::default(),
+        None => {
+            let mut padded = [0; BLOCK];
+            padded[..rest.len()].copy_from_slice(rest);
+            // SAFETY: passed on from the caller.
+            Block { text: (1 << rest.len()) - 1, ..unsafe { K::classify(&padded) } }
+        }
+    };
+    if block.high == 0 { block } else { rule.refine(block, text, at) }
+}

@@ -1,0 +1,197 @@
+//! Rounds of k-means on rows in memory. What earlier rounds showed spares most of the products.
+
+use rayon::prelude::*;
+
+use super::backend::Cpu;
+use super::exact;
+use super::int8_bounds::{Frame, Panels, RoughRows};
+use super::search::{Best, RUN, Search};
+use super::sketch::Sketcher;
+use super::sketch_pruning::{Screen, sketcher_for};
+use super::tile::PANEL;
+use crate::error::Result;
+use crate::vector::backend::{Held, Metric, Tally};
+use crate::vector::vectors::Vectors;
+
+pub(super) struct HeldRows {
+    cpu: Cpu,
+    rows: Vectors,
+    frame: Frame,
+    rough: RoughRows,
+    best: Vec<Best>,
+    /// The centroids of the last round.
+    previous: Vec<f32>,
+    /// For each run of rows, as [`Search::run`] takes them. Empty where they would not pay.
+    floors: Vec<f32>,
+    /// By the first round's centroids, with the sketches of each run.
+    sketches: Option<(Sketcher, Vec<RoughRows>)>,
+}
+
+impl HeldRows {
+    pub fn new(cpu: &Cpu, rows: Vectors, metric: Metric) -> Result<Self> {
+        let (frame, mut rough) = (
+            Frame::around(cpu.isa, &rows, metric),
+            RoughRows::new(rows.len(), rows.dim, &cpu.buffers)?,
+        );
+        rough.set_in_parallel(&frame, &rows);
+        Ok(Self {
+            cpu: cpu.clone(),
+            best: vec![Best::NONE; rows.len()],
+            rows,
+            frame,
+            rough,
+            previous: Vec::new(),
+            floors: Vec::new(),
+            sketches: None,
+        })
+    }
+
+    fn search(&mut self, centroids: &[f32]) -> Result<()> {
+        let (dim, panels, slack) =
+            (self.rows.dim, Panels::new(&self.frame, centroids), self.frame.slack);
+        let count = if self.frame.is_dot || !(2..=dim / 3).contains(&panels.0.len()) {
+            0
+        } else {
+            panels.0.len()
+        };
+        self.floors.resize(count * self.rows.len(), 0.0);
+        if self.previous.is_empty()
+            && let Some(sketcher) = sketcher_for(&self.frame, centroids)
+        {
+            let runs = (0..self.rows.len()).into_par_iter().step_by(RUN).map(|first| {
+                sketcher.rough(
+                    self.rough.view(first..self.rows.len().min(first + RUN)),
+                    &self.cpu.buffers,
+                )
+            });
+            let runs = runs.collect::<Result<_>>()?;
+            self.sketches = Some((sketcher, runs));
+        }
+        let screen = self
+            .sketches
+            .as_ref()
+            .map(|(sketcher, runs)| {
+                Screen::new(sketcher, &self.frame, centroids, &self.cpu.buffers)
+                    .map(|screen| (screen, runs))
+            })
+            .transpose()?;
+        // No centroid of a panel has come nearer to a row by more than the farthest has moved.
+        let drifts: Vec<f32> = centroids
+            .par_chunks(PANEL * dim)
+            .zip(self.previous.par_chunks(PANEL * dim))
+            .map(|(now, before)| {
+                let moves = now
+                    .chunks(dim)
+                    .zip(before.chunks(dim))
+                    .map(|(now, before)| exact::wide_cost(false, now, before));
+                (moves.fold(0.0, f64::max).sqrt() as f32 * (1.0 + slack)).next_up()
+            })
+            .collect();
+        let floors = self
+            .floors
+            .chunks_mut((RUN * count).max(1))
+            .map(Some)
+            .chain(std::iter::repeat_with(|| None));
+        let runs: Vec<_> = self.best.chunks_mut(RUN).zip(floors).collect();
+        runs.into_par_iter().enumerate().try_for_each_init(
+            || Search::new(&self.frame, &panels, centroids),
+            |search, (run, (best, mut floors))| {
+                let range = run * RUN..run * RUN + best.len();
+                let rows: Vec<&[f32]> = range.clone().map(|row| self.rows.row(row)).collect();
+                self.cpu.isa.run(
+                    #[inline(always)]
+                    || {
+                        for (best, row) in best
+                            .iter_mut()
+                            .zip(&rows)
+                            .filter(|(best, _)| best.label != Best::NONE.label)
+                        {
+                            best.cost = exact::cost(
+                                self.frame.is_dot,
+                                row,
+                                &centroids[best.label as usize * dim..][..dim],
+                            );
+                        }
+                        for (floors, drift) in floors
+                            .iter_mut()
+                            .flat_map(|all| all.chunks_exact_mut(rows.len()))
+                            .zip(&drifts)
+                        {
+                            for floor in floors {
+                                let distance =
+                                    (floor.max(0.0).sqrt() * (1.0 - slack) - drift).max(0.0);
+                                *floor = distance * distance * (1.0 - slack);
+                            }
+                        }
+                    },
+                );
+                let rough = self.rough.view(range);
+                match screen.as_ref().filter(|(screen, _)| screen.pays()) {
+                    Some((screen, runs)) => {
+                        let mut unkept = vec![0.0; (panels.0.len() - count) * rows.len()];
+                        let sketches = runs[run].view(0..rows.len());
+                        screen.search(
+                            search,
+                            &rows,
+                            rough,
+                            sketches,
+                            best,
+                            floors.unwrap_or(&mut unkept),
+                        );
+                    }
+                    None => _ = search.run(&rows, rough, best, floors),
+                }
+                self.cpu.cancel.check()
+            },
+        )?;
+        centroids.clone_into(&mut self.previous);
+        Ok(())
+    }
+
+    /// Each thread takes some of the clusters, and goes through their rows in order.
+    fn add_to(&self, tally: &mut Tally) {
+        let (dim, first_row) = (self.rows.dim, tally.first_row);
+        let share = tally.clusters.len().div_ceil(2 * rayon::current_num_threads());
+        tally
+            .sums
+            .par_chunks_mut(share * dim)
+            .zip(tally.clusters.par_chunks_mut(share))
+            .enumerate()
+            .for_each(|(part, (sums, clusters))| {
+                let place_of =
+                    |row: usize| (self.best[row].label as usize).wrapping_sub(part * share);
+                let own: Vec<usize> =
+                    (0..self.best.len()).filter(|&row| place_of(row) < share).collect();
+                self.cpu.isa.run(
+                    #[inline(always)]
+                    || {
+                        for &row in &own {
+                            let (place, values, cost) =
+                                (place_of(row), self.rows.row(row), self.best[row].cost);
+                            for (sum, value) in sums[place * dim..][..dim].iter_mut().zip(values) {
+                                *sum += f64::from(*value);
+                            }
+                            let loss = if self.frame.is_dot {
+                                (exact::norm(values) + cost).max(0.0)
+                            } else {
+                                cost
+                            };
+                            clusters[place].add(first_row + row as u64, loss);
+                        }
+                    },
+                );
+            });
+    }
+}
+
+impl Held for HeldRows {
+    fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()> {
+        self.search(centroids)?;
+        tally.labels[tally.first_row as usize..]
+            .iter_mut()
+            .zip(&self.best)
+            .for_each(|(label, best)| *label = best.label);
+        self.add_to(tally);
+        Ok(())
+    }
+}
