@@ -97,7 +97,8 @@ impl Dataset {
 
     /// What tells it from other data, wherever its files lie and whenever they were copied.
     pub(crate) fn portable_facts(&self) -> Result<Value> {
-        let (opened, mut hasher) = (&self.opened, xxhash_rust::xxh3::Xxh3::new());
+        let opened = &self.opened;
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         let files = || {
             opened
                 .parts

@@ -21,7 +21,8 @@ impl Dataset {
         self.need_prepared()?;
         let blocks = &self.opened.blocks[..self.end_of_limit(context)?];
         let weights = blocks.iter().map(|block| u128::from(block.bytes.max(1)));
-        let (total, mut before) = (weights.clone().sum::<u128>(), 0);
+        let total = weights.clone().sum::<u128>();
+        let mut before = 0;
         let owners = weights.map(|weight| {
             before += weight;
             (2 * before - weight) * u128::from(count) / (2 * total)
@@ -32,7 +33,9 @@ impl Dataset {
 
     /// Cuts blocks into runs of about so many stored bytes. There is at least one.
     pub(crate) fn runs_of(&self, blocks: Range<usize>, bytes: u64) -> Vec<Range<usize>> {
-        let (mut runs, mut start, mut held) = (Vec::new(), blocks.start, 0);
+        let mut runs = Vec::new();
+        let mut start = blocks.start;
+        let mut held = 0;
         for block in blocks.clone() {
             if held >= bytes {
                 runs.push(std::mem::replace(&mut start, block)..block);

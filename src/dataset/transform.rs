@@ -89,7 +89,8 @@ impl Transform {
             return Ok(RecordBatch::new_empty(self.schema.clone()));
         }
         let result = (self.function)(batch)?;
-        let (ours, theirs) = (self.schema.fields(), result.schema_ref().fields());
+        let ours = self.schema.fields();
+        let theirs = result.schema_ref().fields();
         let fits = |field: &arrow_schema::FieldRef| {
             let own = theirs.find(field.name()).map(|found| found.1.data_type());
             own.is_some_and(|own| {

@@ -20,10 +20,10 @@ impl CardMatrix {
     }
 
     fn copied(&self, row_ids: Vec<u64>) -> Result<Box<dyn RecordBatchReader + Send>> {
-        let (own, step) =
-            (self.clone(), (COPIED_BYTES / 4 / self.dim).clamp(1, row_ids.len().max(1)));
-        let (mut queue, room) =
-            (Queue::new(self.card, 4 * step * self.dim)?, self.card.memory(4 * step * self.dim)?);
+        let own = self.clone();
+        let step = (COPIED_BYTES / 4 / self.dim).clamp(1, row_ids.len().max(1));
+        let mut queue = Queue::new(self.card, 4 * step * self.dim)?;
+        let room = self.card.memory(4 * step * self.dim)?;
         let batches = (0..row_ids.len()).step_by(step).map(move |start| {
             let chosen = &row_ids[start..row_ids.len().min(start + step)];
             let values = own

@@ -65,7 +65,8 @@ impl Draw {
         };
         let mut span = wanted.saturating_mul(2).max(1024);
         while start < self.total {
-            let (end, mut found) = (self.total.min(start.saturating_add(span)), Vec::new());
+            let end = self.total.min(start.saturating_add(span));
+            let mut found = Vec::new();
             for places in self.read(
                 dataset,
                 whole(dataset, columns, context)?,
@@ -78,7 +79,9 @@ impl Draw {
             if found.len() as u64 >= wanted {
                 return Ok(*found.select_nth_unstable(wanted as usize - 1).1 + 1);
             }
-            (start, wanted, span) = (end, wanted - found.len() as u64, span.saturating_mul(8));
+            start = end;
+            wanted = wanted - found.len() as u64;
+            span = span.saturating_mul(8);
         }
         Ok(self.total)
     }

@@ -142,7 +142,8 @@ impl<'a> Lloyd<'a> {
     }
 
     fn step(&mut self, stride: Stride) -> Result<()> {
-        let (width, refills) = (self.centroids.len() / self.tally.clusters.len(), self.refills());
+        let width = self.centroids.len() / self.tally.clusters.len();
+        let refills = self.refills();
         let sums = self.tally.sums.par_chunks(width).zip(&self.tally.clusters);
         self.centroids
             .par_chunks_mut(width)
@@ -167,7 +168,8 @@ impl<'a> Lloyd<'a> {
                     let beyond =
                         (reach - 1.0) * (mean - f64::from(*value)) + momentum * f64::from(*moved);
                     let new = finite(mean + beyond);
-                    (*moved, *value) = (finite(f64::from(new) - f64::from(*value)), new);
+                    *moved = finite(f64::from(new) - f64::from(*value));
+                    *value = new;
                 }
             });
         let rows = self.sample.rows(refills.iter().map(|(_, row)| *row))?;

@@ -114,8 +114,9 @@ impl Model {
         // It keeps other jobs out until the end.
         let mut last = NewFile::alone(&folder.join(DESCRIPTION), context)?;
         Self::check_free(folder, context)?;
-        let (clusters, dimension, subvectors) =
-            (self.clusters(), self.dimension(), self.subvectors());
+        let clusters = self.clusters();
+        let dimension = self.dimension();
+        let subvectors = self.subvectors();
         folder
             .join(CENTROIDS)
             .write(&npy::of_floats(&self.centroids, &[clusters, dimension]), folder)?;

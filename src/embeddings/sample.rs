@@ -63,12 +63,11 @@ impl Sample {
         wanted: u64,
         context: &Context,
     ) -> Result<(Self, LeftOut)> {
-        let (draw, isa, buffers) =
-            (Draw::new(dataset, context)?, Isa::choose()?, Buffers::new(context.pipeline_bytes()));
-        let (wanted, columns) = (
-            wanted.min(draw.total),
-            dataset.columns(Arc::new(Schema::new([column.field.clone()])))?,
-        );
+        let draw = Draw::new(dataset, context)?;
+        let isa = Isa::choose()?;
+        let buffers = Buffers::new(context.pipeline_bytes());
+        let wanted = wanted.min(draw.total);
+        let columns = dataset.columns(Arc::new(Schema::new([column.field.clone()])))?;
         let mut collector =
             Collector::new(column.dim, wanted as usize, dataset.is_in_memory(), context)?;
         let column = column.clone();
@@ -76,10 +75,11 @@ impl Sample {
             let (vectors, kept) = admit(isa, column.read(rows, chosen)?, metric, &buffers)?;
             Ok::<_, Error>((vectors, column.valid_rows(rows, chosen, &kept)?))
         };
-        let (meter, mut left_out) =
-            (context.monitor.meter("sample", "rows", Some(wanted)), LeftOut::default());
+        let meter = context.monitor.meter("sample", "rows", Some(wanted));
+        let mut left_out = LeftOut::default();
         let mut fetch = |places: Range<u64>| {
-            let (valid, mut faults) = (valid.clone(), Faults::default());
+            let valid = valid.clone();
+            let mut faults = Faults::default();
             let work = move |rows: Rows, chosen: Vec<usize>| {
                 Ok((valid(&rows, &chosen)?.0, chosen.len(), rows.faults()))
             };
@@ -113,15 +113,13 @@ impl Sample {
 
     /// Runs of at most `most` rows, each of which fits in memory.
     pub fn blocks(&self, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (len, step) = (
-            self.len,
-            if self.is_spilled() {
-                most.min(rows_in_memory(self.dim, &self.context))
-            } else {
-                most
-            }
-            .max(1),
-        );
+        let len = self.len;
+        let step = if self.is_spilled() {
+            most.min(rows_in_memory(self.dim, &self.context))
+        } else {
+            most
+        }
+        .max(1);
         (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
     }
 
@@ -130,7 +128,8 @@ impl Sample {
             Store::Memory(all) => return Ok(all.pick(rows)),
             Store::File(file) => file,
         };
-        let (rows, row_bytes) = (Vec::from_iter(rows), self.dim * size_of::<f32>());
+        let rows = Vec::from_iter(rows);
+        let row_bytes = self.dim * size_of::<f32>();
         Vectors::filled(rows.len(), self.dim, &self.buffers, |out| {
             let mut out: &mut [u8] = bytemuck::cast_slice_mut(out);
             for run in rows.chunk_by(|a, b| a + 1 == *b) {
@@ -158,7 +157,8 @@ impl Sample {
 
     /// Counts no further than `most`.
     pub fn distinct_rows(&self, most: usize) -> Result<usize> {
-        let (mut seen, mut own) = (foldhash::HashSet::default(), Vec::new());
+        let mut seen = foldhash::HashSet::default();
+        let mut own = Vec::new();
         for block in self.blocks(4096) {
             for row in self.rows(block)?.rows() {
                 // Adding zero makes the two zeros one.

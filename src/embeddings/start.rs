@@ -111,8 +111,8 @@ impl Start<'_> {
     /// Greedy k-means++: of a few rows drawn by their squared distance, each time the one that helps most.
     fn spread_rows(&self, rows: &Vectors, count: usize, seed: u64) -> Vec<f32> {
         let first = (hash(seed, 0) % rows.len() as u64) as usize;
-        let (mut seeds, mut nearest) =
-            (rows.row(first).to_vec(), squared_distances(self.isa, rows, rows.row(first)));
+        let mut seeds = rows.row(first).to_vec();
+        let mut nearest = squared_distances(self.isa, rows, rows.row(first));
         for number in 1..count as u64 {
             let total: f64 = nearest.iter().sum();
             let tried = (0..SEEDING_TRIES).map(|attempt| {

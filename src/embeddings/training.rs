@@ -49,8 +49,8 @@ impl Training {
         backend: &dyn Backend,
         context: &Context,
     ) -> Result<(Model, Report)> {
-        let (dim, is_trained) =
-            (column.dim, self.count > 0 && (self.init.is_none() || self.stop.max_iters > 0));
+        let dim = column.dim;
+        let is_trained = self.count > 0 && (self.init.is_none() || self.stop.max_iters > 0);
         if let Some(parts) = self.subvectors.filter(|parts| dim % parts != 0) {
             let divisors: Vec<String> =
                 (1..=dim).filter(|parts| dim % parts == 0).map(|parts| parts.to_string()).collect();
@@ -109,7 +109,8 @@ impl Training {
     }
 
     fn check_rows(&self, sample: &Sample, is_trained: bool) -> Result<()> {
-        let (rows, count) = (sample.len, if is_trained { self.count } else { 1 });
+        let rows = sample.len;
+        let count = if is_trained { self.count } else { 1 };
         Err(Error::data(match sample.distinct_rows(count)? {
             _ if rows < count => format!(
                 "there are {rows} valid rows, fewer than the {count} clusters (lower clusters)"
@@ -154,8 +155,8 @@ impl Training {
             Some(&meter),
         )?;
         meter.finish();
-        let (sizes, mut histogram) =
-            (lloyd.tally.clusters.iter().map(|cluster| cluster.rows), Vec::new());
+        let sizes = lloyd.tally.clusters.iter().map(|cluster| cluster.rows);
+        let mut histogram = Vec::new();
         for bucket in sizes.clone().filter_map(u64::checked_ilog2).map(|bucket| bucket as usize) {
             histogram.resize(histogram.len().max(bucket + 1), 0);
             histogram[bucket] += 1;
@@ -178,9 +179,11 @@ fn codebook(
     backend: &dyn Backend,
     context: &Context,
 ) -> Result<(Vec<f32>, f64)> {
-    let (seed, width) = (hash(context.seed, 3), sample.dim / parts);
-    let (coder, rows, isa) =
-        (backend.coder(model)?, sample.some(CODEBOOK_ROWS, seed)?, Isa::choose()?);
+    let seed = hash(context.seed, 3);
+    let width = sample.dim / parts;
+    let coder = backend.coder(model)?;
+    let rows = sample.some(CODEBOOK_ROWS, seed)?;
+    let isa = Isa::choose()?;
     let step = (backend.block_bytes() / size_of::<f32>() / rows.dim).max(1);
     let blocks = (0..rows.len()).into_par_iter().step_by(step).map(|first| {
         let coded = coder.code(rows.pick(first..rows.len().min(first + step)), true)?;

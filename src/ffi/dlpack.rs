@@ -70,8 +70,9 @@ fn strides_of(shape: &[i64]) -> Vec<i64> {
 }
 
 pub fn export_tensor(tensor: Tensor) -> *mut DLManagedTensorVersioned {
-    let (data, item, shape) =
-        (tensor.bytes().as_ptr().cast(), tensor.item_type().clone(), tensor.shape().to_vec());
+    let data = tensor.bytes().as_ptr().cast();
+    let item = tensor.item_type().clone();
+    let shape = tensor.shape().to_vec();
     export(data, &item, shape, tensor.is_shared, Box::new(tensor))
 }
 
@@ -214,8 +215,8 @@ impl Imported {
         if count > 0 && !strides.is_none_or(is_dense) {
             return Err(refused("is not contiguous in C order (make it so)"));
         }
-        let (shape, len) =
-            (shape.iter().map(|size| *size as u64).collect(), count * usize::from(own.bits / 8));
+        let shape = shape.iter().map(|size| *size as u64).collect();
+        let len = count * usize::from(own.bits / 8);
         let start = NonNull::new(own.data.cast::<u8>())
             .map(|start| start.as_ptr().wrapping_add(own.byte_offset as usize))
             .and_then(NonNull::new);

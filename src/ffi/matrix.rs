@@ -55,7 +55,8 @@ pub unsafe extern "C" fn stook_matrix_to_arrow(
         out_schema.map(|out| out.write(ArrowSchema::empty())),
     );
     guard(error, || {
-        let (out, out_schema) = (required(out, "out")?, required(out_schema, "out_schema")?);
+        let out = required(out, "out")?;
+        let out_schema = required(out_schema, "out_schema")?;
         let mut batch = required(tensor, "tensor")?.into_batch()?;
         if !ids.is_null() {
             // SAFETY: the caller passes an id for each row.

@@ -85,9 +85,10 @@ pub extern "C" fn stook_model_tensor(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
-        let (out, model) =
-            (required(out, "out")?.write(std::ptr::null_mut()), &required(model, "model")?.0);
-        let (dim, parts) = (model.dimension(), model.subvectors());
+        let out = required(out, "out")?.write(std::ptr::null_mut());
+        let model = &required(model, "model")?.0;
+        let dim = model.dimension();
+        let parts = model.subvectors();
         *out = export_tensor(match name.get("name")? {
             "centroids" => Tensor::shared(&model.centroids, &[model.clusters(), dim]),
             "codebook" => Tensor::shared(

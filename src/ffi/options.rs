@@ -66,7 +66,8 @@ pub extern "C" fn stook_options_set(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
-        let (key, value) = (key.get("key")?, value.get("value")?);
+        let key = key.get("key")?;
+        let value = value.get("value")?;
         change(options, |options| options.set(key, value))
     })
 }
@@ -80,7 +81,8 @@ pub extern "C" fn stook_options_append(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
-        let (key, item) = (key.get("key")?, item.get("item")?);
+        let key = key.get("key")?;
+        let item = item.get("item")?;
         change(options, |options| options.append(key, item))
     })
 }
@@ -110,7 +112,8 @@ pub extern "C" fn stook_options_set_progress(
     guard(error, || {
         let callback = required(callback, "callback")?;
         let tell = move |progress: &crate::Progress| {
-            let (stage, unit) = (c_string(progress.stage), c_string(progress.unit));
+            let stage = c_string(progress.stage);
+            let unit = c_string(progress.unit);
             let progress = stook_progress {
                 stage: stage.as_ptr(),
                 unit: unit.as_ptr(),

@@ -94,7 +94,8 @@ pub extern "C" fn stook_report_number(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
-        let (report, key) = (required(report, "report")?, key.get("key")?);
+        let report = required(report, "report")?;
+        let key = key.get("key")?;
         required(out, "out")?.write(report.find(key, "number", Report::number)?);
         Ok(())
     })
@@ -109,7 +110,8 @@ pub extern "C" fn stook_report_text(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
     guard(error, || {
-        let (report, key) = (required(report, "report")?, key.get("key")?);
+        let report = required(report, "report")?;
+        let key = key.get("key")?;
         required(out, "out")?
             .write(report.lend(Some(key), report.find(key, "text", Report::text)?));
         Ok(())

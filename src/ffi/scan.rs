@@ -101,7 +101,8 @@ pub(super) fn deliver(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
     job: impl FnOnce(&crate::Options) -> Result<Batches>,
 ) -> stook_status {
-    let (options, has_out) = (options_of(options), out.is_some());
+    let options = options_of(options);
+    let has_out = out.is_some();
     start_stream(out, report, error, || {
         required((has_out || options.has("output")).then_some(()), "out")?;
         job(&options)
@@ -114,10 +115,8 @@ fn start_stream(
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
     job: impl FnOnce() -> Result<Batches>,
 ) -> stook_status {
-    let (out, report) = (
-        out.map(|out| out.write(ArrowArrayStream::empty())),
-        report.map(|report| report.write(None)),
-    );
+    let out = out.map(|out| out.write(ArrowArrayStream::empty()));
+    let report = report.map(|report| report.write(None));
     guard(error, || {
         let owner = Owner::new();
         let batches = owner.run(job)?;

@@ -136,16 +136,17 @@ impl Callbacks {
 
 impl Source for Callbacks {
     fn schema(&self) -> Result<SchemaRef> {
-        let (callback, mut out) =
-            (required(self.table.schema, "source->schema")?, ArrowSchema::empty());
+        let callback = required(self.table.schema, "source->schema")?;
+        let mut out = ArrowSchema::empty();
         // SAFETY: the caller's function gets its own data, and places for its results.
         call_back("schema", |error| unsafe { callback(self.user_data.get(), &mut out, error) })?;
         import_schema(&out).map_err(|error| error.of_callback("schema"))
     }
 
     fn parts(&self) -> Result<Vec<u64>> {
-        let (callback, mut rows, mut count) =
-            (required(self.table.parts, "source->parts")?, std::ptr::null(), 0);
+        let callback = required(self.table.parts, "source->parts")?;
+        let mut rows = std::ptr::null();
+        let mut count = 0;
         // SAFETY: as above.
         call_back("parts", |error| unsafe {
             callback(self.user_data.get(), &mut rows, &mut count, error)

@@ -42,8 +42,10 @@ pub extern "C" fn stook_dataset_transform(
     create(out, error, || {
         let callback = required(callback, "callback")?;
         let function = move |batch: RecordBatch| {
-            let (schema, mut batch) = (export_schema(batch.schema_ref())?, export_batch(batch)?);
-            let (mut out, mut out_schema) = (ArrowArray::empty(), ArrowSchema::empty());
+            let schema = export_schema(batch.schema_ref())?;
+            let mut batch = export_batch(batch)?;
+            let mut out = ArrowArray::empty();
+            let mut out_schema = ArrowSchema::empty();
             // SAFETY: the caller's function gets its own data, and structs that outlive the call.
             call_back("transform", |error| unsafe {
                 callback(user_data.get(), &mut batch, &schema, &mut out, &mut out_schema, error)

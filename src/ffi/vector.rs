@@ -22,7 +22,8 @@ pub extern "C" fn stook_cluster(
     report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
     error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
 ) -> stook_status {
-    let (out, options) = (out.map(|out| out.write(None)), options_of(options));
+    let out = out.map(|out| out.write(None));
+    let options = options_of(options);
     run_job(report, error, || {
         required((out.is_some() || options.has("output")).then_some(()), "out")?;
         let (model, report) =

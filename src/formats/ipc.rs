@@ -60,7 +60,9 @@ impl Ipc {
         if self.file.head(MAGIC.len() as u64)? != MAGIC {
             return Ok(None);
         }
-        let (file, size, buffers) = (self.file.open()?, self.file.size, Buffers::new(0));
+        let file = self.file.open()?;
+        let size = self.file.size;
+        let buffers = Buffers::new(0);
         let tail = file.read(size.saturating_sub(10)..size, &buffers)?;
         let len = read_footer_length(tail[..].try_into().map_err(damaged)?)
             .map_err(|_| damaged("it is truncated"))?;
@@ -160,7 +162,8 @@ impl Reader for Ipc {
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (file, request) = (visit.file().clone(), visit.request.clone());
+        let file = visit.file().clone();
+        let request = visit.request.clone();
         // Only a stream starts with a block.
         let Some(footer) = (block.start > 0).then(|| self.footer()).transpose()?.flatten() else {
             let (batches, consumed) = stream(&file)?;

@@ -62,7 +62,8 @@ impl Framing for Lines {
             if !data[start..end].iter().all(u8::is_ascii_whitespace) {
                 records.push(Record { span: start..end, line: self.line });
             }
-            (start, self.line) = (end + 1, self.line + 1);
+            start = end + 1;
+            self.line = self.line + 1;
         }
         Ok(start.min(data.len()))
     }

@@ -51,7 +51,8 @@ pub(crate) fn selected(
     stored_per_row: f64,
     is_sieved: bool,
 ) -> Chunks {
-    let (mut next_row, closing) = (0, Chunk::ready(rows_alone(0), 0, 0));
+    let mut next_row = 0;
+    let closing = Chunk::ready(rows_alone(0), 0, 0);
     Box::new(chunks.chain([Ok(closing)]).map(move |chunk| {
         let Chunk { rows: count, memory, decode, .. } = chunk?;
         let kept = selected
@@ -90,7 +91,9 @@ fn rows_bytes(batch: &RecordBatch, rows: Range<usize>) -> usize {
 
 /// How many of the first rows fit in `most_bytes`.
 pub(crate) fn rows_within(batch: &RecordBatch, most_bytes: usize) -> usize {
-    let (mut rows, mut room, mut step) = (0, most_bytes, batch.num_rows());
+    let mut rows = 0;
+    let mut room = most_bytes;
+    let mut step = batch.num_rows();
     while step > 0 && rows < batch.num_rows() {
         let end = batch.num_rows().min(rows + step);
         match room.checked_sub(rows_bytes(batch, rows..end)) {

@@ -67,13 +67,15 @@ impl Reader for Plugged {
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (part, wanted) = (block.start as usize, visit.request.schema.fields());
+        let part = block.start as usize;
+        let wanted = visit.request.schema.fields();
         let names: Vec<&str> = wanted
             .iter()
             .map(|field| &**field.name())
             .filter(|name| self.schema.fields().find(name).is_some())
             .collect();
-        let (all, rows) = (self.rows[part], visit.sieve.rows.as_deref());
+        let all = self.rows[part];
+        let rows = visit.sieve.rows.as_deref();
         if names.is_empty() {
             let batches = (0..all)
                 .step_by(1 << 18)
@@ -112,7 +114,8 @@ fn checked(
     expected: u64,
     names: &[&str],
 ) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
-    let (names, mut seen) = (names.iter().map(|name| name.to_string()).collect::<Vec<_>>(), 0);
+    let names = names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+    let mut seen = 0;
     std::iter::from_fn(move || {
         let failed = |problem: String| {
             Some(Err(Error::new(ErrorKind::Callback, format!("part {part}: {problem}"))))

@@ -39,9 +39,8 @@ impl Reader for Stream {
         if self.copy.get().is_some() {
             return Ok(());
         }
-        let (file, failed) = (Arc::<fs::File>::new(context.temporary_file()?), |error| {
-            context.temp_dir_error(&error)
-        });
+        let file = Arc::<fs::File>::new(context.temporary_file()?);
+        let failed = |error| context.temp_dir_error(&error);
         let mut writer =
             StreamWriter::try_new(BufWriter::new(&*file), &self.schema).map_err(failed)?;
         for batch in self.take()? {

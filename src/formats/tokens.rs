@@ -37,25 +37,31 @@ impl Reader for Tokens {
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (set, number, request, schema) =
-            (self.0.clone(), block.start as usize, visit.request.clone(), self.schema()?);
+        let set = self.0.clone();
+        let number = block.start as usize;
+        let request = visit.request.clone();
+        let schema = self.schema()?;
         let shard = &set.shards[number];
         let starts = shard.index()?.map_or_else(
             || (0..shard.tokens).step_by(UNINDEXED_ROW).skip(1).collect(),
             |index| index.starts_within(0..shard.tokens),
         );
-        let (file, mut ends, mut start) =
-            (shard.open()?, starts.into_iter().chain([shard.tokens]).peekable(), 0);
+        let file = shard.open()?;
+        let mut ends = starts.into_iter().chain([shard.tokens]).peekable();
+        let mut start = 0;
         Ok(Box::new(std::iter::from_fn(move || {
-            let (first, mut offsets) = (start, vec![0]);
+            let first = start;
+            let mut offsets = vec![0];
             while let Some(end) =
                 ends.next_if(|_| start == first || 4 * (start - first) < request.batch_bytes as u64)
             {
                 offsets.push((end - first) as i64);
                 start = end;
             }
-            let (shard, rows) = (&set.shards[number], offsets.len() - 1);
-            let (span, mut ids) = (shard.span(first..start), Vec::new());
+            let shard = &set.shards[number];
+            let rows = offsets.len() - 1;
+            let span = shard.span(first..start);
+            let mut ids = Vec::new();
             let decode = || {
                 if request.schema.fields().is_empty() {
                     return Ok(rows_alone(rows));

@@ -66,7 +66,8 @@ impl Settings {
 
     pub fn required(&self, name: &str) -> Result<&str> {
         self.text(name).ok_or_else(|| {
-            let (job, help) = (self.table.name, self.spec(name).help);
+            let job = self.table.name;
+            let help = self.spec(name).help;
             Error::argument(format!("{job} needs the option {name} ({help})"))
         })
     }

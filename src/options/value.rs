@@ -75,7 +75,8 @@ pub(super) fn split_list(text: &str) -> Vec<String> {
 }
 
 fn split_top_level(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote) = (0usize, None);
+    let mut depth = 0usize;
+    let mut quote = None;
     let is_separator = |c: char| {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,

@@ -22,10 +22,8 @@ pub(crate) fn with_all_rows<T>(
     let read = |blocks: std::ops::Range<usize>, with_views: bool| {
         let columns =
             if with_views { dataset.all_columns()?.with_views() } else { dataset.all_columns()? };
-        let (schema, meter) = (
-            columns.schema.clone(),
-            context.monitor.meter("scan", "bytes", dataset.bytes_of(blocks.clone())),
-        );
+        let schema = columns.schema.clone();
+        let meter = context.monitor.meter("scan", "bytes", dataset.bytes_of(blocks.clone()));
         let rows = dataset.read(
             Reading { blocks, columns, batch_bytes, row_ids: false },
             context,

@@ -46,9 +46,12 @@ impl Batches {
         own_report: impl Fn() -> Report + Send + 'static,
         context: &Context,
     ) -> Self {
-        let (dataset, context, report) =
-            (dataset.clone(), context.clone(), Arc::new(OnceLock::new()));
-        let (ended, mut count, mut faults) = (report.clone(), 0, Faults::default());
+        let dataset = dataset.clone();
+        let context = context.clone();
+        let report = Arc::new(OnceLock::new());
+        let ended = report.clone();
+        let mut count = 0;
+        let mut faults = Faults::default();
         let mut next = move || {
             while let Some(rows) = read.next().transpose()? {
                 faults.add(rows.faults(), &context.monitor);

@@ -45,7 +45,8 @@ pub(crate) fn write(job: &Producer, uri: &str) -> Result<Report> {
         .any(|name| settings.takes(name) && settings.is_given(name));
     let is_folder =
         uri.ends_with('/') || (!output.is_remote() && matches!(output.find()?, Found::Folder));
-    let (name, by_name) = (output.name(), Format::by_extension(output.name()));
+    let name = output.name();
+    let by_name = Format::by_extension(output.name());
     let report = if is_folder || is_split || !name.trim_start_matches('.').contains('.') {
         // A folder may be called `data.parquet`, as Spark's are.
         Writing::new(job, Style::new(settings, "", by_name.unwrap_or(Format::Parquet))?)?
@@ -68,9 +69,10 @@ fn to_lance(job: &Producer, output: &Location) -> Result<Report> {
     {
         return Err(Error::argument(format!("option {name} does not go with a Lance output")));
     }
-    let (batches, file_bytes) =
-        (job.batches(job.blocks()?, false)?, settings.positive("file_size")?);
-    let (report, context) = (batches.report.clone(), &dataset.for_writing(context));
+    let batches = job.batches(job.blocks()?, false)?;
+    let file_bytes = settings.positive("file_size")?;
+    let report = batches.report.clone();
+    let context = &dataset.for_writing(context);
     let written = lance::write(output, job.schema.clone(), batches, file_bytes, context)?;
     Ok((report.get().cloned().unwrap_or_default())
         .with("version", written.version)
@@ -140,7 +142,8 @@ impl<'a> Writing<'a> {
         let batches = self
             .job
             .batches(blocks, self.encoder.style.format.is_text() && self.keys.is_empty())?;
-        let (report, encoder) = (batches.report.clone(), self.encoder.clone());
+        let report = batches.report.clone();
+        let encoder = self.encoder.clone();
         let computed = self.computed.clone();
         let schema = self.schema.clone();
         let batches = batches.map(move |batch| with_keys(batch?, &computed, &schema));
@@ -188,9 +191,10 @@ impl<'a> Writing<'a> {
 
     fn to_folder(&self, folder: &Location) -> Result<Report> {
         let Producer { dataset, settings, context, .. } = *self.job;
-        let (task, file_bytes) =
-            (settings.task(), settings.positive("file_size")?.unwrap_or(USUAL_FILE_BYTES));
-        let (can_resume, blocks) = (settings.takes("resume"), self.job.blocks()?);
+        let task = settings.task();
+        let file_bytes = settings.positive("file_size")?.unwrap_or(USUAL_FILE_BYTES);
+        let can_resume = settings.takes("resume");
+        let blocks = self.job.blocks()?;
         let (run_bytes, resumes) = if can_resume {
             (settings.positive("checkpoint_bytes")?, settings.flag("resume"))
         } else {
@@ -216,8 +220,8 @@ impl<'a> Writing<'a> {
             input: dataset,
         };
         let mut parts = Parts::new(claim.take(context, own_files)?, &self.encoder, task);
-        let (runs, (resumed, mut report)) =
-            (dataset.runs_of(blocks, run_bytes.unwrap_or(u64::MAX)), parts.output.reached());
+        let runs = dataset.runs_of(blocks, run_bytes.unwrap_or(u64::MAX));
+        let (resumed, mut report) = parts.output.reached();
         for (number, run) in runs.iter().enumerate().skip(resumed) {
             let (encoded, own) = self.start(
                 run.clone(),

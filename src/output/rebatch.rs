@@ -21,10 +21,8 @@ impl Sizes {
         let mut rest = None;
         let mut next = move || {
             // Plain strings end at 2 GiB a batch.
-            let (mut rows, mut bytes) = (
-                self.rows.unwrap_or(u64::MAX) as usize,
-                self.bytes.unwrap_or(u64::MAX).min(i32::MAX as u64) as usize,
-            );
+            let mut rows = self.rows.unwrap_or(u64::MAX) as usize;
+            let mut bytes = self.bytes.unwrap_or(u64::MAX).min(i32::MAX as u64) as usize;
             let mut pieces = Vec::new();
             while rows > 0 && rest.is_none() | pieces.is_empty() {
                 let Some(batch) = rest.take().map(Ok).or_else(|| batches.next()).transpose()?
@@ -41,10 +39,8 @@ impl Sizes {
                 rest = (fitting < batch.num_rows())
                     .then(|| batch.slice(fitting, batch.num_rows() - fitting));
                 pieces.push(batch.slice(0, fitting));
-                (rows, bytes) = (
-                    rows - fitting,
-                    bytes.saturating_sub(slices::batch_bytes(&pieces[pieces.len() - 1])),
-                );
+                rows = rows - fitting;
+                bytes = bytes.saturating_sub(slices::batch_bytes(&pieces[pieces.len() - 1]));
             }
             pieces.retain(|piece| piece.num_rows() > 0);
             Ok(if pieces.len() > 1 {

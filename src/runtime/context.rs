@@ -66,8 +66,8 @@ impl Context {
     }
 
     pub fn check_temporary_space(&self, bytes: u64) -> Result<()> {
-        let (file, mut disk) =
-            (self.temporary_file()?, std::mem::MaybeUninit::<libc::statvfs>::zeroed());
+        let file = self.temporary_file()?;
+        let mut disk = std::mem::MaybeUninit::<libc::statvfs>::zeroed();
         // SAFETY: the descriptor is open, `disk` is a place for the result, and all zeros is a valid one.
         let disk = unsafe {
             libc::fstatvfs(std::os::fd::AsRawFd::as_raw_fd(&file), disk.as_mut_ptr());

@@ -47,12 +47,13 @@ impl Pages {
     /// Keeps the pages that both sizes cover. The content is then arbitrary.
     #[cfg(target_os = "linux")]
     pub fn resized(mut self, len: usize) -> Option<Self> {
-        let (old, new) = (Self::mapped_len(self.len)?, Self::mapped_len(len)?);
+        let old = Self::mapped_len(self.len)?;
+        let new = Self::mapped_len(len)?;
         // SAFETY: this is the mapping that `try_new` made, and nothing borrows it. On failure it stays as it is.
         let start =
             unsafe { libc::mremap(self.start.as_ptr().cast(), old, new, libc::MREMAP_MAYMOVE) };
-        (self.start, self.len) =
-            (NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)?, len);
+        self.start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)?;
+        self.len = len;
         Some(self)
     }
 

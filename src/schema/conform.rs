@@ -231,7 +231,8 @@ fn flatten<V: ByteViewType, T: ByteArrayType<Native = V::Native>>(
             "{total} bytes of text do not fit in one batch (lower batch_bytes)"
         )));
     }
-    let (mut data, mut end) = (buffers.take(total)?, 0);
+    let mut data = buffers.take(total)?;
+    let mut end = 0;
     let offsets = OffsetBuffer::from_lengths(values().map(|bytes| {
         data[end..end + bytes.len()].copy_from_slice(bytes);
         end += bytes.len();

@@ -34,7 +34,8 @@ impl EncoderFactory for Own {
         array: &'a dyn Array,
         options: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
-        let (isa, external) = (self.0, |error: Error| ArrowError::ExternalError(error.into()));
+        let isa = self.0;
+        let external = |error: Error| ArrowError::ExternalError(error.into());
         let encoder: Box<dyn Encoder> = match array.data_type() {
             text if text.is_string() => {
                 let texts = Texts::new(array).map_err(external)?;

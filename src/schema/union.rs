@@ -189,8 +189,8 @@ fn widen_numbers(a: &DataType, b: &DataType) -> Option<DataType> {
     if ![a, b].iter().all(|number| number.is_integer() || number.is_floating()) {
         return None;
     }
-    let (floating, unsigned) =
-        (a.is_floating() || b.is_floating(), a.is_unsigned_integer() && b.is_unsigned_integer());
+    let floating = a.is_floating() || b.is_floating();
+    let unsigned = a.is_unsigned_integer() && b.is_unsigned_integer();
     // A type of another family takes twice the width.
     let width = |own: &DataType| {
         let is_foreign =

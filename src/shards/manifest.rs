@@ -146,7 +146,8 @@ const MOST_TOKENS: u64 = 1 << 47;
 impl Manifest {
     /// A manifest is input like any other: its names must not lead out of the folder, and its sizes must agree.
     pub fn check(&self) -> Result<()> {
-        let (style, mut total) = (&self.options, 0_u64);
+        let style = &self.options;
+        let mut total = 0_u64;
         let header = style.layout.header(style.dtype, 0).len() as u64;
         for shard in &self.shards {
             total = total.saturating_add(shard.tokens);

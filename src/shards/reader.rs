@@ -37,8 +37,8 @@ impl ShardFile {
 
 impl<'a> ShardReader<'a> {
     pub fn open(folder: &'a Location, style: &'a Style, shard: &'a Shard) -> Result<Self> {
-        let (header, buffers) =
-            (style.layout.header(style.dtype, shard.tokens), Buffers::new(4 << 20));
+        let header = style.layout.header(style.dtype, shard.tokens);
+        let buffers = Buffers::new(4 << 20);
         let reader = Self {
             folder,
             style,
@@ -89,7 +89,8 @@ impl<'a> ShardReader<'a> {
 
     pub fn verify(&self, meter: &Meter, cancel: &Cancel) -> Result<()> {
         for (number, file) in self.shard.files.iter().enumerate() {
-            let (open, mut hasher) = (file.open(self.folder)?, Xxh3::new());
+            let open = file.open(self.folder)?;
+            let mut hasher = Xxh3::new();
             let start = if number == 0 { self.header_len } else { 0 };
             let open =
                 open.expecting(Some(start..file.bytes), &self.buffers).at(self.place(number))?;

@@ -156,11 +156,14 @@ impl ShardSet {
     }
 
     fn of_pack(pack: Pack) -> Self {
-        let (style, mut hasher) = (pack.style(), xxhash_rust::xxh3::Xxh3::new());
-        let (layout, header_len) = (style.layout, style.layout.header(style.dtype, 0).len() as u16);
+        let style = pack.style();
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        let layout = style.layout;
+        let header_len = style.layout.header(style.dtype, 0).len() as u16;
         let entry = |shard: &super::manifest::Shard| {
             hasher.update(shard.files[0].checksum.as_bytes());
-            let (location, bytes) = (pack.folder.join(&shard.files[0].name), shard.files[0].bytes);
+            let location = pack.folder.join(&shard.files[0].name);
+            let bytes = shard.files[0].bytes;
             let tokens = if style.seq_len.is_some() {
                 shard.tokens
             } else {

@@ -114,7 +114,8 @@ impl ShardWriter {
     /// Ends the shard, if one was begun.
     pub fn close(&mut self) -> Result<Option<ClosedShard>> {
         let Some(Open { ids, shard, lengths }) = self.open.take() else { return Ok(None) };
-        let (header, tokens) = (self.layout.header(self.dtype, shard.tokens), shard.tokens);
+        let header = self.layout.header(self.dtype, shard.tokens);
+        let tokens = shard.tokens;
         let mut closed = ClosedShard { shard, files: Vec::new() };
         closed.add(ids, &header)?;
         if self.layout.has_boundaries() {

@@ -57,8 +57,8 @@ impl Expr {
 
     /// With `is_lenient`, a value that does not fit becomes null.
     pub(super) fn cast(self, to: &DataType, is_lenient: bool) -> Result<Self> {
-        let (from, to) =
-            (self.operand()?, if *to == DataType::Utf8 { DataType::Utf8View } else { to.clone() });
+        let from = self.operand()?;
+        let to = if *to == DataType::Utf8 { DataType::Utf8View } else { to.clone() };
         let is_parsed = from.data_type.is_string() && lists::can_parse(&to);
         if !is_parsed && !can_cast_types(&from.data_type, &to) {
             return Err(Error::argument(format!("{} cannot be cast to {to}", from.data_type)));

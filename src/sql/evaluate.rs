@@ -85,7 +85,8 @@ pub(super) fn rows_with(truth: bool, array: &BooleanArray) -> BooleanBuffer {
 
 impl Comparison {
     pub(super) fn apply(self, left: Value, right: Value) -> Result<BooleanArray> {
-        let (left, right) = (left.comparable(), right.comparable());
+        let left = left.comparable();
+        let right = right.comparable();
         Ok(match self {
             Self::Equal => cmp::eq(&left, &right),
             Self::Less => cmp::lt(&left, &right),
@@ -134,8 +135,8 @@ impl Expr {
                 Arc::new(result)
             }
             Node::Case(parts) => {
-                let (mut result, mut open) =
-                    (new_null_array(&self.data_type, count), BooleanBuffer::new_set(count));
+                let mut result = new_null_array(&self.data_type, count);
+                let mut open = BooleanBuffer::new_set(count);
                 for branch in parts.chunks(2) {
                     let chosen = match branch {
                         [when, _] => {

@@ -62,7 +62,8 @@ impl Expr {
                 })
             }
             Node::Compare(how, [left, right]) => {
-                let (left, right) = (bounds(left)?, bounds(right)?);
+                let left = bounds(left)?;
+                let right = bounds(right)?;
                 // Whether `low` may be below `high`, by this comparison.
                 let may = |low: &Bounds, how: Comparison, high: &Bounds| {
                     let holds = how
@@ -70,7 +71,8 @@ impl Expr {
                         .ok()?;
                     Some(!&rows_with(false, &holds))
                 };
-                let (less, at_most) = (Comparison::Less, Comparison::LessOrEqual);
+                let less = Comparison::Less;
+                let at_most = Comparison::LessOrEqual;
                 let possible = match (how, truth) {
                     (Comparison::Same, _) => return None,
                     (Comparison::Equal, true) => {

@@ -127,7 +127,8 @@ pub(super) fn common(a: &DataType, b: &DataType) -> Option<DataType> {
         (Timestamp(unit, _), Date32) | (Date32, Timestamp(unit, _)) => Timestamp(*unit, None),
         (Time32(_) | Time64(_), Time32(_) | Time64(_)) => Time64(TimeUnit::Nanosecond),
         _ => {
-            let (ours, theirs) = (digits(a)?, digits(b)?);
+            let ours = digits(a)?;
+            let theirs = digits(b)?;
             let scale = ours.1.max(theirs.1);
             Decimal128((ours.0.max(theirs.0) + i16::from(scale)).clamp(1, 38) as u8, scale)
         }

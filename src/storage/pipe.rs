@@ -63,7 +63,8 @@ impl Pipe {
 
     /// The whole content, and its size.
     pub fn drain(&self) -> Result<(Arc<fs::File>, u64)> {
-        let (mut buffer, mut size) = (vec![0; 1 << 20], 0);
+        let mut buffer = vec![0; 1 << 20];
+        let mut size = 0;
         while let len @ 1.. = self.read_at(&mut buffer, size, false)? {
             size += len as u64;
         }

@@ -91,7 +91,8 @@ impl Ranges {
 
     pub fn read(&self, range: Range<u64>, buffers: &Buffers) -> Result<Bytes> {
         if range.start > range.end || range.end > self.size {
-            let (end, size) = (range.end, self.size);
+            let end = range.end;
+            let size = self.size;
             return Err(Error::data(format!("it points to byte {end}, but has only {size}")));
         }
         let len = (range.end - range.start) as usize;
@@ -137,7 +138,8 @@ struct Stream {
 
 impl Stream {
     fn advance(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let (file, offset) = (&self.file, self.offset);
+        let file = &self.file;
+        let offset = self.offset;
         let len = file.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
         match &file.source {
             _ if len == 0 => Ok(0),

@@ -111,13 +111,15 @@ impl Sorter {
     }
 
     pub fn sorted(mut self) -> Result<Sorted> {
-        let (mut readers, mut heads) = (Vec::new(), BinaryHeap::new());
+        let mut readers = Vec::new();
+        let mut heads = BinaryHeap::new();
         match self.spill {
             None => self.index.sort_unstable(),
             Some(_) => self.spill()?,
         }
         if let Some(spill) = self.spill.take() {
-            (self.arena, self.index) = (Pages::new(0), Vec::new());
+            self.arena = Pages::new(0);
+            self.index = Vec::new();
             let file = Ranges::local(Arc::new(spill), self.spilled_bytes());
             let buffer_bytes = (self.budget / self.runs.len()).clamp(16 << 10, 1 << 20);
             for (number, run) in self.runs.iter().enumerate() {
@@ -165,7 +167,8 @@ impl Sorted {
         }
         let Some(Reverse((key, run, value, len))) = self.heads.pop() else { return Ok(None) };
         self.row.resize(self.row.len().max(len as usize), 0);
-        let (reader, row) = (&mut self.readers[run], &mut self.row[..len as usize]);
+        let reader = &mut self.readers[run];
+        let row = &mut self.row[..len as usize];
         let next = reader.read_exact(row).and_then(|()| next_head(reader, run));
         self.heads.extend(next.map_err(|error| context.temp_dir_error(&error))?);
         Ok(Some(Entry { key, value, bytes: row }))

@@ -111,7 +111,9 @@ impl Tokenizer {
             bos: self.delimiter(&settings, Role::Bos, None)?,
             eos: self.delimiter(&settings, Role::Eos, None)?,
         };
-        let (nulls, rows, texts) = (texts.logical_nulls(), texts.len(), Texts::new(texts)?);
+        let nulls = texts.logical_nulls();
+        let rows = texts.len();
+        let texts = Texts::new(texts)?;
         let special_tokens = settings.list("special_tokens");
 
         let encode_share = |rows: &Range<usize>| {
@@ -119,7 +121,8 @@ impl Tokenizer {
                 Some(encoder) => encoder,
                 None => self.recipe(special_tokens)?.wide(cache_bytes(&context)),
             };
-            let (mut ids, mut lengths) = (Vec::new(), Vec::with_capacity(rows.len()));
+            let mut ids = Vec::new();
+            let mut lengths = Vec::with_capacity(rows.len());
             for row in rows.clone() {
                 let start = ids.len();
                 if let Some(text) = texts.get(row) {
@@ -168,12 +171,15 @@ impl Tokenizer {
 }
 
 fn shares(texts: &Texts, rows: usize) -> Vec<Range<usize>> {
-    let (mut shares, mut start, mut bytes) = (Vec::new(), 0, 0);
+    let mut shares = Vec::new();
+    let mut start = 0;
+    let mut bytes = 0;
     for row in 0..rows {
         bytes += texts.get(row).map_or(0, str::len);
         if bytes >= SHARE_BYTES && row + 1 < rows {
             shares.push(start..row + 1);
-            (start, bytes) = (row + 1, 0);
+            start = row + 1;
+            bytes = 0;
         }
     }
     shares.push(start..rows);

@@ -72,10 +72,12 @@ impl Tokenizer {
         role: Role,
         default: Option<Role>,
     ) -> Result<Option<u32>> {
-        let (option, model) = (role.option(), &*self.0.model);
+        let option = role.option();
+        let model = &*self.0.model;
         let own = |role: Role| {
             self.own_token(role).ok_or_else(|| {
-                let (name, usual) = (role.option().to_uppercase(), quoted(role.usual()));
+                let name = role.option().to_uppercase();
+                let usual = quoted(role.usual());
                 Error::argument(format!(
                     "the tokenizer names no {name} token, and has none of {usual} (set {option} to a token's text or id, or to false)"
                 ))

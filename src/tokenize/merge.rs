@@ -42,7 +42,8 @@ impl Merges {
 
     fn by_scanning<const N: usize>(&self, symbols: &mut Vec<u32>) {
         let count = symbols.len();
-        let (mut keys, mut merged) = ([NO_MERGE; N], [0; N]);
+        let mut keys = [NO_MERGE; N];
+        let mut merged = [0; N];
         let candidate = |at: usize, left, right| match self.0.get(left, right) {
             Some([rank, merged]) => ((rank as usize * SHORT + at) as i32, merged),
             None => (NO_MERGE, 0),
@@ -76,7 +77,8 @@ impl Merges {
         let mut kept = 0;
         while alive != 0 {
             symbols[kept] = symbols[alive.trailing_zeros() as usize];
-            (kept, alive) = (kept + 1, alive & (alive - 1));
+            kept = kept + 1;
+            alive = alive & (alive - 1);
         }
         symbols.truncate(kept);
     }
@@ -84,9 +86,13 @@ impl Merges {
     /// A token sequence is the merge of its text exactly if each two neighbours are the merge of
     /// theirs. So windows that overlap by one token, and agree on it, join to the exact result.
     fn by_windows(&self, symbols: &[u32], window: usize, cancel: &Cancel) -> Result<Vec<u32>> {
-        let (mut tokens, mut widths) = (Vec::new(), Vec::<u32>::new());
-        let (mut covered, mut overlap, mut reach) = (0, 1, window);
-        let (mut heap, mut last_window) = (Heap::default(), &symbols[..0]);
+        let mut tokens = Vec::new();
+        let mut widths = Vec::<u32>::new();
+        let mut covered = 0;
+        let mut overlap = 1;
+        let mut reach = window;
+        let mut heap = Heap::default();
+        let mut last_window = &symbols[..0];
         while covered < symbols.len() {
             cancel.check()?;
             let kept = tokens.len().saturating_sub(overlap);
@@ -98,7 +104,8 @@ impl Merges {
                 heap.merge(&self.0, last_window);
             }
             if kept > 0 && heap.tokens().next() != Some((tokens[kept], widths[kept])) {
-                (overlap, reach) = (overlap * 2, reach * 2);
+                overlap = overlap * 2;
+                reach = reach * 2;
                 continue;
             }
             tokens.truncate(kept);
@@ -108,7 +115,9 @@ impl Merges {
                 widths.push(width);
             }
             // The last tokens are the likeliest to change with what follows.
-            (covered, overlap, reach) = (end, 3, window);
+            covered = end;
+            overlap = 3;
+            reach = window;
         }
         Ok(tokens)
     }
@@ -212,7 +221,8 @@ mod tests {
 
     #[test]
     fn every_method_equals_the_definition() {
-        let (mut random, cancel) = (Random::new(5), Cancel::new());
+        let mut random = Random::new(5);
+        let cancel = Cancel::new();
         for _ in 0..300 {
             // Ranks that tie, and that do not grow with the tokens, are the hard cases.
             let mut merges = Merges::new(30);
@@ -221,7 +231,8 @@ mod tests {
                 merges.add(part(), part(), random.below(12) as u32, merged);
             }
             for _ in 0..10 {
-                let (letters, longest) = (1 + random.below(3), random.pick(&[16, 64, 200]));
+                let letters = 1 + random.below(3);
+                let longest = random.pick(&[16, 64, 200]);
                 let word: Vec<u32> =
                     (0..=random.below(longest)).map(|_| random.below(letters) as u32).collect();
                 let expected = by_definition(&merges, word.clone());

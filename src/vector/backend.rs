@@ -129,9 +129,11 @@ pub(crate) struct Cluster {
 impl Cluster {
     #[inline(always)]
     pub fn add(&mut self, row: u64, loss: f64) {
-        (self.rows, self.loss) = (self.rows + 1, self.loss + loss);
+        self.rows = self.rows + 1;
+        self.loss = self.loss + loss;
         if loss > self.worst_loss {
-            (self.worst_loss, self.worst_row) = (loss, row);
+            self.worst_loss = loss;
+            self.worst_row = row;
         }
     }
 }

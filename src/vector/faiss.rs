@@ -21,7 +21,9 @@ pub(crate) fn head(model: &Model, sizes: &[u64]) -> Vec<u8> {
         ]
         .concat()
     };
-    let (probes, no_direct_map, by_residual) = (1, vec![0; 9], vec![u8::from(is_l2)]);
+    let probes = 1;
+    let no_direct_map = vec![0; 9];
+    let by_residual = vec![u8::from(is_l2)];
     // faiss lists only the filled ones unless they are most.
     let filled: Vec<u64> = (0..)
         .zip(sizes)

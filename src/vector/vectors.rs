@@ -40,7 +40,8 @@ impl Vectors {
     }
 
     pub fn joined(parts: Vec<Self>, dim: usize) -> Self {
-        let (mut chunks, mut places) = (Vec::new(), Vec::new());
+        let mut chunks = Vec::new();
+        let mut places = Vec::new();
         for part in parts {
             places
                 .extend(part.places.iter().map(|(chunk, row)| (chunk + chunks.len() as u32, *row)));

@@ -45,7 +45,8 @@ type Reader = Box<dyn RecordBatchReader + Send>;
 
 impl Opened {
     pub fn new(place: Place, revision: Option<String>) -> Result<Self> {
-        let (runtime, builder) = (place.runtime()?, DatasetBuilder::from_uri(&place.uri));
+        let runtime = place.runtime()?;
+        let builder = DatasetBuilder::from_uri(&place.uri);
         let builder = match revision.as_deref().map(|text| (text, text.parse())) {
             Some((_, Ok(version))) => builder.with_version(version),
             Some((tag, Err(_))) => builder.with_tag(tag),
@@ -76,7 +77,8 @@ impl Opened {
 
     /// The ids of the live rows in order, each run as its first id and its length.
     async fn id_runs(&self, fragment: &FileFragment) -> Result<Vec<(u64, u64)>> {
-        let (first, mut runs) = ((fragment.id() as u64) << 32, Vec::<(u64, u64)>::new());
+        let first = (fragment.id() as u64) << 32;
+        let mut runs = Vec::<(u64, u64)>::new();
         if self.dataset.manifest().uses_stable_row_ids() {
             let mut scanner = fragment.scan();
             let mut batches = scanner.project::<&str>(&[])?.with_row_id().try_into_stream().await?;
@@ -90,7 +92,8 @@ impl Opened {
             }
             return Ok(runs);
         }
-        let (deleted, mut next) = (fragment.get_deletion_vector().await?, 0);
+        let deleted = fragment.get_deletion_vector().await?;
+        let mut next = 0;
         let deleted = deleted.iter().flat_map(|deleted| deleted.to_sorted_iter().map(u64::from));
         let ends: Vec<u64> = deleted.collect();
         for end in ends.into_iter().chain([fragment.physical_rows().await? as u64]) {
@@ -127,7 +130,8 @@ impl Opened {
         let fragment = self.fragments[wanted.fragment].clone();
         let quoted = wanted.columns.iter().map(|name| format!("`{}`", name.replace('`', "``")));
         let quoted: Vec<String> = quoted.collect();
-        let (projection, batch_rows) = (self.dataset.schema().project(&quoted)?, wanted.batch_rows);
+        let projection = self.dataset.schema().project(&quoted)?;
+        let batch_rows = wanted.batch_rows;
         let has_blobs = projection.fields_pre_order().any(|field| field.is_blob());
         let mut scanner = fragment.scan();
         let named = Vec::from_iter(wanted.columns.iter().zip(&quoted));
@@ -143,7 +147,8 @@ impl Opened {
             }
             Some(rows) => stream::iter(Vec::from_iter(rows.chunks(batch_rows).map(Vec::from)))
                 .then(move |rows| {
-                    let (fragment, projection) = (fragment.clone(), projection.clone());
+                    let fragment = fragment.clone();
+                    let projection = projection.clone();
                     async move { fragment.take(&rows, &projection).await }
                 })
                 .boxed(),

@@ -18,7 +18,8 @@ pub struct Style {
 }
 
 pub fn write(place: Place, style: &Style, rows: ArrowArrayStreamReader) -> Result<Value> {
-    let (runtime, usual) = (place.runtime()?, WriteParams::default());
+    let runtime = place.runtime()?;
+    let usual = WriteParams::default();
     let storage = Arc::new(StorageOptionsAccessor::with_static_options(place.storage));
     let params = WriteParams {
         mode: if style.overwrite { WriteMode::Overwrite } else { WriteMode::Create },

@@ -26,7 +26,8 @@ impl Call {
         own_flags: &'static [Spec],
         words: &[&str],
     ) -> Result<Self> {
-        let (mut call, mut words) = (Self::default(), words.iter().copied().peekable());
+        let mut call = Self::default();
+        let mut words = words.iter().copied().peekable();
         while let Some(word) = words.next() {
             let flag = match word {
                 "--" => {

@@ -241,7 +241,8 @@ fn assign(session: &mut Session) -> Result<Report> {
 }
 
 fn dedup(session: &mut Session) -> Result<Report> {
-    let (dataset, options) = (session.dataset()?, session.options());
+    let dataset = session.dataset()?;
+    let options = session.options();
     match session.prints_rows {
         true => stook::dedup_into(&dataset, None, &options, session.stdout.clone()),
         false => stook::dedup(&dataset, None, &options).map(report_of),

@@ -38,7 +38,8 @@ pub fn print(mut loader: Loader, call: &Call, stdout: Stdout) -> Result<Report> 
     )));
     // The loader and its failure come back here, after the writer has read it as a stream.
     let shared = Arc::new(Mutex::new((loader, None::<Error>)));
-    let (for_stream, for_batches) = (shared.clone(), schema.clone());
+    let for_stream = shared.clone();
+    let for_batches = schema.clone();
     let batches = std::iter::from_fn(move || {
         let (loader, failure) = &mut *for_stream.lock().ok()?;
         let next = loader

@@ -143,8 +143,8 @@ pub fn info(report: &Value) -> String {
     let memory = report["memory_bytes"]
         .as_u64()
         .map(|bytes| format!(", about {} in memory", DecimalBytes(bytes)));
-    let (rows, files) =
-        (plural(count(report, "rows"), "row"), plural(count(report, "files"), "file"));
+    let rows = plural(count(report, "rows"), "row");
+    let files = plural(count(report, "files"), "file");
     format!(
         "{rows} in {files} ({}), {}{}\n{schema}",
         text(report, "format"),
@@ -195,7 +195,8 @@ pub fn pack(report: &Value) -> String {
         text(report, "code_path"),
         ["bos", "eos"].into_iter().filter_map(delimiter).collect::<String>()
     ));
-    let (bytes, seconds) = (count(report, "text_bytes"), report["seconds"].as_f64().unwrap_or(0.0));
+    let bytes = count(report, "text_bytes");
+    let seconds = report["seconds"].as_f64().unwrap_or(0.0);
     if count(report, "resumed_shards") == 0 {
         lines.push(format!(
             "{} of text in {seconds:.2} s, {}/s",
@@ -214,7 +215,8 @@ pub fn cluster(report: &Value) -> String {
     };
     let [clusters, rows, rounds] =
         ["cluster", "row", "round"].map(|noun| plural(count(report, &format!("{noun}s")), noun));
-    let (output, code_path) = (text(report, "output"), text(report, "code_path"));
+    let output = text(report, "output");
+    let code_path = text(report, "code_path");
     format!(
         "{output}: {clusters} from {rows} in {rounds} ({code_path})\nError: {}{coded}\n",
         error("error")

@@ -23,7 +23,9 @@ impl Terminal {
     }
 
     pub fn watch(&self, options: Options) -> Options {
-        let (bar, for_log, warnings) = (self.0.clone(), self.0.clone(), AtomicUsize::new(0));
+        let bar = self.0.clone();
+        let for_log = self.0.clone();
+        let warnings = AtomicUsize::new(0);
         let options = options.on_progress(move |progress| {
             draw(&bar, progress);
             Ok(())

@@ -189,7 +189,8 @@ fn shared_folder(inputs: &[Input]) -> &str {
 }
 
 pub(super) fn select(files: &mut Vec<Listed>, settings: &Settings) -> Result<()> {
-    let (found, include) = (files.len(), settings.list("include"));
+    let found = files.len();
+    let include = settings.list("include");
     if !include.is_empty() {
         files.retain(|Listed { file, .. }| {
             include.iter().any(|text| file.location.as_str().contains(text))
@@ -201,7 +202,8 @@ pub(super) fn select(files: &mut Vec<Listed>, settings: &Settings) -> Result<()>
             )));
         }
     }
-    let (included, fraction) = (files.len(), settings.fraction("file_fraction").unwrap_or(1.0));
+    let included = files.len();
+    let fraction = settings.fraction("file_fraction").unwrap_or(1.0);
     // 100 × 0.29 is 28.999… in binary.
     files.truncate((included as f64 * fraction * (1.0 + 4.0 * f64::EPSILON)) as usize);
     match files.is_empty() {

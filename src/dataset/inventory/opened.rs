@@ -102,7 +102,8 @@ impl Opened {
 
     /// Finds each part's blocks, unless `known` has them.
     pub fn inspect(&mut self, known: impl Fn(usize) -> Option<Vec<Block>> + Sync) -> Result<()> {
-        let (context, parts) = (self.for_requests(&self.context), std::mem::take(&mut self.parts));
+        let context = self.for_requests(&self.context);
+        let parts = std::mem::take(&mut self.parts);
         let meter = context.monitor.meter("open", "files", Some(parts.len() as u64));
         let inspected =
             context.map(&Vec::from_iter(parts.iter().enumerate()), |&(index, part)| {

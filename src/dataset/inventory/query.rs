@@ -142,8 +142,8 @@ impl Query {
             partition_keys.iter().filter(|key| stored.fields().find(key.name()).is_none());
         let visible: Vec<FieldRef> =
             stored.fields().iter().map(own).chain(new_keys.cloned()).collect();
-        let (with_row_id, makes_row_id) =
-            (self.with_row_id == Some(true), visible.iter().all(|field| field.name() != ROW_ID));
+        let with_row_id = self.with_row_id == Some(true);
+        let makes_row_id = visible.iter().all(|field| field.name() != ROW_ID);
         if with_row_id && !makes_row_id {
             return Err(Error::argument(format!(
                 "option with_row_id: the data has a column {ROW_ID} already"

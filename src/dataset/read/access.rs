@@ -85,7 +85,8 @@ impl Dataset {
 
     /// Whether any row can be read where it lies, in memory or in a mapped file, without decoding.
     pub(crate) fn is_row_addressable(&self, context: &Context) -> Result<bool> {
-        let (opened, bound) = (&self.opened, self.bound()?);
+        let opened = &self.opened;
+        let bound = self.bound()?;
         let is_named = bound.projection.iter().flatten().all(|expr| expr.as_field().is_some());
         if bound.filter.is_some()
             || self.has_steps()
@@ -111,7 +112,8 @@ impl Dataset {
 
     /// With `in_place`, files are mapped and batches are not cut.
     pub(crate) fn block_reader(&self, in_place: bool, context: &Context) -> Result<BlockReader> {
-        let (plain, context) = (self.without_transforms(), &self.opened.for_reading(context));
+        let plain = self.without_transforms();
+        let context = &self.opened.for_reading(context);
         let batch_bytes = if in_place { usize::MAX / 4 } else { BATCH_BYTES };
         let reading = Reading {
             blocks: 0..self.opened.blocks.len(),

@@ -136,8 +136,10 @@ impl Pass {
 
     /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
     pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
-        let (pass, opened, mut reading, mut next_row) =
-            (self.clone(), self.dataset.opened.clone(), None::<(Chunks, Arc<Sieve>)>, Some(0));
+        let pass = self.clone();
+        let opened = self.dataset.opened.clone();
+        let mut reading = None::<(Chunks, Arc<Sieve>)>;
+        let mut next_row = Some(0);
         if self.passes_over(block) {
             return Box::new(std::iter::empty());
         }
@@ -149,7 +151,8 @@ impl Pass {
             return Box::new(opened.is_first_of_part(block).then_some((item, 0)).into_iter());
         }
         Box::new(std::iter::from_fn(move || {
-            let (row, stored) = (next_row.take()?, &opened.blocks[block]);
+            let row = next_row.take()?;
+            let stored = &opened.blocks[block];
             let part = &opened.parts[stored.part];
             let mut next = || {
                 if reading.is_none() {

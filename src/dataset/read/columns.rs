@@ -26,7 +26,7 @@ pub(crate) struct Columns {
     /// What the first transform gets, if transforms are to run.
     pub(super) before_transforms: Option<SchemaRef>,
     /// One for each step, unless only the source is read.
-    pub(crate) steps: Vec<StepWork>,
+    pub(in crate::dataset) steps: Vec<StepWork>,
     /// The last step whose selection picks the rows.
     pub(super) selecting: Option<usize>,
     pub(super) steps_need_row_ids: bool,
@@ -47,7 +47,7 @@ pub(crate) struct Columns {
 }
 
 #[derive(Clone)]
-pub(crate) struct StepWork {
+pub(in crate::dataset) struct StepWork {
     pub stage: Arc<Stage>,
     pub demand: Demand,
     /// The input's columns that are wanted after it.

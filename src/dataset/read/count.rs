@@ -26,7 +26,8 @@ impl Dataset {
             if self.known_passed(end).is_none() {
                 self.count_passed(end..all.min(end + end.max(context.threads)), context)?;
             }
-            (left, end) = (left.saturating_sub(self.known_passed(end).unwrap_or(0)), end + 1);
+            left = left.saturating_sub(self.known_passed(end).unwrap_or(0));
+            end = end + 1;
         }
         Ok(end)
     }
@@ -48,8 +49,8 @@ impl Dataset {
     ) -> Result<(Vec<u64>, Faults)> {
         let mut faults = Faults::default();
         // Without a limit, nothing before them matters.
-        let (start, end) =
-            (blocks.start, blocks.end.min(self.end_of_limit(context)?).max(blocks.start));
+        let start = blocks.start;
+        let end = blocks.end.min(self.end_of_limit(context)?).max(blocks.start);
         self.count_and_check(start..end, context)?
             .into_iter()
             .for_each(|own| faults.add(own, &context.monitor));
@@ -121,10 +122,13 @@ impl Dataset {
             Some(uncounted.iter().map(|&block| all[block].bytes).sum()),
         );
         let faults = self.opened.for_blocks(context).map(uncounted, |&block| {
-            let (mut read, mut passed, mut faults) = (0, 0, Faults::default());
+            let mut read = 0;
+            let mut passed = 0;
+            let mut faults = Faults::default();
             for rows in pass.rows_of(block, None) {
                 let rows = rows?;
-                (read, passed) = (read + rows.read, passed + rows.batch.num_rows() as u64);
+                read = read + rows.read;
+                passed = passed + rows.batch.num_rows() as u64;
                 faults.add(rows.faults(), &Default::default());
                 meter.advance(rows.stored);
             }
@@ -207,7 +211,8 @@ impl Dataset {
         column: &str,
         context: &Context,
     ) -> Result<Option<u64>> {
-        let (opened, query) = (&self.opened, &self.opened.query);
+        let opened = &self.opened;
+        let query = &self.opened.query;
         let is_as_stored = !self.is_reshaped()
             && query.limit.is_none()
             && opened.partition_keys.find(column).is_none();
@@ -240,7 +245,8 @@ pub(super) struct Numbering {
 
 impl Numbering {
     fn first_id(&mut self, block: usize) -> u64 {
-        let (blocks, parts) = (&self.opened.blocks, &self.opened.parts);
+        let blocks = &self.opened.blocks;
+        let parts = &self.opened.parts;
         for done in &blocks[std::mem::replace(&mut self.block, block)..block] {
             let read = std::mem::take(&mut self.read);
             self.first_id += done.rows.get_or_init(|| read);

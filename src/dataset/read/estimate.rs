@@ -42,7 +42,8 @@ impl Dataset {
             Some(sample.iter().map(|&(block, _)| rows[block]).sum()),
         );
         let shares = self.opened.for_blocks(context).map(&sample, |&(block, weight)| {
-            let (mut seen, mut bytes) = (0, 0);
+            let mut seen = 0;
+            let mut bytes = 0;
             for next in pass.rows_of(blocks.start + block, None) {
                 let mut next = next?;
                 next.truncate((rows[block] - seen) as usize);
@@ -69,8 +70,10 @@ fn draw(rows: &[u64], stored: &[f64]) -> BTreeMap<usize, f64> {
     if filled().count() <= DRAWS {
         return filled().map(|block| (block, 1.0)).collect();
     }
-    let (all_rows, all_stored) = (rows.iter().sum::<u64>() as f64, stored.iter().sum::<f64>());
-    let (mut sample, mut reached) = (BTreeMap::new(), 0.5);
+    let all_rows = rows.iter().sum::<u64>() as f64;
+    let all_stored = stored.iter().sum::<f64>();
+    let mut sample = BTreeMap::new();
+    let mut reached = 0.5;
     for block in filled() {
         let expected =
             (rows[block] as f64 / all_rows + stored[block] / all_stored) / 2.0 * DRAWS as f64;

@@ -54,7 +54,8 @@ impl Dataset {
         let lanes = lanes(pass.clone(), blocks, if limit.is_some() { 0 } else { budget as u64 });
         if limit.is_none() && !numbers_late {
             return Ordered::start(context, budget, lanes, move || {
-                let (pass, mut worker) = (pass.clone(), new_worker());
+                let pass = pass.clone();
+                let mut worker = new_worker();
                 move |item| worker(pass.finish(pass.decode(item)?)?)
             });
         }
@@ -81,7 +82,8 @@ impl Dataset {
             budget,
             std::iter::once(Box::new(limited) as Lane<Result<Rows>>),
             move || {
-                let (pass, mut worker) = (pass.clone(), new_worker());
+                let pass = pass.clone();
+                let mut worker = new_worker();
                 move |rows: Result<Rows>| worker(pass.finish(rows?)?)
             },
         )
@@ -104,14 +106,12 @@ impl Dataset {
         };
         row_ids.sort_unstable();
         let context = &self.opened.for_blocks(&self.opened.for_reading(context));
-        let (firsts, pass) = (
-            self.first_row_ids(blocks.end, context)?,
-            Pass::new(self, reading, true, context.pipeline_bytes(), context)?,
-        );
+        let firsts = self.first_row_ids(blocks.end, context)?;
+        let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
         let for_lanes = pass.clone();
         let lanes = blocks.filter_map(move |block| {
-            let (first, rows) =
-                (firsts[block], for_lanes.dataset.opened.blocks[block].rows.get().copied());
+            let first = firsts[block];
+            let rows = for_lanes.dataset.opened.blocks[block].rows.get().copied();
             let later =
                 row_ids[row_ids.partition_point(|id| *id < first)..].iter().map(|id| id - first);
             let own: Vec<u64> =
@@ -120,7 +120,8 @@ impl Dataset {
                 .then(|| for_lanes.lane(block, Some(for_lanes.visit(block, Some(own)))))
         });
         Ordered::start(context, context.pipeline_bytes(), lanes, move || {
-            let (pass, mut worker) = (pass.clone(), new_worker());
+            let pass = pass.clone();
+            let mut worker = new_worker();
             move |item| worker(pass.finish(pass.decode(item)?)?)
         })
     }

@@ -26,7 +26,8 @@ impl Dataset {
         let ids = self.row_ids();
         let positions = row_ids.iter().map(|&id| ids.position(id).ok_or_else(|| missing(id)));
         let row_ids = &positions.collect::<Result<Vec<_>>>()?;
-        let (context, blocks) = (&self.opened.for_reading(context), 0..self.opened.blocks.len());
+        let context = &self.opened.for_reading(context);
+        let blocks = 0..self.opened.blocks.len();
         let reading = Reading {
             blocks: blocks.clone(),
             columns: self.all_columns()?,
@@ -53,7 +54,8 @@ impl Dataset {
                 let mut rows = rows.clone();
                 rows.sort_unstable();
                 rows.dedup();
-                let (last, mut found) = (rows[rows.len() - 1], Vec::new());
+                let last = rows[rows.len() - 1];
+                let mut found = Vec::new();
                 for rows in pass.rows_of(*block, Some(rows)) {
                     let rows = pass.finish(rows?)?;
                     let is_done = rows.start.row + rows.read > last;
@@ -104,7 +106,9 @@ fn gather(
     let places: Vec<(u64, (usize, usize))> =
         places.filter(|(id, _)| Some(*id) <= last_id).collect();
     let sources: Vec<&RecordBatch> = read.iter().map(|rows| &rows.batch).collect();
-    let (mut batches, mut pending, mut bytes) = (Vec::new(), Vec::new(), 0);
+    let mut batches = Vec::new();
+    let mut pending = Vec::new();
+    let mut bytes = 0;
     for (number, &id) in row_ids.iter().enumerate() {
         let (batch, row) = places
             [places.binary_search_by_key(&id, |place| place.0).map_err(|_| missing(ids.id(id)))?]

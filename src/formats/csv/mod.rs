@@ -294,7 +294,8 @@ impl Csv {
         field: &Field,
         errors: &mut [Option<Error>],
     ) -> Result<ArrayRef> {
-        let (to, is_guessed) = (field.data_type(), self.0.config.options.schema.is_none());
+        let to = field.data_type();
+        let is_guessed = self.0.config.options.schema.is_none();
         if to.is_string() {
             return Ok(Arc::new(texts));
         }

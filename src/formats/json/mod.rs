@@ -259,7 +259,8 @@ impl Json {
 
 impl Reader for Json {
     fn blocks(&self) -> Result<Vec<Block>> {
-        let (file, step) = (&self.0.file, self.0.config.block_bytes);
+        let file = &self.0.file;
+        let step = self.0.config.block_bytes;
         let can_split = file.size > step && {
             let head = file.head(HEAD_BYTES)?;
             sequential::is_plain(&head) && self.layout_after(head)? != Layout::Values
@@ -289,7 +290,8 @@ impl Reader for Json {
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let (request, chunk_bytes) = (&visit.request, visit.request.chunk_bytes());
+        let request = &visit.request;
+        let chunk_bytes = visit.request.chunk_bytes();
         let Opened { records, consumed, offset } = self.open(
             visit.file(),
             block.start,
@@ -297,7 +299,8 @@ impl Reader for Json {
             chunk_bytes,
             request.buffers.clone(),
         )?;
-        let (reader, request) = (self.clone(), request.clone());
+        let reader = self.clone();
+        let request = request.clone();
         let decode = move |records| reader.decode(records, offset, &request);
         Ok(lines::chunks(records, consumed, &visit.request, decode))
     }

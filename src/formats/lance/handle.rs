@@ -32,7 +32,9 @@ pub(super) struct Fragment {
 
 impl Handle {
     pub fn open(place: &Value, revision: Option<&str>) -> Result<(Self, Description, SchemaRef)> {
-        let (plugin, mut dataset, mut rows) = (Plugin::load()?, 0, FFI_ArrowArrayStream::empty());
+        let plugin = Plugin::load()?;
+        let mut dataset = 0;
+        let mut rows = FFI_ArrowArrayStream::empty();
         let request = json!({ "open": { "place": place, "revision": revision } });
         // SAFETY: opening takes no dataset.
         let description = unsafe { plugin.call(&request, &mut dataset, &mut rows) }?;

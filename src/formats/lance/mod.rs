@@ -62,7 +62,8 @@ impl Lance {
         let place = plugin::place_of(location, context);
         let (handle, told, schema) = Handle::open(&place, revision).at(location)?;
         let total: u64 = told.fragments.iter().map(|fragment| fragment.bytes).sum();
-        let (block_bytes, mut spans) = ((total / 64).clamp(4 << 20, 32 << 20), Vec::new());
+        let block_bytes = (total / 64).clamp(4 << 20, 32 << 20);
+        let mut spans = Vec::new();
         for (fragment, own) in told.fragments.iter().enumerate() {
             let rows: u64 = own.ids.iter().map(|(_, len)| len).sum();
             let step =
@@ -161,7 +162,8 @@ impl Lance {
         if asked.len() == columns.len() {
             return None;
         }
-        let (mut passed, mut first) = (Vec::new(), 0);
+        let mut passed = Vec::new();
+        let mut first = 0;
         // A failure comes again in the plain reading, which reports it.
         for batch in self.batches(span, None, &asked, visit.request.batch_bytes).ok()? {
             let numbers = first..first + batch.as_ref().ok()?.num_rows() as u64;

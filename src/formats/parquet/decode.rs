@@ -86,7 +86,8 @@ pub(super) fn batches(
     });
     let group = group.expecting(leaves, selection.as_ref())?;
 
-    let (mut vectors, mut others) = (Vec::new(), Vec::new());
+    let mut vectors = Vec::new();
+    let mut others = Vec::new();
     for &leaf in leaves {
         match Vectors::new(&group, leaf, mask)? {
             Some(column) => vectors.push(column),

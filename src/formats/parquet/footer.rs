@@ -80,7 +80,9 @@ impl Cache {
 
 impl Footer {
     fn read(file: &File) -> Result<Self> {
-        let (open, size, buffers) = (file.open()?, file.size, Buffers::new(0));
+        let open = file.open()?;
+        let size = file.size;
+        let buffers = Buffers::new(0);
         let tail = open.read(size.saturating_sub(FIRST_READ - 1)..size, &buffers)?;
         let len = match tail.last_chunk::<8>() {
             Some([a, b, c, d, b'P', b'A', b'R', b'1']) => {

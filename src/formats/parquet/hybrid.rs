@@ -68,8 +68,8 @@ pub(super) fn runs(
             (header / 2, width.div_ceil(8))
         };
         // The last group may be cut short.
-        let (own, (data, rest)) =
-            (own.min(count), bytes[len..].split_at(stored.min(bytes.len() - len)));
+        let own = own.min(count);
+        let (data, rest) = bytes[len..].split_at(stored.min(bytes.len() - len));
         if data.len() < if is_packed { (own * width).div_ceil(8) } else { stored } {
             return Err(damaged());
         }
@@ -80,7 +80,8 @@ pub(super) fn runs(
                 count: own,
             },
         })?;
-        (bytes, count) = (rest, count - own);
+        bytes = rest;
+        count = count - own;
     }
     Ok(())
 }
@@ -102,7 +103,8 @@ pub(super) fn decode(bytes: &[u8], width: usize, count: usize) -> Result<Vec<u32
 /// The value at `index` of a packed run.
 #[inline(always)]
 pub(super) fn unpack(bytes: &[u8], width: usize, index: usize) -> u32 {
-    let (rest, shift) = (&bytes[index * width / 8..], index * width % 8);
+    let rest = &bytes[index * width / 8..];
+    let shift = index * width % 8;
     let word = rest.first_chunk().map_or_else(
         || rest.iter().rev().fold(0, |all, byte| all << 8 | u64::from(*byte)),
         |word| u64::from_le_bytes(*word),

@@ -125,7 +125,8 @@ impl Reader for Parquet {
             request.buffers.clone(),
             self.config.clone(),
         )?;
-        let (wanted, rows) = (Leaves::of_request(&footer, request), group.rows());
+        let wanted = Leaves::of_request(&footer, request);
+        let rows = group.rows();
         let stored_per_row = block.bytes as f64 / rows as f64;
         let (mask, is_sieved) = match strategy(&footer, group.metadata(), &wanted, sieve) {
             Strategy::Nothing => {

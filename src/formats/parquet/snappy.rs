@@ -12,7 +12,8 @@ const LONGEST: usize = 64;
 /// For each tag: the length, and what the tag adds to the offset. A literal gets an offset that
 /// passes the check for overlap. Long literals and four-byte offsets get a length that fails it.
 static ELEMENTS: [(u32, u32); 256] = {
-    let (mut all, mut tag) = ([(u32::MAX, 0); 256], 0);
+    let mut all = [(u32::MAX, 0); 256];
+    let mut tag = 0;
     while tag < 256 {
         match tag & 3 {
             0 if tag < 240 => all[tag as usize] = (tag / 4 + 1, LONGEST as u32),
@@ -174,24 +175,26 @@ fn usual_elements(
     out: &mut [u8],
     (mut read, mut written): (usize, usize),
 ) -> (usize, usize) {
-    let (last_read, last_written) =
-        (elements.len().saturating_sub(LONGEST + 2), out.len().saturating_sub(LONGEST));
-    let (input, output, mut tag) =
-        (elements.as_ptr(), out.as_mut_ptr(), usize::from(*elements.get(read).unwrap_or(&0)));
+    let last_read = elements.len().saturating_sub(LONGEST + 2);
+    let last_written = out.len().saturating_sub(LONGEST);
+    let input = elements.as_ptr();
+    let output = out.as_mut_ptr();
+    let mut tag = usize::from(*elements.get(read).unwrap_or(&0));
     while read < last_read && written < last_written {
         // SAFETY: the loop's condition leaves LONGEST + 2 bytes after the tag, and LONGEST of room.
         // A copy's source starts within what is written, so LONGEST bytes from there are in `out` too.
         unsafe {
-            let ((len, base), kind) = (ELEMENTS[tag & 0xFF], tag & 3);
+            let (len, base) = ELEMENTS[tag & 0xFF];
+            let kind = tag & 3;
             let after = u32::from(input.add(read + 1).cast::<u16>().read_unaligned());
-            let (len, offset) = (len as usize, (base + (after & ((1 << (8 * kind)) - 1))) as usize);
+            let len = len as usize;
+            let offset = (base + (after & ((1 << (8 * kind)) - 1))) as usize;
             if offset > written || (offset < len && (offset != 1 || len > LONGEST)) {
                 break;
             }
-            let (source, target) = (
-                select_unpredictable(kind == 0, input.add(read + 1), output.add(written - offset)),
-                output.add(written),
-            );
+            let source =
+                select_unpredictable(kind == 0, input.add(read + 1), output.add(written - offset));
+            let target = output.add(written);
             if offset == 1 {
                 target.write_bytes(*source, LONGEST);
             } else {
@@ -204,15 +207,16 @@ fn usual_elements(
                 }
             }
             // Both candidates for the next tag are loaded before the kind is looked at.
-            let (after_literal, after_copy) = (read + 2 + (tag >> 2), read + 1 + kind);
+            let after_literal = read + 2 + (tag >> 2);
+            let after_copy = read + 1 + kind;
             tag = select_unpredictable(
                 kind == 0,
                 input.add(after_literal).read_volatile(),
                 input.add(after_copy).read_volatile(),
             )
             .into();
-            (read, written) =
-                (select_unpredictable(kind == 0, after_literal, after_copy), written + len);
+            read = select_unpredictable(kind == 0, after_literal, after_copy);
+            written = written + len;
         }
     }
     (read, written)
@@ -229,9 +233,10 @@ mod tests {
         for _ in 0..3000 {
             let mut text = vec![b'x'];
             for _ in 0..random.below(100) {
-                let (longest, reach) = (random.pick(&[4, 20, 300]), random.pick(&[1, 3, 70, 5000]));
-                let (offset, is_literal) =
-                    (1 + random.below(reach.min(text.len() as u64)) as usize, random.below(2) == 0);
+                let longest = random.pick(&[4, 20, 300]);
+                let reach = random.pick(&[1, 3, 70, 5000]);
+                let offset = 1 + random.below(reach.min(text.len() as u64)) as usize;
+                let is_literal = random.below(2) == 0;
                 (0..random.below(longest)).for_each(|_| {
                     text.push(if is_literal {
                         random.below(256) as u8

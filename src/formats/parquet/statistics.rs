@@ -91,8 +91,8 @@ pub(super) fn of_group(
 ) -> Option<Bounds> {
     let (_, column) = leaf(footer, path)?;
     let group = [group];
-    let (nulls, nans) =
-        (column.row_group_null_counts(group).ok()?, column.row_group_nan_counts(group).ok()?);
+    let nulls = column.row_group_null_counts(group).ok()?;
+    let nans = column.row_group_nan_counts(group).ok()?;
     bounds(
         column.row_group_mins(group).ok()?,
         column.row_group_maxes(group).ok()?,
@@ -128,10 +128,8 @@ pub(super) fn by_pages(group: &RowGroup, sieve: &Sieve) -> Result<Option<Boolean
             .map_err(from_parquet)?;
         let index = index.build();
         let own = || {
-            let (nulls, nans) = (
-                column.data_page_null_counts(&index, [&0]).ok()?,
-                column.data_page_nan_counts(&index, [&0]).ok()?,
-            );
+            let nulls = column.data_page_null_counts(&index, [&0]).ok()?;
+            let nans = column.data_page_nan_counts(&index, [&0]).ok()?;
             bounds(
                 column.data_page_mins(&index, [&0]).ok()?,
                 column.data_page_maxes(&index, [&0]).ok()?,

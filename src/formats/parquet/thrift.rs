@@ -30,7 +30,8 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
     let mut walk = Walk { footer, children: Some(Vec::new()), ..Walk::default() };
     walk.value(STRUCT, 0);
     // For each open group, the children that are still to come.
-    let (mut open, mut deepest) = (Vec::<usize>::new(), 0);
+    let mut open = Vec::<usize>::new();
+    let mut deepest = 0;
     for children in walk.children.into_iter().flatten() {
         while open.pop_if(|left| *left == 0).is_some() {}
         open.last_mut().into_iter().for_each(|left| *left -= 1);
@@ -175,7 +176,8 @@ impl Walk<'_> {
     }
 
     fn fields(&mut self, depth: usize) -> Option<()> {
-        let (mut number, mut cut_from) = (0i64, None);
+        let mut number = 0i64;
+        let mut cut_from = None;
         self.children
             .iter_mut()
             .filter(|_| self.path == TO_CHILDREN[..1])

@@ -43,7 +43,8 @@ impl Vectors {
         leaf: usize,
         mask: Option<&BooleanBuffer>,
     ) -> Result<Option<Self>> {
-        let (chunk, descriptor) = (group.metadata().column(leaf), group.metadata().schema_descr());
+        let chunk = group.metadata().column(leaf);
+        let descriptor = group.metadata().schema_descr();
         let field = &group.footer.schema.fields()[descriptor.get_column_root_idx(leaf)];
         let DataType::FixedSizeList(item, len @ 1..) = field.data_type() else { return Ok(None) };
         let width = match (chunk.column_type(), item.data_type()) {
@@ -162,8 +163,9 @@ impl Vectors {
             self.dictionary = aligned.freeze();
             return Ok(());
         }
-        let (count, encoding, (levels, bytes)) =
-            (page.num_values() as usize, page.encoding(), hybrid::split_page(&page, &self.column)?);
+        let count = page.num_values() as usize;
+        let encoding = page.encoding();
+        let (levels, bytes) = hybrid::split_page(&page, &self.column)?;
         self.check_all_present(&levels, count)?;
         self.values = match (encoding, self.width) {
             (Encoding::PLAIN, _) => bytes
@@ -205,7 +207,8 @@ impl Vectors {
     fn look_up<T: Pod>(&self, page: &[u8], count: usize) -> Result<Bytes> {
         let (&width, indices) = page.split_first().ok_or_else(damaged)?;
         let dictionary: &[T] = bytemuck::try_cast_slice(&self.dictionary).map_err(|_| damaged())?;
-        let (mut buffer, width) = (self.buffers.take(count * size_of::<T>())?, usize::from(width));
+        let mut buffer = self.buffers.take(count * size_of::<T>())?;
+        let width = usize::from(width);
         let mut unfilled: &mut [T] = bytemuck::cast_slice_mut(&mut buffer);
         let entry = |index: u32| dictionary.get(index as usize).copied().ok_or_else(damaged);
         hybrid::runs(indices, width, count, |run| {

@@ -15,7 +15,8 @@ pub(super) fn sections(
     context: &Context,
 ) -> Result<Vec<Section>> {
     let compared = tally.text_column.as_deref();
-    let (examples, ids) = (tally.examples(), dataset.row_ids());
+    let examples = tally.examples();
+    let ids = dataset.row_ids();
     let rows = Vec::from_iter(
         examples.iter().flat_map(|own| [own.row, own.nearest]).map(|row| ids.id(row)),
     );

@@ -144,10 +144,11 @@ fn tokens<T: From<i32>>(isa: Isa, rows: &[TokenRow], out: &mut [T]) {
         || {
             for (number, out) in out.chunks_exact_mut(out.len() / rows.len()).enumerate() {
                 // Each row lies somewhere else, so the next is fetched while this one is written.
-                let (row, next) = (&rows[number], &rows[(number + 1) % rows.len()].ids[..]);
+                let row = &rows[number];
+                let next = &rows[(number + 1) % rows.len()].ids[..];
                 for (piece, out) in out.chunks_mut(PIECE).enumerate() {
-                    let (start, len) =
-                        (piece * PIECE * usize::from(row.width), PIECE * usize::from(row.width));
+                    let start = piece * PIECE * usize::from(row.width);
+                    let len = PIECE * usize::from(row.width);
                     prefetch(next.get(start..start + len).unwrap_or_default());
                     widen(&row.ids[start..], row.width, out);
                 }
@@ -159,7 +160,8 @@ fn tokens<T: From<i32>>(isa: Isa, rows: &[TokenRow], out: &mut [T]) {
 /// Each id's distance from the start of its document, or of its row if that is nearer.
 fn positions<T: From<i32>>(rows: &[TokenRow], out: &mut [T]) {
     for (out, row) in out.chunks_exact_mut(out.len() / rows.len()).zip(rows) {
-        let (starts, len) = (std::iter::once(&0).chain(&row.starts), out.len() as u32);
+        let starts = std::iter::once(&0).chain(&row.starts);
+        let len = out.len() as u32;
         for (&start, &end) in starts.zip(row.starts.iter().chain([&len])) {
             out[start as usize..end as usize]
                 .iter_mut()

@@ -55,10 +55,8 @@ impl Cache {
         block: usize,
         write: impl FnOnce(&mut fs::File) -> Result<()>,
     ) -> Result<fs::File> {
-        let (path, place) = (
-            self.folder.join(format!("{PREFIX}{:032x}-{block}", self.key)),
-            format!("the cache {}", self.folder.display()),
-        );
+        let path = self.folder.join(format!("{PREFIX}{:032x}-{block}", self.key));
+        let place = format!("the cache {}", self.folder.display());
         if let Ok(file) = fs::File::open(&path) {
             return Ok(file);
         }

@@ -55,7 +55,8 @@ pub(super) fn start(
     buffers: &Buffers,
     context: &Context,
 ) -> Result<Ordered<Vec<Result<Step>>>> {
-    let (sources, buffers) = (epoch.sources.clone(), buffers.clone());
+    let sources = epoch.sources.clone();
+    let buffers = buffers.clone();
     let in_blocks = sources.iter().filter(|source| source.kind == Kind::Blocks).count();
     let new_decoders = || {
         // Remote streams mostly wait.
@@ -104,7 +105,8 @@ pub(super) fn start(
         ahead as usize,
         std::iter::once(Box::new(groups) as runtime::Lane<_>),
         move || {
-            let (sources, buffers) = (sources.clone(), buffers.clone());
+            let sources = sources.clone();
+            let buffers = buffers.clone();
             move |group: Vec<Result<Planned>>| {
                 Ok(group.into_iter().map(|step| gather(step?, &sources, &buffers)).collect())
             }
@@ -147,7 +149,8 @@ impl Planner {
             .layouts
             .entry((pick.source, pick.epoch))
             .or_insert_with(|| (source.layout(pick.epoch), HashMap::default()));
-        let (number, row) = (pick.position % source.lanes(), pick.position / source.lanes());
+        let number = pick.position % source.lanes();
+        let row = pick.position / source.lanes();
         let lane = match lanes.entry(number) {
             Entry::Occupied(lane) => lane.into_mut(),
             Entry::Vacant(place) => {

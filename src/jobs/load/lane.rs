@@ -99,8 +99,10 @@ impl Lane {
         mut streams: Vec<Stream>,
         decoders: &Decoders,
     ) -> Receiver<Result<Loaded>> {
-        let (source, plan, cancel, (sender, receiver)) =
-            (self.source.clone(), self.plan.clone(), decoders.cancel.clone(), channel());
+        let source = self.source.clone();
+        let plan = self.plan.clone();
+        let cancel = decoders.cancel.clone();
+        let (sender, receiver) = channel();
         let rows = plan.rows_of(window);
         let budget = Budget {
             memory: decoders.memory,
@@ -111,8 +113,8 @@ impl Lane {
         streams.resize_with(plan.streams.len(), Stream::default);
         decoders.pool.rayon().spawn(move || {
             let read = |(number, stream): (usize, &mut Stream)| {
-                let (_watch, wanted) =
-                    (cancel.watch(), plan.offset(number, window)..plan.offset(number, window + 1));
+                let _watch = cancel.watch();
+                let wanted = plan.offset(number, window)..plan.offset(number, window + 1);
                 stream.read(&source, &plan.streams[number], wanted, &budget)
             };
             let loaded = catch(ErrorKind::Internal, || {
@@ -152,17 +154,14 @@ struct Budget {
 
 impl Budget {
     fn spend(&self, rows: usize, bytes: usize) -> Result<()> {
-        let (rows, bytes) = (
-            self.rows_read.fetch_add(rows, Ordering::Relaxed) + rows,
-            self.bytes_read.fetch_add(bytes, Ordering::Relaxed) + bytes,
-        );
+        let rows = self.rows_read.fetch_add(rows, Ordering::Relaxed) + rows;
+        let bytes = self.bytes_read.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if bytes.saturating_mul(self.windows) <= self.memory {
             return Cancel::check_watched();
         }
-        let (needed, lanes) = (
-            bytes as f64 / rows as f64 * (self.rows * self.windows) as f64 / f64::from(1 << 20),
-            self.windows / 2,
-        );
+        let needed =
+            bytes as f64 / rows as f64 * (self.rows * self.windows) as f64 / f64::from(1 << 20);
+        let lanes = self.windows / 2;
         Err(Error::argument(format!(
             "this rank's {lanes} lanes need about {}MiB for windows of {} rows (raise memory, or start with a lower window or lanes)",
             needed.ceil(),

@@ -164,9 +164,11 @@ impl Loader {
                 "a sampler makes the order itself, and goes without shuffle, samples, weights and shard_by=fragment",
             ));
         }
-        (order.kinds, self.sampler, self.sampled) =
-            (vec![Kind::Sampler], Some(Box::new(sampler) as Sampler), None);
-        (self.feed, self.sources) = (None, Vec::new());
+        order.kinds = vec![Kind::Sampler];
+        self.sampler = Some(Box::new(sampler) as Sampler);
+        self.sampled = None;
+        self.feed = None;
+        self.sources = Vec::new();
         Ok(())
     }
 
@@ -190,8 +192,8 @@ impl Loader {
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         if self.feed.is_none() {
             let schedule = self.schedule()?;
-            let (step_len, row_ids) =
-                (schedule.step_len(), self.sampled.as_ref().map(|(_, ids)| ids.clone()));
+            let step_len = schedule.step_len();
+            let row_ids = self.sampled.as_ref().map(|(_, ids)| ids.clone());
             let epoch = feed::Epoch {
                 sources: self.sources.clone(),
                 schedule,
@@ -211,12 +213,14 @@ impl Loader {
         // After an error the place stays, and the next call tries again from there.
         match feed.next().inspect_err(|_| self.feed = None)? {
             Some((rows, after)) => {
-                (self.cursor, self.rows, self.batches) =
-                    (after, self.rows + rows.len() as u64, self.batches + 1);
+                self.cursor = after;
+                self.rows = self.rows + rows.len() as u64;
+                self.batches = self.batches + 1;
                 Ok(Some(Batch { rows, form: self.form.clone(), step }))
             }
             None => {
-                (self.cursor, self.feed) = (self.after_epoch()?, None);
+                self.cursor = self.after_epoch()?;
+                self.feed = None;
                 Ok(None)
             }
         }
@@ -245,7 +249,8 @@ impl Loader {
         let saved = State::from_bytes(state.as_bytes())?;
         (self.order, self.cursor) =
             saved.resumed_by(self.state_at(self.cursor.clone()), &self.settings)?;
-        (self.feed, self.sources) = (None, Vec::new());
+        self.feed = None;
+        self.sources = Vec::new();
         Ok(())
     }
 
@@ -295,13 +300,15 @@ impl Loader {
 
     /// A mixture's datasets also move on by a last step in which this rank has no rows.
     fn after_epoch(&mut self) -> Result<Cursor> {
-        let (schedule, mut cursor) = (self.schedule()?, self.cursor.clone());
+        let schedule = self.schedule()?;
+        let mut cursor = self.cursor.clone();
         while schedule.advance(&mut cursor).is_some() {}
         Ok(next_epoch(&cursor))
     }
 
     fn schedule(&mut self) -> Result<Schedule> {
-        let (order, epoch) = (&self.order, self.cursor.epoch);
+        let order = &self.order;
+        let epoch = self.cursor.epoch;
         if self.sources.is_empty() {
             self.sources = self
                 .data

@@ -73,7 +73,8 @@ impl Picked {
             .iter()
             .filter_map(|piece| if let Piece::Table(batch) = &**piece { Some(batch) } else { None })
             .collect();
-        let (places, start) = (&self.places, self.places[0].1);
+        let places = &self.places;
+        let start = self.places[0].1;
         let Some(first) = tables.first() else {
             let row = |&(piece, row): &(usize, usize)| {
                 if let Piece::Tokens(rows) = &*self.pieces[piece] {
@@ -93,10 +94,8 @@ impl Picked {
             gather_vectors(&arrays, places, buffers)?
                 .map_or_else(|| Ok(arrow_select::interleave::interleave(&arrays, places)?), Ok)
         };
-        let (columns, rows) = (
-            (0..first.num_columns()).map(column).collect::<Result<_>>()?,
-            RecordBatchOptions::new().with_row_count(Some(places.len())),
-        );
+        let columns = (0..first.num_columns()).map(column).collect::<Result<_>>()?;
+        let rows = RecordBatchOptions::new().with_row_count(Some(places.len()));
         Ok(Piece::Table(RecordBatch::try_new_with_options(first.schema(), columns, &rows)?))
     }
 }

@@ -37,8 +37,8 @@ impl Schedule {
 
     /// This rank's share of a step of `count` grouped positions, and how many rows it must have.
     fn share(&self, count: u64) -> (Range<u64>, u64) {
-        let ((rank, ranks), Sharing { batch_size, shard_by, tail, .. }) =
-            (self.ranks(), self.sharing);
+        let (rank, ranks) = self.ranks();
+        let Sharing { batch_size, shard_by, tail, .. } = self.sharing;
         let start = |rank: u64| match shard_by {
             _ if tail == Tail::Drop && count < self.step_len() => 0,
             // The first lanes have a row more, and so do the first ranks.
@@ -91,10 +91,13 @@ impl Schedule {
     }
 
     fn by_lane(&self, step: Range<u64>, own: Range<u64>, epoch: u64) -> Vec<Pick> {
-        let (lanes, count) = (self.lanes, step.end - step.start);
+        let lanes = self.lanes;
+        let count = step.end - step.start;
         // The step has the first `busy` lanes from its start on; sorted, those after the wrap come first.
-        let (first, busy) = (step.start % lanes, count.min(lanes));
-        let (mut skip, mut picks) = (own.start, Vec::with_capacity((own.end - own.start) as usize));
+        let first = step.start % lanes;
+        let busy = count.min(lanes);
+        let mut skip = own.start;
+        let mut picks = Vec::with_capacity((own.end - own.start) as usize);
         for lane in (0..(first + busy).saturating_sub(lanes)).chain(first..lanes.min(first + busy))
         {
             let start = step.start + (lane + lanes - first) % lanes;

@@ -53,8 +53,8 @@ pub(super) struct LanePlan {
 
 impl Source {
     pub fn new(data: Arc<dyn Data>, number: usize, order: &Order, sharing: Sharing) -> Self {
-        let (kind, all_ends) =
-            (order.kinds[number], Ends::of(data.units().iter().map(|unit| unit.rows)));
+        let kind = order.kinds[number];
+        let all_ends = Ends::of(data.units().iter().map(|unit| unit.rows));
         let seed = hash(order.seed, number as u64);
         let sampled =
             order.samples.filter(|rows| order.weights.is_none() && *rows < all_ends.total());
@@ -87,8 +87,8 @@ impl Source {
         } else {
             (UNSHUFFLED_WINDOW_BYTES / row_bytes.max(1)).clamp(1, order.window)
         };
-        let (ends, seed) =
-            (Ends::of(units.iter().map(|unit| unit.1)), order.shuffle.then_some(seed));
+        let ends = Ends::of(units.iter().map(|unit| unit.1));
+        let seed = order.shuffle.then_some(seed);
         Self { data, kind, units, ends, all_ends, sample, seed, lanes: order.lanes, window }
     }
 
@@ -120,7 +120,8 @@ impl Source {
     }
 
     pub fn layout(&self, epoch: u64) -> Layout {
-        let (seed, count) = (self.seed.map(|seed| hash(seed, epoch)), self.units.len());
+        let seed = self.seed.map(|seed| hash(seed, epoch));
+        let count = self.units.len();
         let order = seed.map_or_else(
             || (0..count).collect(),
             |seed| crate::runtime::random::shuffled(count, seed),
@@ -135,9 +136,10 @@ impl Source {
     pub fn lane(&self, layout: &Layout, lane: u64) -> LanePlan {
         let start_of =
             |lane: u64| lane * (self.len() / self.lanes) + lane.min(self.len() % self.lanes);
-        let (run, count) =
-            (start_of(lane)..start_of(lane + 1), if layout.seed.is_some() { STREAMS } else { 1 });
-        let (mut streams, mut at) = (vec![Vec::new(); count as usize], run.start);
+        let run = start_of(lane)..start_of(lane + 1);
+        let count = if layout.seed.is_some() { STREAMS } else { 1 };
+        let mut streams = vec![Vec::new(); count as usize];
+        let mut at = run.start;
         while at < run.end {
             let (place, row) = layout.ends.locate(at);
             let len = layout.ends.start(place + 1).min(run.end) - at;
@@ -178,7 +180,8 @@ impl LanePlan {
     }
 
     pub fn window_of(&self, row: u64) -> u64 {
-        let (mut low, mut high) = (0, self.windows - 1);
+        let mut low = 0;
+        let mut high = self.windows - 1;
         while low < high {
             let middle = low.midpoint(high);
             (low, high) =

@@ -71,7 +71,8 @@ fn refused(what: String) -> Error {
 impl State {
     /// The order and the place to go on with, given the state in which a new loader would start.
     pub fn resumed_by(mut self, fresh: Self, settings: &Settings) -> Result<(Order, Cursor)> {
-        let (saved, ours) = (&self.order, &fresh.order);
+        let saved = &self.order;
+        let ours = &fresh.order;
         if self.data.len() != fresh.data.len() || saved.weights.is_some() != ours.weights.is_some()
         {
             return Err(refused(format!(

@@ -39,7 +39,8 @@ type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 impl Table {
     pub fn new(dataset: &Dataset, cache: Option<Cache>, context: &Context) -> Result<Self> {
         dataset.keep_for_rereading(context)?;
-        let (schema, blocks) = (dataset.schema()?, dataset.blocks_of(None, context)?);
+        let schema = dataset.schema()?;
+        let blocks = dataset.blocks_of(None, context)?;
         let (rows, faults) = dataset.rows_in(blocks, context)?;
         let unit = |(block, &rows): (usize, &u64)| {
             let facts = dataset.block_facts(block);
@@ -55,7 +56,8 @@ impl Table {
                 rows[block]
             )));
         }
-        let (ends, mut facts) = (Ends::of(rows.into_iter()), dataset.portable_facts()?);
+        let ends = Ends::of(rows.into_iter());
+        let mut facts = dataset.portable_facts()?;
         facts["rows"] = ends.total().into();
         Ok(Self {
             reader: dataset.block_reader(is_addressable, context)?,
@@ -129,11 +131,13 @@ pub(super) fn too_few() -> Error {
 
 /// Keeps the sorted `rows` of the batches, and reads no further than the last.
 fn select(mut batches: Batches, rows: Vec<u64>) -> Batches {
-    let (mut done, mut seen) = (0, 0);
+    let mut done = 0;
+    let mut seen = 0;
     let next = move || {
         let batch = batches.next().filter(|_| done < rows.len());
         batch.map(|batch| {
-            let (batch, first) = (batch?, seen);
+            let batch = batch?;
+            let first = seen;
             seen += batch.num_rows() as u64;
             let own = &rows[done..][..rows[done..].partition_point(|row| *row < seen)];
             done += own.len();

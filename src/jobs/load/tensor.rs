@@ -50,7 +50,8 @@ impl Tensor {
         let refused = |problem: String| {
             Error::argument(format!("{problem}, and so is no tensor (read it as Arrow)"))
         };
-        let (mut values, mut shape) = (column, vec![column.len() as i64]);
+        let mut values = column;
+        let mut shape = vec![column.len() as i64];
         loop {
             if values.logical_null_count() > 0 {
                 return Err(refused("it has nulls".into()));

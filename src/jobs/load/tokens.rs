@@ -95,9 +95,11 @@ impl Tokens {
             ));
         }
 
-        let (per_unit, mut left, mut remainder_tokens) =
-            ((UNIT_TOKENS / stride).max(1), dataset.limit().unwrap_or(u64::MAX), 0);
-        let (mut units, mut shard_rows) = (Vec::new(), Vec::with_capacity(set.shards.len()));
+        let per_unit = (UNIT_TOKENS / stride).max(1);
+        let mut left = dataset.limit().unwrap_or(u64::MAX);
+        let mut remainder_tokens = 0;
+        let mut units = Vec::new();
+        let mut shard_rows = Vec::with_capacity(set.shards.len());
         for (file, shard) in set.shards.iter().enumerate() {
             let all = shard.tokens.checked_sub(seq_len).map_or(0, |spare| spare / stride + 1);
             remainder_tokens +=
@@ -140,7 +142,8 @@ impl Tokens {
     }
 
     fn open(&self, shard: usize) -> Result<Arc<Open>> {
-        let (place, entry) = (&self.open[shard % self.open.len()], &self.set.shards[shard]);
+        let place = &self.open[shard % self.open.len()];
+        let entry = &self.set.shards[shard];
         if let Some(open) = lock(place).as_ref().filter(|open| open.shard == shard) {
             return Ok(open.clone());
         }
@@ -165,8 +168,8 @@ impl Tokens {
     }
 
     fn row(&self, open: &Open, ids: Bytes, unit: usize, row: u64) -> TokenRow {
-        let (width, tokens) =
-            (self.set.shards[open.shard].width, self.tokens_of(unit, row..row + 1));
+        let width = self.set.shards[open.shard].width;
+        let tokens = self.tokens_of(unit, row..row + 1);
         let wide = |from: u32| {
             let mut wide = vec![0; (self.seq_len - u64::from(from)) as usize];
             widen::<i32>(&ids[from as usize * width as usize..], width, &mut wide);
@@ -239,14 +242,15 @@ impl Data for Tokens {
     }
 
     fn read(&self, unit: usize, rows: Vec<u64>) -> Result<Pieces> {
-        let (open, buffers) = (self.open(self.units[unit].file)?, Buffers::new(0));
+        let open = self.open(self.units[unit].file)?;
+        let buffers = Buffers::new(0);
         let covered = if self.cache.is_some() {
             0..self.units[unit].rows
         } else {
             rows[0]..rows[rows.len() - 1] + 1
         };
-        let (tokens, width) =
-            (self.tokens_of(unit, covered.clone()), u64::from(self.set.shards[open.shard].width));
+        let tokens = self.tokens_of(unit, covered.clone());
+        let width = u64::from(self.set.shards[open.shard].width);
         let all = match &self.cache {
             None => self.ids(&open, tokens, &buffers)?,
             Some(cache) => {

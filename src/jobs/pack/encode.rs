@@ -55,8 +55,8 @@ impl Encoding {
     }
 
     pub fn worker<T: Id>(self: &Arc<Self>) -> impl FnMut(Rows) -> Result<Encoded> + use<T> {
-        let (shared, mut encoder) =
-            (self.clone(), T::encoder(self.recipe.clone(), self.cache_bytes));
+        let shared = self.clone();
+        let mut encoder = T::encoder(self.recipe.clone(), self.cache_bytes);
         let mut ids = vec![Vec::new(); self.cursors.len()];
         move |rows| shared.encode(&rows, &mut *encoder, &mut ids)
     }
@@ -87,7 +87,8 @@ impl Encoding {
         let texts = Texts::new(rows.batch.column(0))?;
         for row in 0..rows.batch.num_rows() {
             let split = usize::from(splits.len() > 1 && self.holdout.takes(rows.row_id(row)));
-            let (Documents { ends, tally, .. }, ids) = (&mut splits[split], &mut ids[split]);
+            let Documents { ends, tally, .. } = &mut splits[split];
+            let ids = &mut ids[split];
             let start = ids.len();
             match texts.get(row) {
                 _ if rows.position(row) < self.cursors[split] => {}

@@ -119,7 +119,8 @@ impl Output {
 impl Drop for Output {
     /// A job that failed before its first shard leaves nothing in the way of the next.
     fn drop(&mut self) {
-        let (folder, own) = (self.journal.folder.parent(), self.journal.folder.name());
+        let folder = self.journal.folder.parent();
+        let own = self.journal.folder.name();
         let has_shards = || -> Result<bool> {
             let Some((prefix, task)) = Names::of_journal(own) else { return Ok(true) };
             let is_ours = |name: &String| Names::is_shard_of(name, prefix, task);
@@ -161,7 +162,8 @@ fn check_shards<'a>(
 ///
 /// Of a run with another number of tasks, task `i` of `n` answers for every `n`-th part.
 fn own_files(job: &Job, started: Option<&Style>) -> Result<Vec<String>> {
-    let (listed, train) = (job.folder.names()?, &job.names);
+    let listed = job.folder.names()?;
+    let train = &job.names;
     let val = Names { split: Split::Val, ..train.clone() };
     let is_our_part = |part: Option<u32>| Task::answers_for(train.task, part);
     let packs = listed.iter().filter_map(|name| {

@@ -56,8 +56,10 @@ impl<'a, T: Id> Packer<'a, T> {
     ) -> Self {
         let Progress { checkpoint: Checkpoint { mark, placed, window_tokens }, shards, skipped } =
             progress;
-        let (taken, tally, recorded_skips, marks) =
-            (mark.tokens, mark.tally.clone(), skipped.len(), VecDeque::from([mark]));
+        let taken = mark.tokens;
+        let tally = mark.tally.clone();
+        let recorded_skips = skipped.len();
+        let marks = VecDeque::from([mark]);
         let sink = Sink {
             style,
             split,
@@ -154,7 +156,8 @@ impl Sink<'_> {
         mut starts_document: bool,
         cancel: &Cancel,
     ) -> Result<()> {
-        let (keeps_whole, capacity) = (self.style.layout.has_boundaries(), self.style.shard_tokens);
+        let keeps_whole = self.style.layout.has_boundaries();
+        let capacity = self.style.shard_tokens;
         if keeps_whole && self.writer.tokens() + ids.len() as u64 > capacity {
             self.close()?;
         }
@@ -165,7 +168,9 @@ impl Sink<'_> {
                 ids.len().min((capacity - self.writer.tokens()) as usize)
             };
             self.writer.write(bytemuck::cast_slice(&ids[..room]), starts_document.into(), false)?;
-            (ids, starts_document, self.placed) = (&ids[room..], false, self.placed + room as u64);
+            ids = &ids[room..];
+            starts_document = false;
+            self.placed = self.placed + room as u64;
             if self.writer.tokens() >= capacity {
                 cancel.check()?;
                 self.close()?;
@@ -191,7 +196,8 @@ impl Sink<'_> {
             }
             cancel.check()
         })?;
-        (self.window_tokens, self.discard) = (0, 0);
+        self.window_tokens = 0;
+        self.discard = 0;
         Ok(())
     }
 

@@ -28,7 +28,8 @@ fn pack_once(
     let context = settings.context()?;
     let _watch = context.watch();
     let folder = dataset.output(settings.required("output")?, &context)?;
-    let (names, page) = (options::names(&settings)?, Page::claim(dataset, &settings, &context)?);
+    let names = options::names(&settings)?;
+    let page = Page::claim(dataset, &settings, &context)?;
     if settings.flag("resume") {
         dataset.need_parts("resume")?;
     }
@@ -63,7 +64,8 @@ fn pack_once(
 
 fn sections(report: &Report, manifest: &Manifest) -> Vec<Section> {
     const MOST_BARS: usize = 100;
-    let (shards, room) = (&manifest.shards, manifest.options.shard_tokens as f64);
+    let shards = &manifest.shards;
+    let room = manifest.options.shard_tokens as f64;
     let step = shards.len().div_ceil(MOST_BARS).max(1);
     let fill = (0..).step_by(step).zip(shards.chunks(step)).map(|(first, own)| {
         let tokens: u64 = own.iter().map(|shard| shard.tokens - shard.padding_tokens).sum();
@@ -97,7 +99,8 @@ impl Job<'_> {
         output: &Output,
         progress: Vec<Progress>,
     ) -> Result<Vec<Manifest>> {
-        let (style, context) = (&self.style, &self.context);
+        let style = &self.style;
+        let context = &self.context;
         let cursors: Vec<_> =
             progress.iter().map(|progress| progress.checkpoint.mark.cursor).collect();
         let first_block = cursors
@@ -155,8 +158,8 @@ impl Job<'_> {
 
     pub(super) fn manifest(&self, names: &Names, finished: packer::Finished) -> Result<Manifest> {
         let packer::Finished { shards, tally, skipped, dropped_tokens } = finished;
-        let (is_val, is_whole) =
-            (names.split == Split::Val, names.task.is_none_or(|task| task.count == 1));
+        let is_val = names.split == Split::Val;
+        let is_whole = names.task.is_none_or(|task| task.count == 1);
         if shards.is_empty() && is_whole {
             let chunk = self.style.shard_tokens;
             match self.style.layout {

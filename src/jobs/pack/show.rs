@@ -140,12 +140,11 @@ impl Picker {
         let style = pack.style();
         for part in &pack.parts {
             self.is_open = false;
-            let (mut is_skipped, mut len) = (false, 0);
+            let mut is_skipped = false;
+            let mut len = 0;
             for shard in &part.shards {
-                let (reader, tokens) = (
-                    ShardReader::open(&pack.folder, style, shard)?,
-                    shard.tokens - shard.padding_tokens,
-                );
+                let reader = ShardReader::open(&pack.folder, style, shard)?;
+                let tokens = shard.tokens - shard.padding_tokens;
                 for start in (0..tokens).step_by(SCAN_TOKENS as usize) {
                     context.monitor.cancel.check()?;
                     for id in reader.ids(start..tokens.min(start + SCAN_TOKENS))? {
@@ -153,7 +152,8 @@ impl Picker {
                             if self.is_full() {
                                 return Ok(());
                             }
-                            (is_skipped, len) = (self.to_skip > 0, 0);
+                            is_skipped = self.to_skip > 0;
+                            len = 0;
                             self.to_skip = self.to_skip.saturating_sub(1);
                             self.picked.extend((!is_skipped).then(Default::default));
                         }

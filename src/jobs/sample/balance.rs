@@ -12,11 +12,14 @@ impl Passes<'_> {
     pub fn balanced(&mut self) -> Result<()> {
         let context = &self.job.context;
         self.job.dataset.keep_for_rereading(context)?;
-        let (mut drawn, mut rows, mut total) = (Sorter::new(context), 0, 0);
+        let mut drawn = Sorter::new(context);
+        let mut rows = 0;
+        let mut total = 0;
         self.run(0..0, |_, record, _, progress| {
             drawn.progress = progress;
             drawn.push(record.key, record.size, bytemuck::bytes_of(&[rows, record.group]))?;
-            (rows, total) = (rows + 1, total + record.size);
+            rows = rows + 1;
+            total = total + record.size;
             Ok(true)
         })?;
         self.set_limits(Some(total));
@@ -24,7 +27,8 @@ impl Passes<'_> {
         self.groups = Some(groups);
 
         let mut places = place(levelled, self.largest_limit(), context)?.sorted()?;
-        let (mut kept, mut number) = (Sorter::new(context), 0);
+        let mut kept = Sorter::new(context);
+        let mut number = 0;
         self.run(0..BUCKETS, |_, record, row, progress| {
             if places.next_key() == Some(number)
                 && let Some(place) = places.next()?
@@ -42,11 +46,14 @@ impl Passes<'_> {
 
 /// The place of each row within the limit, under the row's number.
 fn place(levelled: Sorter, limit: u64, context: &Context) -> Result<Sorter> {
-    let (mut levelled, mut places) = (levelled.sorted()?, Sorter::new(context));
-    let (mut place, mut room) = (0, limit);
+    let mut levelled = levelled.sorted()?;
+    let mut places = Sorter::new(context);
+    let mut place = 0;
+    let mut room = limit;
     while let Some(row) = levelled.next()?.filter(|row| row.value <= room) {
         places.push(bytemuck::pod_read_unaligned(row.bytes), place, &[])?;
-        (place, room) = (place + 1, room - row.value);
+        place = place + 1;
+        room = room - row.value;
     }
     Ok(places)
 }

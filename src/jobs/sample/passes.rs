@@ -68,7 +68,8 @@ impl<'a> Passes<'a> {
             .then(|| self.measure())
             .transpose()?;
         self.set_limits(total);
-        let (mut seen, mut has_room) = (0, true);
+        let mut seen = 0;
+        let mut has_room = true;
         self.run(0..BUCKETS, |subsets, record, row, _| {
             seen += record.size;
             has_room = offer(subsets, record.size, row.unwrap_or_default())?;
@@ -112,7 +113,8 @@ impl<'a> Passes<'a> {
             .map(|wanted| (guess(wanted.limit) * BUCKETS as f64).ceil() as usize)
             .max()
             .unwrap_or(0);
-        let (mut sorter, mut sizes) = (Sorter::new(&job.context), vec![0; BUCKETS]);
+        let mut sorter = Sorter::new(&job.context);
+        let mut sizes = vec![0; BUCKETS];
         let mut keep = |record: &Record, row: Option<&[u8]>, progress| {
             sorter.progress = progress;
             row.map_or(Ok(()), |row| sorter.push(record.key, record.size, row)).map(|()| true)
@@ -122,7 +124,8 @@ impl<'a> Passes<'a> {
             keep(record, row, progress)
         })?;
         self.set_limits(Some(sizes.iter().sum()));
-        let (largest, mut before) = (self.largest_limit(), 0);
+        let largest = self.largest_limit();
+        let mut before = 0;
         let needed = sizes.iter().take_while(|&size| (before <= largest, before += size).0).count();
         if needed > guessed {
             self.run(guessed..needed, |_, record, row, progress| keep(record, row, progress))?;
@@ -133,8 +136,8 @@ impl<'a> Passes<'a> {
     /// Each row's value is its size.
     pub fn write(&mut self, sorter: Sorter) -> Result<()> {
         self.spilled_bytes += sorter.spilled_bytes();
-        let (meter, mut rows) =
-            (self.job.context.monitor.meter("write", "rows", None), sorter.sorted()?);
+        let meter = self.job.context.monitor.meter("write", "rows", None);
+        let mut rows = sorter.sorted()?;
         while let Some(row) = rows.next()?
             && offer(&mut self.subsets, row.value, row.bytes)?
         {
@@ -152,7 +155,8 @@ impl<'a> Passes<'a> {
         mut visit: impl FnMut(&mut [Subset], &Record, Option<&[u8]>, Option<f64>) -> Result<bool>,
     ) -> Result<()> {
         let Job { dataset, context, .. } = self.job;
-        let (is_measuring, blocks) = (buckets.is_empty(), dataset.blocks_of(None, context)?);
+        let is_measuring = buckets.is_empty();
+        let blocks = dataset.blocks_of(None, context)?;
         let (columns, text_column) = self.job.columns(is_measuring)?;
         let keeps_held_out = !is_measuring
             && !std::mem::replace(&mut self.has_written_held_out, true)
@@ -165,7 +169,8 @@ impl<'a> Passes<'a> {
             keeps_held_out,
             ..self.job.recording()
         });
-        let (total, for_workers) = (dataset.bytes_of(blocks.clone()), recording.clone());
+        let total = dataset.bytes_of(blocks.clone());
+        let for_workers = recording.clone();
         let reading = Reading {
             blocks,
             columns,
@@ -182,8 +187,9 @@ impl<'a> Passes<'a> {
             .iter()
             .map(|skip| (skip.file.clone(), skip.error.clone()))
             .collect();
-        let (earlier_repairs, mut done, mut goes_on) =
-            (std::mem::take(&mut self.faults.repaired_rows), 0, true);
+        let earlier_repairs = std::mem::take(&mut self.faults.repaired_rows);
+        let mut done = 0;
+        let mut goes_on = true;
         for next in dataset.read(reading, context, move || for_workers.worker())? {
             let Records { records, bytes, stored, mut faults } = next?;
             faults.skipped.retain(|skip| !known.contains(&(skip.file.clone(), skip.error.clone())));
@@ -212,8 +218,8 @@ impl<'a> Passes<'a> {
             }
         }
         meter.finish();
-        (self.faults.repaired_rows, self.count) =
-            (self.faults.repaired_rows.max(earlier_repairs), self.count + 1);
+        self.faults.repaired_rows = self.faults.repaired_rows.max(earlier_repairs);
+        self.count = self.count + 1;
         context.monitor.cancel.check()
     }
 }

@@ -50,7 +50,8 @@ impl Coding {
         let Self::Row(converter, schema) = self else {
             return encoder.text(bytes, ends.len() as u64);
         };
-        let (parser, starts) = (converter.parser(), std::iter::once(&0).chain(ends));
+        let parser = converter.parser();
+        let starts = std::iter::once(&0).chain(ends);
         let columns = converter.convert_rows(
             starts.zip(ends).map(|(&start, &end)| parser.parse(&bytes[start..end])),
         )?;
@@ -126,17 +127,16 @@ impl Recording {
         let mut records = Vec::with_capacity(rows.batch.num_rows());
         let mut kept = Vec::new();
         for (row, group) in group_hashes(&rows.batch, self.has_groups)?.into_iter().enumerate() {
-            let (key, is_held_out) = (
-                self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row))),
-                self.holdout.takes(rows.row_id(row)),
-            );
+            let key = self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row)));
+            let is_held_out = self.holdout.takes(rows.row_id(row));
             kept.extend(
                 if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
                     .then_some(row),
             );
             records.push(Record { key, size: sizes[row], group, is_held_out, span: None });
         }
-        let (mut bytes, mut ends) = (lock(&self.spare).pop().unwrap_or_default(), Vec::new());
+        let mut bytes = lock(&self.spare).pop().unwrap_or_default();
+        let mut ends = Vec::new();
         let mut add = |pieces: &[&[u8]]| {
             pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
             ends.push(bytes.len());

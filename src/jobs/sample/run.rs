@@ -38,7 +38,8 @@ fn sample_once(
 ) -> Result<Report> {
     let settings = Settings::new(&OPTIONS, options)?;
     let job = Job::new(dataset, tokenizer, &settings)?;
-    let (context, _watch) = (&job.context, job.context.watch());
+    let context = &job.context;
+    let _watch = job.context.watch();
     let folder = dataset.output(settings.required("output")?, context)?;
     let names: Vec<&str> = job
         .wanted
@@ -118,12 +119,11 @@ impl<'a> Job<'a> {
         tokenizer: Option<&Tokenizer>,
         settings: &Settings,
     ) -> Result<Self> {
-        let (wanted, context) = (options::subsets(settings)?, settings.context()?);
+        let wanted = options::subsets(settings)?;
+        let context = settings.context()?;
         let _watch = context.watch();
-        let (style, holdout) = (
-            Style::new(settings, "", Format::JsonLines)?,
-            Holdout { seed: context.seed, share: settings.holdout()? },
-        );
+        let style = Style::new(settings, "", Format::JsonLines)?;
+        let holdout = Holdout { seed: context.seed, share: settings.holdout()? };
         let measure = Measure::new(tokenizer, settings, &context)?;
         let find_text = || {
             dataset.text_column(
@@ -144,7 +144,8 @@ impl<'a> Job<'a> {
             format if format.is_text() => (Coding::Line, dataset.schema()?),
             _ => (Coding::by_row(dataset.schema()?)?, dataset.schema()?),
         };
-        let (encoder, coding) = (Encoder::new(style, &schema)?, Arc::new(coding));
+        let encoder = Encoder::new(style, &schema)?;
+        let coding = Arc::new(coding);
         Ok(Self {
             dataset,
             wanted,

@@ -52,7 +52,8 @@ fn describe(dataset: &Dataset, options: &Options) -> Result<Report> {
     if let Some(output) = &output {
         dataset.check_plan(output, &context)?;
     }
-    let (schema, blocks) = (dataset.schema()?, dataset.blocks_of(settings.task(), &context)?);
+    let schema = dataset.schema()?;
+    let blocks = dataset.blocks_of(settings.task(), &context)?;
     dataset.keep_for_rereading(&context)?;
     dataset.measure_steps(&context)?;
     let (rows, faults) = dataset.rows_in(blocks.clone(), &context)?;

@@ -54,9 +54,10 @@ fn run<T>(
     let settings = &Settings::new(&ASSIGN, options)?;
     let context = &settings.context()?;
     let _watch = context.watch();
-    let (model, backend) =
-        (Model::required(model, settings, context)?, device::open(settings, context)?);
-    let (dataset, is_stored) = (dataset.clone(), settings.flag("from_residuals"));
+    let model = Model::required(model, settings, context)?;
+    let backend = device::open(settings, context)?;
+    let dataset = dataset.clone();
+    let is_stored = settings.flag("from_residuals");
     let (revision, dataset) = match is_stored {
         true => (
             stored::revision(&dataset, &model.centroids_checksum(), context)?,
@@ -114,9 +115,11 @@ fn run<T>(
     let sample = settings.positive("samples")?.map(drawn).transpose()?;
     let read = |blocks: Range<usize>, _| {
         let meter = context.monitor.meter("assign", "bytes", dataset.bytes_of(blocks.clone()));
-        let (job, invalid) = (job.clone(), Arc::new(AtomicU64::new(0)));
-        let (schema, counted, code_path) =
-            (job.outputs.schema.clone(), invalid.clone(), backend.name());
+        let job = job.clone();
+        let invalid = Arc::new(AtomicU64::new(0));
+        let schema = job.outputs.schema.clone();
+        let counted = invalid.clone();
+        let code_path = backend.name();
         let work = move |mut rows: Rows, chosen: Vec<usize>| {
             rows.batch = job.apply(&rows, &chosen)?;
             invalid.fetch_add((chosen.len() - rows.batch.num_rows()) as u64, Ordering::Relaxed);

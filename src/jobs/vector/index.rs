@@ -28,17 +28,16 @@ pub fn index(codes: &Dataset, model: Option<&Model>, options: &Options) -> Resul
     let settings = Settings::new(&INDEX, options)?;
     let context = &settings.context()?;
     let _watch = context.watch();
-    let (model, output) = (
-        Model::required(model, &settings, context)?,
-        codes.output(settings.required("output")?, context)?,
-    );
+    let model = Model::required(model, &settings, context)?;
+    let output = codes.output(settings.required("output")?, context)?;
     if model.subvectors() == 0 {
         return Err(Error::argument("the model has no codebook (cluster with subvectors)"));
     }
     let mut file = NewFile::alone(&output, context)?;
     stored::revision(codes, &model.checksum(), context)?;
     codes.keep_for_rereading(context)?;
-    let (schema, code_size) = (codes.schema()?, model.subvectors());
+    let schema = codes.schema()?;
+    let code_size = model.subvectors();
     let code = DataType::new_fixed_size_list(DataType::UInt8, code_size as i32, true);
     let field =
         |(names, data_type)| Ok(Field::new(find_either(&schema, names)?.name(), data_type, true));
@@ -77,8 +76,8 @@ fn each_batch(
     context: &Context,
     mut visit: impl FnMut(RecordBatch) -> Result<()>,
 ) -> Result<()> {
-    let (blocks, columns) =
-        (codes.blocks_of(None, context)?, codes.columns(Arc::new(Schema::new(fields.to_vec())))?);
+    let blocks = codes.blocks_of(None, context)?;
+    let columns = codes.columns(Arc::new(Schema::new(fields.to_vec())))?;
     let meter = context.monitor.meter(stage, "bytes", codes.bytes_of(blocks.clone()));
     for rows in codes.read(
         Reading { blocks, columns, batch_bytes: 1 << 20, row_ids: false },
@@ -165,7 +164,8 @@ impl<'a> Lists<'a> {
     fn flush(&mut self) -> Result<()> {
         let (Some(file), code_size) = (&self.spill, self.code_size as u64) else { return Ok(()) };
         for list in self.lists.iter_mut().filter(|list| !list.ids.is_empty()) {
-            let (codes, ids) = (std::mem::take(&mut list.codes), std::mem::take(&mut list.ids));
+            let codes = std::mem::take(&mut list.codes);
+            let ids = std::mem::take(&mut list.ids);
             file.write_all_at(&codes, list.start + list.spilled * code_size)
                 .and_then(|()| {
                     file.write_all_at(
@@ -190,7 +190,8 @@ impl<'a> Lists<'a> {
                 out.write(&list.codes).and_then(|()| out.write(bytemuck::cast_slice(&list.ids)))
             });
         };
-        let (len, mut buffer) = (file.metadata()?.len(), Buffers::new(0).take(COPY_BYTES)?);
+        let len = file.metadata()?.len();
+        let mut buffer = Buffers::new(0).take(COPY_BYTES)?;
         for start in (0..len).step_by(COPY_BYTES) {
             self.context.monitor.cancel.check()?;
             buffer.truncate((len - start) as usize);

@@ -48,8 +48,9 @@ impl Outputs {
         revision: String,
         settings: &Settings,
     ) -> Result<Self> {
-        let (naming, dim, subvectors) =
-            (settings.choice("naming"), model.dimension(), model.subvectors());
+        let naming = settings.choice("naming");
+        let dim = model.dimension();
+        let subvectors = model.subvectors();
         // Lance wants just its own columns, and a stored residual does not tell a product.
         let has_distance = naming == 0 && !settings.flag("from_residuals");
         let mut fields = vec![

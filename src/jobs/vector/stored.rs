@@ -21,7 +21,8 @@ pub(super) fn find_either(schema: &Schema, [ours, lances]: [&str; 2]) -> Result<
 
 /// The revision of the dataset that all parts were made from. Their model's checksum must start with `checksum`.
 pub(super) fn revision(dataset: &Dataset, checksum: &str, context: &Context) -> Result<String> {
-    let (parts, mut first) = (dataset.part_schemas(context)?, None);
+    let parts = dataset.part_schemas(context)?;
+    let mut first = None;
     for (name, schema) in &parts {
         let (Some(model), Some(revision)) =
             (schema.metadata().get(MODEL_KEY), schema.metadata().get(DATASET_KEY))
@@ -57,10 +58,8 @@ pub(super) fn with_whole_residuals(dataset: &Dataset) -> Result<Dataset> {
     if parts.is_empty() || schema.column_with_name(RESIDUAL).is_some() {
         return Ok(dataset.clone());
     }
-    let (item, dim) = (
-        Arc::new(Field::new_list_field(DataType::Float32, true)),
-        parts.iter().map(|part| part.1 as i32).sum(),
-    );
+    let item = Arc::new(Field::new_list_field(DataType::Float32, true));
+    let dim = parts.iter().map(|part| part.1 as i32).sum();
     let whole = Arc::new(Field::new(RESIDUAL, DataType::FixedSizeList(item.clone(), dim), false));
     let joined = Arc::new(Schema::new([&schema.fields()[..], &[whole]].concat()));
     let schema = joined.clone();

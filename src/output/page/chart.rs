@@ -22,7 +22,9 @@ pub(super) fn draw(shape: Shape, names: [&str; 2], points: &[(String, f64)]) -> 
     let values =
         points.iter().map(|(_, value)| *value).chain((shape == Shape::Bars).then_some(0.0));
     let ticks = ticks(values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
-    let (low, high, bottom) = (ticks[0], ticks[ticks.len() - 1], TOP + HEIGHT);
+    let low = ticks[0];
+    let high = ticks[ticks.len() - 1];
+    let bottom = TOP + HEIGHT;
     let y_of = |value: f64| bottom - HEIGHT * (value - low) / (high - low);
     let step = WIDTH / points.len() as f64;
     let longest = points.iter().map(|(label, _)| label.chars().count() + 2).max().unwrap_or(1);
@@ -38,9 +40,11 @@ pub(super) fn draw(shape: Shape, names: [&str; 2], points: &[(String, f64)]) -> 
     }
     let mut path = String::new();
     for (place, (label, value)) in points.iter().enumerate() {
-        let (x, y, label) = (LEFT + step * (place as f64 + 0.5), y_of(*value), escaped(label));
-        let (tip, width) =
-            (format!("<title>{label}: {}</title>", number(*value)), (step * 0.85).min(90.0));
+        let x = LEFT + step * (place as f64 + 0.5);
+        let y = y_of(*value);
+        let label = escaped(label);
+        let tip = format!("<title>{label}: {}</title>", number(*value));
+        let width = (step * 0.85).min(90.0);
         svg += &match shape {
             Shape::Bars => format!(
                 r#"<rect x="{:.1}" y="{y:.1}" width="{width:.1}" height="{:.1}">{tip}</rect>"#,
@@ -69,6 +73,7 @@ fn ticks(low: f64, high: f64) -> Vec<f64> {
     let unit = 10f64.powf((span / 5.0).log10().floor());
     let step =
         [1.0, 2.0, 5.0].into_iter().find(|own| own * unit >= span / 5.0).unwrap_or(10.0) * unit;
-    let (first, last) = ((low / step).floor() as i64, (high / step).ceil() as i64);
+    let first = (low / step).floor() as i64;
+    let last = (high / step).ceil() as i64;
     (first..=last.max(first + 1)).map(|tick| tick as f64 * step).collect()
 }

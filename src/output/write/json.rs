@@ -14,7 +14,8 @@ pub(super) fn lines(
     out: &mut Vec<u8>,
     mut ended: impl FnMut(usize),
 ) -> Result<()> {
-    let (options, mut columns) = (json_text::options(isa), Vec::new());
+    let options = json_text::options(isa);
+    let mut columns = Vec::new();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         let mut key = Vec::from_iter((!columns.is_empty()).then_some(b','));
         escape::quote(isa, field.name(), &mut key);

@@ -11,7 +11,8 @@ pub(super) fn escape(text: &[u8], out: &mut Vec<u8>) {
             // SAFETY: every aarch64 CPU has NEON. The loads cover their arrays exactly, and `len`
             // is at most 48 here, so sixteen bytes fit in `room`.
             unsafe {
-                let (bytes, backslash) = (vld1_u8(eight.as_ptr()), vdup_n_u8(b'\\'));
+                let bytes = vld1_u8(eight.as_ptr());
+                let backslash = vdup_n_u8(b'\\');
                 let escaped = vorr_u8(
                     vclt_u8(bytes, vdup_n_u8(0x20)),
                     vorr_u8(vceq_u8(bytes, vdup_n_u8(b'"')), vceq_u8(bytes, backslash)),

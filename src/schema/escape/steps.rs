@@ -8,14 +8,17 @@ pub(super) const LETTERS: [u8; 32] =
 
 /// For each mask of eight bytes: where each output byte comes from. Place 8 holds the backslash.
 pub(super) static SPREADS: [[u8; 16]; 256] = {
-    let (mut all, mut mask) = ([[0; 16]; 256], 0);
+    let mut all = [[0; 16]; 256];
+    let mut mask = 0;
     while mask < 256 {
-        let (mut byte, mut len) = (0, 0);
+        let mut byte = 0;
+        let mut len = 0;
         while byte < 8 {
             all[mask][len] = 8;
             len += mask >> byte & 1;
             all[mask][len] = byte as u8;
-            (byte, len) = (byte + 1, len + 1);
+            byte = byte + 1;
+            len = len + 1;
         }
         mask += 1;
     }

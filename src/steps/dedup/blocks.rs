@@ -55,7 +55,8 @@ pub(super) struct Blocks {
 
 impl Blocks {
     pub fn new(sorted: Sorted, dim: usize, context: &Context) -> Self {
-        let (buffers, context) = (Buffers::new(context.pipeline_bytes()), context.clone());
+        let buffers = Buffers::new(context.pipeline_bytes());
+        let context = context.clone();
         Self {
             sorted,
             dim,
@@ -70,12 +71,17 @@ impl Blocks {
 
     fn cut(&mut self, cluster: u64) -> Result<(Work, usize)> {
         if std::mem::replace(&mut self.cluster, cluster) != cluster {
-            (self.earlier, self.held_bytes, self.spill) = (Vec::new(), 0, None);
+            self.earlier = Vec::new();
+            self.held_bytes = 0;
+            self.spill = None;
         }
-        let (width, mut rows, mut copies) = (self.dim * size_of::<f32>(), Vec::new(), Vec::new());
+        let width = self.dim * size_of::<f32>();
+        let mut rows = Vec::new();
+        let mut copies = Vec::new();
         let most_rows = (BLOCK_BYTES.min(self.context.memory / 32) / width).clamp(64, 1 << 13);
         let room = Vectors::filled(most_rows, self.dim, &self.buffers, |out| {
-            let (out, mut last_key) = (bytemuck::cast_slice_mut::<_, u8>(out), None);
+            let out = bytemuck::cast_slice_mut::<_, u8>(out);
+            let mut last_key = None;
             while rows.len() < most_rows
                 && copies.len() < MOST_COPIES
                 && self.sorted.next_key().is_some_and(|key| key >> 32 == cluster)
@@ -114,8 +120,8 @@ impl Blocks {
 
     fn spill(&mut self, block: &Block) -> Result<Kept> {
         let new = || self.context.temporary_file().map(|file| (Arc::new(file), 0));
-        let ((mut file, start), values) =
-            (self.spill.take().map_or_else(new, Ok)?, block.vectors.values());
+        let (mut file, start) = self.spill.take().map_or_else(new, Ok)?;
+        let values = block.vectors.values();
         let parts: [&[u8]; 2] = [bytemuck::cast_slice(&block.rows), values.inner()];
         let written = parts.iter().try_for_each(|part| file.write_all(part));
         written.map_err(|error| self.context.temp_dir_error(&error))?;

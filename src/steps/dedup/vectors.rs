@@ -30,7 +30,8 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     pub fn find(&self, matches: &mut Matches) -> Result<Report> {
-        let (context, isa) = (self.context, Isa::choose()?);
+        let context = self.context;
+        let isa = Isa::choose()?;
         let model = self.model.clone().map_or_else(|| self.train(), Ok)?;
         let sorter = self.sort(&model, isa, matches)?;
         let report = Report::new("dedup")
@@ -45,7 +46,8 @@ impl Search<'_> {
             Some(matches.tally.rows - matches.tally.invalid_rows),
         );
         let blocks = Blocks::new(sorter.sorted()?, self.column.dim, context);
-        let (lane, budget) = (Box::new(blocks) as Lane<Result<Work>>, context.pipeline_bytes() / 2);
+        let lane = Box::new(blocks) as Lane<Result<Work>>;
+        let budget = context.pipeline_bytes() / 2;
         let new_worker = move || {
             let buffers = Buffers::new(budget);
             move |work: Result<Work>| work?.compare(isa, &buffers)
@@ -72,14 +74,16 @@ impl Search<'_> {
 
     /// Each valid row's position and unit vector.
     fn sort(&self, model: &Model, isa: Isa, matches: &mut Matches) -> Result<Sorter> {
-        let (dataset, context, column) = (self.dataset, self.context, self.column.clone());
+        let dataset = self.dataset;
+        let context = self.context;
+        let column = self.column.clone();
         let coder = Arc::new(self.backend.coder(&Model::of(
             model.metric,
             column.dim,
             model.centroids().to_vec(),
         )?)?);
-        let (is_dot, buffers) =
-            (model.metric == Metric::Dot, Buffers::new(context.pipeline_bytes()));
+        let is_dot = model.metric == Metric::Dot;
+        let buffers = Buffers::new(context.pipeline_bytes());
         let reading = Reading {
             blocks: dataset.blocks_of(None, context)?,
             columns: self
@@ -104,7 +108,8 @@ impl Search<'_> {
             );
             Ok((Vec::from_iter(keys), units, all.len(), rows.stored))
         };
-        let (total, mut done) = (dataset.bytes_of(reading.blocks.clone()), 0);
+        let total = dataset.bytes_of(reading.blocks.clone());
+        let mut done = 0;
         let meter = context.monitor.meter("assign", "bytes", total);
         let mut sorter = self.preference.sorter(context.memory / 3, context);
         for next in dataset.read(reading, context, move || assign.clone())? {

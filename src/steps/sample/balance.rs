@@ -15,8 +15,8 @@ const GROUP_BYTES: usize = 64;
 pub(crate) fn level(drawn: Sorter, context: &Context) -> Result<(Sorter, usize)> {
     let mut drawn = drawn.sorted()?;
     let mut levelled = Sorter::new(context);
-    let (mut sizes, most_groups) =
-        (HashMap::new(), (context.memory / 4 / GROUP_BYTES).max(1 << 16));
+    let mut sizes = HashMap::new();
+    let most_groups = (context.memory / 4 / GROUP_BYTES).max(1 << 16);
     while let Some(row) = drawn.next()? {
         let [number, group]: [u64; 2] = bytemuck::pod_read_unaligned(row.bytes);
         let size = sizes.entry(group).or_insert(0);

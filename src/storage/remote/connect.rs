@@ -110,7 +110,8 @@ impl<'a> Stores<'a> {
         if !known.contains_key(name) {
             known.insert(name.into(), connect()?);
         }
-        let ((root, store), key) = (&known[name], key.trim_end_matches('/'));
+        let (root, store) = &known[name];
+        let key = key.trim_end_matches('/');
         let text = if key.is_empty() { root.clone() } else { format!("{root}/{key}") };
         Ok(Location::remote(text, Object { store: store.clone(), key: key.into() }))
     }

@@ -170,7 +170,8 @@ impl Object {
     ) -> Result<Pending<Bytes>> {
         let version = version.to_owned();
         self.start(|call| async move {
-            let (range, mut filled) = (start..start + buffer.len() as u64, 0);
+            let range = start..start + buffer.len() as u64;
+            let mut filled = 0;
             let fill = |piece: &[u8]| {
                 buffer[filled..][..piece.len()].copy_from_slice(piece);
                 filled += piece.len();
@@ -183,9 +184,8 @@ impl Object {
 
     /// Appends the whole file to a local one. A size of `u64::MAX` is an unknown one.
     pub fn download(&self, size: u64, version: &str, mut file: std::fs::File) -> Result<()> {
-        let (version, write) = (version.to_owned(), move |piece: &[u8]| {
-            Ok(std::io::Write::write_all(&mut file, piece)?)
-        });
+        let version = version.to_owned();
+        let write = move |piece: &[u8]| Ok(std::io::Write::write_all(&mut file, piece)?);
         self.start(|call| async move { call.receive(0..size, &version, write).await })?.wait()
     }
 }

@@ -77,7 +77,8 @@ pub(super) fn byte_level(json: &str) -> Option<ByteLevel> {
     }
     let mut spellings: Vec<&str> = spellings.into_iter().collect::<Option<_>>()?;
 
-    let (mut merges, mut joined) = (Merges::new(model.merges.len()), String::new());
+    let mut merges = Merges::new(model.merges.len());
+    let mut joined = String::new();
     for (rank, Merge(left, right)) in (0..).zip(&model.merges) {
         joined.clear();
         joined.extend([&**left, &**right]);

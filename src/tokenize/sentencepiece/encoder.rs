@@ -47,7 +47,8 @@ enum Algorithm {
 impl SentencePiece {
     pub fn parse(bytes: &[u8], prefix: Prefix) -> Result<Self> {
         let file = ModelFile::parse(bytes)?;
-        let (pieces, unknown) = (vocabulary::matchable(&file)?, Unknown::of(&file)?);
+        let pieces = vocabulary::matchable(&file)?;
+        let unknown = Unknown::of(&file)?;
         let algorithm = match file.model_type {
             1 => Algorithm::Unigram(Arc::new(Unigram::new(&file, &pieces, unknown.clone()))),
             2 => Algorithm::Bpe(Arc::new(Bpe::new(&pieces, unknown.clone())?)),
@@ -127,7 +128,8 @@ impl Model for SentencePiece {
     /// As the reference, except that control pieces are spelled out.
     fn decode(&self, ids: &[u32]) -> Result<String> {
         let spec = &self.file.normalizer;
-        let (mut bytes, mut at_start) = (Vec::new(), true);
+        let mut bytes = Vec::new();
+        let mut at_start = true;
         for piece in ids.iter().map(|&id| &self.file.pieces[id as usize]) {
             let before = bytes.len();
             match (piece.kind, vocabulary::byte_of(piece)) {

@@ -100,7 +100,10 @@ impl Normalizer {
         if !text[0].is_ascii() {
             return 0;
         }
-        let (mut mapped, mut kept, mut taken, mut drops) = ([0; STEP], 0, 0, *drops_space);
+        let mut mapped = [0; STEP];
+        let mut kept = 0;
+        let mut taken = 0;
+        let mut drops = *drops_space;
         for pair in text.windows(2).take(STEP) {
             let byte = self.ascii[pair[0] as usize];
             if (byte | pair[1]) & NOT_SIMPLE != 0 {
@@ -109,7 +112,8 @@ impl Normalizer {
             let is_extra = (byte == b' ') & self.collapses;
             mapped[kept % STEP] = byte;
             kept += usize::from(!(is_extra & drops));
-            (drops, taken) = (is_extra, taken + 1);
+            drops = is_extra;
+            taken = taken + 1;
         }
         out.extend_from_slice(&mapped[..kept]);
         *drops_space = drops;
@@ -128,7 +132,8 @@ impl Normalizer {
 
     #[inline]
     fn append(&self, text: &str, out: &mut Vec<u8>) {
-        let (text, mut done) = (text.as_bytes(), 0);
+        let text = text.as_bytes();
+        let mut done = 0;
         let mark = SPACE_MARK.as_bytes();
         for at in memchr::memchr_iter(mark[0], text)
             .filter(|&at| self.escapes && text[at..].starts_with(mark))

@@ -19,7 +19,8 @@ impl Trie {
         let mut edges = Pairs::new(
             (0..pieces.len()).map(|i| pieces[i].0.len() - shared_with_previous(i)).sum(),
         );
-        let (mut path, mut nodes) = (vec![0], 0);
+        let mut path = vec![0];
+        let mut nodes = 0;
         for (i, &(text, id)) in pieces.iter().enumerate() {
             path.truncate(shared_with_previous(i) + 1);
             for (depth, &byte) in text.iter().enumerate().skip(path.len() - 1) {

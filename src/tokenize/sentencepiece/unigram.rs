@@ -37,8 +37,8 @@ impl Unigram {
     pub fn new(file: &ModelFile, pieces: &[Matchable], unknown: Unknown) -> Self {
         let normal = file.pieces.iter().filter(|piece| piece.kind == PieceKind::Normal);
         let unknown_score = normal.fold(f32::MAX, |lowest, piece| lowest.min(piece.score)) - 10.0;
-        let (mut scores, mut lengths) =
-            (vec![unknown_score; file.pieces.len()], vec![0; file.pieces.len()]);
+        let mut scores = vec![unknown_score; file.pieces.len()];
+        let mut lengths = vec![0; file.pieces.len()];
         let usable = || pieces.iter().filter(|piece| piece.piece.kind != PieceKind::Unused);
         for &Matchable { id, ref spelling, piece } in usable() {
             lengths[id as usize] = spelling.len() as u16;
@@ -113,7 +113,8 @@ impl Viterbi {
     /// The reference's algorithm, step for step: the plain twin of the cached path.
     fn search<T: Id>(&mut self, word: &[u8], out: &mut Vec<T>, cancel: &Cancel) -> Result<()> {
         self.begin(word);
-        let (mut start, mut frontier) = (0, 0);
+        let mut start = 0;
+        let mut frontier = 0;
         while start < word.len() {
             cancel.check()?;
             let here = self.best[start].0;
@@ -137,7 +138,8 @@ impl Viterbi {
     }
 
     fn finish<T: Id>(&mut self, word: &[u8], out: &mut Vec<T>) {
-        let (first, mut end) = (out.len(), word.len());
+        let first = out.len();
+        let mut end = word.len();
         self.sum = self.best[end].0;
         while end > 0 {
             let id = self.best[end].1;
@@ -157,12 +159,16 @@ impl Viterbi {
 
     /// Leaves in `edges` those on a path that rounding could make the best.
     fn find_contenders(&mut self, word: &[u8]) {
-        let (model, edges, sums) = (&*self.model, &mut self.edges, &mut self.exact_sums);
+        let model = &*self.model;
+        let edges = &mut self.edges;
+        let sums = &mut self.exact_sums;
         edges.clear();
-        let (mut start, mut characters) = (0, 0.0);
+        let mut start = 0;
+        let mut characters = 0.0;
         while start < word.len() {
             model.edges_from(word, start, |end, id| edges.push(Edge { start, end, id }));
-            (start, characters) = (start + char_len(word[start]), characters + 1.0);
+            start = start + char_len(word[start]);
+            characters = characters + 1.0;
         }
         // The best sums from the word's start to each position, and from there to its end.
         sums.clear();

@@ -87,7 +87,9 @@ impl Unknown {
     /// Joins the runs in `ids[start..]`. They cross words, so this comes after the cache.
     pub fn fuse<T: Id>(&self, ids: &mut Vec<T>, start: usize) {
         let Self::Token(unknown) = *self else { return };
-        let (tail, mut kept, mut after_unknown) = (&mut ids[start..], 0, false);
+        let tail = &mut ids[start..];
+        let mut kept = 0;
+        let mut after_unknown = false;
         for i in 0..tail.len() {
             let id = tail[i];
             let is_unknown = id.into() == unknown;

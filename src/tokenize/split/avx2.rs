@@ -14,12 +14,15 @@ pub(super) fn cut(rules: &Rules, text: &[u8], start: usize, cuts: &mut Cuts) -> 
 
 /// For each byte, the places of its set bits.
 static SET_BITS: [[u16; 8]; 256] = {
-    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
     while byte < 256 {
-        let (mut rest, mut count) = (byte as u8, 0);
+        let mut rest = byte as u8;
+        let mut count = 0;
         while rest != 0 {
             table[byte][count] = rest.trailing_zeros() as u16;
-            (rest, count) = (rest & (rest - 1), count + 1);
+            rest = rest & (rest - 1);
+            count = count + 1;
         }
         byte += 1;
     }

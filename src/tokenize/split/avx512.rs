@@ -15,7 +15,8 @@ pub(super) fn cut(rules: &Rules, text: &[u8], start: usize, cuts: &mut Cuts) -> 
 struct Avx512;
 
 const INDICES: [u8; BLOCK] = {
-    let (mut indices, mut i) = ([0; BLOCK], 0);
+    let mut indices = [0; BLOCK];
+    let mut i = 0;
     while i < BLOCK {
         indices[i] = i as u8;
         i += 1;

@@ -69,7 +69,8 @@ pub(super) unsafe fn cut<K: Kernel, R: Rule>(
         // SAFETY: passed on from the caller.
         unsafe { K::positions(starts, (at - start) as u16, room) };
         count += starts.count_ones() as usize;
-        (before, here) = (here, after);
+        before = here;
+        here = after;
     }
     cuts[count] = (end - start) as u16;
     count + usize::from(end == text.len())

@@ -106,7 +106,8 @@ impl Grammar {
 impl Pattern {
     /// The words of UTF-8 text, in order.
     pub fn words(self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let (mut rest, mut segment) = (text, &text[..0]);
+        let mut rest = text;
+        let mut segment = &text[..0];
         std::iter::from_fn(move || {
             if segment.is_empty() {
                 (segment, rest) = rest.split_at(self.segment_len(rest)?);
@@ -191,9 +192,12 @@ impl Text<'_> {
 
     /// `\s+(?!\S)|\s+`, after `\s*[\r\n]+` if `ends_at_newline`.
     fn white(self, ends_at_newline: bool) -> usize {
-        let (mut last, mut end, mut after_newline) = (0, 0, None);
+        let mut last = 0;
+        let mut end = 0;
+        let mut after_newline = None;
         while let Some((class, next)) = self.class_at(end).filter(|next| next.0.is_white()) {
-            (last, end) = (end, next);
+            last = end;
+            end = next;
             if ends_at_newline && class == Class::Newline {
                 after_newline = Some(end);
             }

@@ -39,7 +39,8 @@ impl Rule for Pattern {
         let here = &w.here;
         let solid = |b: &Block| b.text & !(b.white | b.wide_white);
         let after_solid = w.previous(solid);
-        let (after_letter, after_digit) = (w.previous(|b| b.letter), w.previous(|b| b.digit));
+        let after_letter = w.previous(|b| b.letter);
+        let after_digit = w.previous(|b| b.digit);
         let number_edge = here.digit ^ after_digit;
 
         // Whitespace leaves its last character to what follows, unless a splitter took that away.

@@ -1,4 +1,5 @@
 use super::*;
+use crate::runtime::Isa;
 use crate::runtime::random::Random;
 
 const ATOMS: &[&str] = &[
@@ -65,7 +66,9 @@ fn patterns() -> impl Iterator<Item = Pattern> {
 }
 
 fn cut_all<'a>(cutter: &Cutter, text: &'a [u8]) -> Vec<&'a [u8]> {
-    let (mut cuts, mut words, mut word_start) = ([0; _], Vec::new(), 0);
+    let mut cuts = [0; _];
+    let mut words = Vec::new();
+    let mut word_start = 0;
     for start in (0..text.len()).step_by(STRETCH) {
         let count = cutter.cut(text, start, &mut cuts);
         for &cut in &cuts[..count] {

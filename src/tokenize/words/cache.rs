@@ -24,7 +24,8 @@ const SALT: u64 = 0x00E8_FEB8_6659_FD93;
 /// For each length: which bytes of a key are text, and what is added to its second half. All longer words
 /// get one key that is never stored.
 static KEY_SHAPES: [[u64; LONGEST_SHORT + 2]; 3] = {
-    let (mut shapes, mut len) = ([[0; _], [0; _], [16 << 56; _]], 0);
+    let mut shapes = [[0; _], [0; _], [16 << 56; _]];
+    let mut len = 0;
     while len <= LONGEST_SHORT {
         let mask = (1_u128 << (8 * len)) - 1;
         (shapes[0][len], shapes[1][len]) = (mask as u64, (mask >> 64) as u64);
@@ -176,8 +177,10 @@ impl<T: Id> Cache<T> {
         mut accept: impl FnMut(&[T]) -> bool,
     ) -> usize {
         out.reserve(keys.len() * size_of::<[u32; 4]>() / size_of::<T>());
-        let (table, start) = (self.table(), out.as_mut_ptr());
-        let (mut len, mut done) = (out.len(), 0);
+        let table = self.table();
+        let start = out.as_mut_ptr();
+        let mut len = out.len();
+        let mut done = 0;
         for &(key, hash) in keys {
             let line = table.line(hash);
             // Without a branch: which of the two it is cannot be predicted. A wrong choice is only a miss.
@@ -291,8 +294,10 @@ mod tests {
     use crate::runtime::random::Random;
 
     fn answers_like_a_map<T: Id + std::fmt::Debug>() {
-        let (mut cache, mut map) = (Cache::<T>::new(600_000), HashMap::new());
-        let (mut random, mut hits) = (Random::new(3), 0);
+        let mut cache = Cache::<T>::new(600_000);
+        let mut map = HashMap::new();
+        let mut random = Random::new(3);
+        let mut hits = 0;
         for _ in 0..200_000 {
             let longest = random.pick(&[4, 20, 300]);
             let word: Vec<u8> =
@@ -303,7 +308,8 @@ mod tests {
                     .collect();
                 (ids, random.below(4) > 0)
             });
-            let (key, mut out) = (Key::short(&word, 0, word.len()), Vec::new());
+            let key = Key::short(&word, 0, word.len());
+            let mut out = Vec::new();
             if cache.copy_hits(&[(key, key.hash())], &mut out, |_| true) == 1 {
                 assert!(out == *ids && *is_plain);
             }

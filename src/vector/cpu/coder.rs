@@ -72,10 +72,13 @@ impl CpuCoder {
 
 impl Coder for CpuCoder {
     fn code(&self, rows: Vectors, with_residuals: bool) -> Result<Coded> {
-        let (Cpu { isa, buffers, cancel }, model) = (&self.cpu, &self.model);
+        let Cpu { isa, buffers, cancel } = &self.cpu;
+        let model = &self.model;
         let (rows, kept) = admit(*isa, rows, model.metric, buffers)?;
-        let (dim, spaces) = (model.dimension(), model.subvectors());
-        let (mut best, mut codes) = (vec![Best::NONE; rows.len()], vec![0; rows.len() * spaces]);
+        let dim = model.dimension();
+        let spaces = model.subvectors();
+        let mut best = vec![Best::NONE; rows.len()];
+        let mut codes = vec![0; rows.len() * spaces];
         let mut search = Search::new(&self.frame, &self.panels, model.centroids());
         let mut rough = RoughRows::new(RUN.min(rows.len()), dim, buffers)?;
         for (first, best) in (0..).step_by(RUN).zip(best.chunks_mut(RUN)) {

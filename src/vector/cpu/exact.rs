@@ -26,8 +26,9 @@ pub(super) fn sum<T: Copy + Default + Add<Output = T>>(
     add: impl Fn(T, f32, f32) -> T,
 ) -> T {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
-    let (mut even, mut odd, mut rest) =
-        ([T::default(); LANES], [T::default(); LANES], T::default());
+    let mut even = [T::default(); LANES];
+    let mut odd = [T::default(); LANES];
+    let mut rest = T::default();
     // Swapping two sums halves the chain that each step waits for.
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {
@@ -115,7 +116,8 @@ pub(crate) fn admit(
     metric: Metric,
     buffers: &Buffers,
 ) -> Result<(Vectors, Vec<usize>)> {
-    let (mut kept, least) = (Vec::with_capacity(rows.len()), u32::from(metric == Metric::Cosine));
+    let mut kept = Vec::with_capacity(rows.len());
+    let least = u32::from(metric == Metric::Cosine);
     isa.run(
         #[inline(always)]
         || {

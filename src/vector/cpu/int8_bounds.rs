@@ -54,7 +54,8 @@ impl Frame {
 
     /// For rows that lie close together, of which any few tell the centre.
     pub fn near(isa: Isa, rows: &Vectors) -> Self {
-        let (mut centre, count) = (vec![0.0; rows.dim], rows.len().min(32));
+        let mut centre = vec![0.0; rows.dim];
+        let count = rows.len().min(32);
         for row in (0..count).map(|number| rows.row(number * rows.len() / count)) {
             centre.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count as f32);
         }
@@ -79,7 +80,9 @@ impl Frame {
             // Rounding lengthens half a stretch by less than 3.
             scale = scale.max(longest_half(centred) / (reach - 3.0));
         }
-        let (inverse, mut sum, mut whole_squares) = (scale.recip(), 0, 0);
+        let inverse = scale.recip();
+        let mut sum = 0;
+        let mut whole_squares = 0;
         let squares: f32 = exact::sum(
             centred,
             centred,
@@ -90,11 +93,9 @@ impl Frame {
             let shifted = value.mul_add(inverse, SHIFT);
             let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
             whole_squares += whole * whole;
-            (*out, sum, *value) = (
-                (whole + i32::from(coding.offset)) as i8,
-                sum + whole,
-                (SHIFT - shifted).mul_add(scale, *value),
-            );
+            *out = (whole + i32::from(coding.offset)) as i8;
+            sum = sum + whole;
+            *value = (SHIFT - shifted).mul_add(scale, *value);
         }
         let lost: f32 = exact::sum(
             centred,
@@ -114,7 +115,8 @@ impl Frame {
 fn longest_half(values: &[f32]) -> f32 {
     let mut longest = 0.0_f32;
     for stretch in values.chunks(4 * STRETCH) {
-        let (mut squares, (eights, rest)) = ([0.0; 8], stretch.as_chunks::<8>());
+        let mut squares = [0.0; 8];
+        let (eights, rest) = stretch.as_chunks::<8>();
         for eight in eights {
             for lane in 0..8 {
                 squares[lane] = eight[lane].mul_add(eight[lane], squares[lane]);
@@ -243,8 +245,10 @@ impl RoughRows {
 
 /// The factor of the product in a cost goes into the rows' terms.
 fn set(frame: &Frame, rows: &[&[f32]], values: &mut [u8], terms: &mut [Terms]) {
-    let (dim, factor) = (frame.centre.len(), if frame.is_dot { 1.0 } else { 2.0 });
-    let (mut centred, values) = (vec![0.0; dim], bytemuck::cast_slice_mut(values));
+    let dim = frame.centre.len();
+    let factor = if frame.is_dot { 1.0 } else { 2.0 };
+    let mut centred = vec![0.0; dim];
+    let values = bytemuck::cast_slice_mut(values);
     frame.isa.run(
         #[inline(always)]
         || {
@@ -305,19 +309,21 @@ impl Panels {
 impl Panel {
     #[inline(always)]
     fn new(frame: &Frame, centroids: &[f32]) -> Self {
-        let (dim, coding) = (frame.centre.len(), tile::codings(frame.isa).centroids);
+        let dim = frame.centre.len();
+        let coding = tile::codings(frame.isa).centroids;
         let mut steps = vec![Step([[coding.offset; 4]; PANEL]); dim.div_ceil(4)];
         // A place without a centroid costs more than any bound.
         let mut terms = [Terms { base: 1e38, squares: 1e38, ..Terms::default() }; PANEL];
-        let (mut centred, mut rounded) =
-            (vec![0.0; dim], vec![coding.offset as i8; dim.next_multiple_of(4)]);
+        let mut centred = vec![0.0; dim];
+        let mut rounded = vec![coding.offset as i8; dim.next_multiple_of(4)];
         for (place, centroid) in centroids.chunks_exact(dim).enumerate() {
             terms[place] = frame.round(centroid, coding, &mut centred, &mut rounded);
             for (step, four) in steps.iter_mut().zip(rounded.as_chunks::<4>().0) {
                 step.0[place] = bytemuck::cast(*four);
             }
         }
-        let (norm, error) = (terms.map(|own| own.norm), terms.map(|own| own.error));
+        let norm = terms.map(|own| own.norm);
+        let error = terms.map(|own| own.error);
         Self {
             base: terms.map(|own| own.base),
             scale: terms.map(|own| own.scale),

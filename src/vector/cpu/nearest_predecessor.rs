@@ -17,8 +17,8 @@ pub(crate) struct Earlier<'a> {
 
 impl<'a> Earlier<'a> {
     pub fn new(isa: Isa, rows: &'a Vectors, buffers: &Buffers) -> Result<Self> {
-        let (frame, mut rough) =
-            (Frame::near(isa, rows), RoughRows::new(rows.len(), rows.dim, buffers)?);
+        let frame = Frame::near(isa, rows);
+        let mut rough = RoughRows::new(rows.len(), rows.dim, buffers)?;
         rough.set(&frame, &Vec::from_iter(rows.rows()));
         Ok(Self { rows, frame, rough, nearest: vec![None; rows.len()] })
     }

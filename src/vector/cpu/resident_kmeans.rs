@@ -29,10 +29,8 @@ pub(super) struct HeldRows {
 
 impl HeldRows {
     pub fn new(cpu: &Cpu, rows: Vectors, metric: Metric) -> Result<Self> {
-        let (frame, mut rough) = (
-            Frame::around(cpu.isa, &rows, metric),
-            RoughRows::new(rows.len(), rows.dim, &cpu.buffers)?,
-        );
+        let frame = Frame::around(cpu.isa, &rows, metric);
+        let mut rough = RoughRows::new(rows.len(), rows.dim, &cpu.buffers)?;
         rough.set_in_parallel(&frame, &rows);
         Ok(Self {
             cpu: cpu.clone(),
@@ -47,8 +45,9 @@ impl HeldRows {
     }
 
     fn search(&mut self, centroids: &[f32]) -> Result<()> {
-        let (dim, panels, slack) =
-            (self.rows.dim, Panels::new(&self.frame, centroids), self.frame.slack);
+        let dim = self.rows.dim;
+        let panels = Panels::new(&self.frame, centroids);
+        let slack = self.frame.slack;
         let count = if self.frame.is_dot || !(2..=dim / 3).contains(&panels.0.len()) {
             0
         } else {
@@ -150,7 +149,8 @@ impl HeldRows {
 
     /// Each thread takes some of the clusters, and goes through their rows in order.
     fn add_to(&self, tally: &mut Tally) {
-        let (dim, first_row) = (self.rows.dim, tally.first_row);
+        let dim = self.rows.dim;
+        let first_row = tally.first_row;
         let share = tally.clusters.len().div_ceil(2 * rayon::current_num_threads());
         tally
             .sums
@@ -166,8 +166,9 @@ impl HeldRows {
                     #[inline(always)]
                     || {
                         for &row in &own {
-                            let (place, values, cost) =
-                                (place_of(row), self.rows.row(row), self.best[row].cost);
+                            let place = place_of(row);
+                            let values = self.rows.row(row);
+                            let cost = self.best[row].cost;
                             for (sum, value) in sums[place * dim..][..dim].iter_mut().zip(values) {
                                 *sum += f64::from(*value);
                             }

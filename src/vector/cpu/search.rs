@@ -59,7 +59,8 @@ fn lesser(a: f32, b: f32) -> f32 {
 
 impl<'a> Search<'a> {
     pub fn new(frame: &'a Frame, panels: &'a Panels, centroids: &'a [f32]) -> Self {
-        let (hits, bounds) = (Vec::new(), Vec::new());
+        let hits = Vec::new();
+        let bounds = Vec::new();
         Self {
             frame,
             panels: &panels.0,
@@ -107,17 +108,19 @@ impl<'a> Search<'a> {
         best: &mut [Best],
         mut floors: Option<&mut [f32]>,
     ) -> usize {
-        let (isa, slack, mut hits, mut multiplied) = (self.frame.isa, self.frame.slack, 0, 0);
-        let (offset, mut products) =
-            (i32::from(tile::codings(isa).centroids.offset), tile::Products::default());
+        let isa = self.frame.isa;
+        let slack = self.frame.slack;
+        let mut hits = 0;
+        let mut multiplied = 0;
+        let offset = i32::from(tile::codings(isa).centroids.offset);
+        let mut products = tile::Products::default();
         let seen =
             self.first_label.map_or(usize::MAX, |first| (first + rows.len()).div_ceil(PANEL));
         for (number, panel) in self.panels.iter().enumerate().take(seen) {
             let first_label = self.first_label.filter(|first| *first < (number + 1) * PANEL);
-            let (mut floors, mut count) = (
-                floors.as_deref_mut().map(|all| &mut all[number * rows.len()..][..rows.len()]),
-                rows.len(),
-            );
+            let mut floors =
+                floors.as_deref_mut().map(|all| &mut all[number * rows.len()..][..rows.len()]);
+            let mut count = rows.len();
             if let Some(floors) = &floors {
                 count = open_rows(floors, &self.limits, &mut self.wanted);
             }
@@ -194,8 +197,10 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn try_centroid(&mut self, hit: Hit, place: usize, rows: &[&[f32]], best: &mut [Best]) {
-        let (label, row) = (hit.panel as usize * PANEL + place, hit.row as usize);
-        let (values, best) = (rows[row], &mut best[row]);
+        let label = hit.panel as usize * PANEL + place;
+        let row = hit.row as usize;
+        let values = rows[row];
+        let best = &mut best[row];
         let centroid = self.centroids.get(label * values.len()..(label + 1) * values.len());
         if let Some(centroid) = centroid.filter(|_| label != best.label as usize) {
             let own = Best {
@@ -237,7 +242,8 @@ fn bound(
         let product = products[place].wrapping_sub(offset * row.sum) as f32 * panel.scale[place];
         let own = product.mul_add(-row.scale, row.base + panel.base[place]);
         let own = panel.error[place].mul_add(-row.norm, panel.norm[place].mul_add(-row.error, own));
-        (out[place], least) = (own, least.min(ordered(own.to_bits() as i32)));
+        out[place] = own;
+        least = least.min(ordered(own.to_bits() as i32));
     }
     f32::from_bits(ordered(least) as u32)
 }

@@ -32,7 +32,8 @@ pub(super) struct Sketches {
 impl Sketcher {
     /// `None` for directions that do not bear rounding.
     pub fn new(frame: &Frame, centroids: &[f32]) -> Option<Self> {
-        let (isa, dim) = (frame.isa, frame.centre.len());
+        let isa = frame.isa;
+        let dim = frame.centre.len();
         let mut basis = isa.run(
             #[inline(always)]
             || leading_directions(&frame.centre, centroids),
@@ -64,10 +65,13 @@ impl Sketcher {
 
     /// Of rows that were rounded for squared distances.
     pub fn sketches(&self, rows: RoughView) -> Sketches {
-        let (isa, count) = (self.frame.isa, rows.terms.len());
+        let isa = self.frame.isa;
+        let count = rows.terms.len();
         let offset = i32::from(tile::codings(isa).centroids.offset);
-        let (mut values, mut errors) = (vec![[0.0; WIDTH]; count], vec![0.0; count]);
-        let (all, mut products) = (Vec::from_iter(0..count), Products::default());
+        let mut values = vec![[0.0; WIDTH]; count];
+        let mut errors = vec![0.0; count];
+        let all = Vec::from_iter(0..count);
+        let mut products = Products::default();
         isa.run(
             #[inline(always)]
             || {
@@ -78,8 +82,9 @@ impl Sketcher {
                     &mut products,
                     #[inline(always)]
                     |row, products| {
-                        let (terms, mut sketch, mut parts) =
-                            (rows.terms[row], [0.0; WIDTH], [0.0; WIDTH]);
+                        let terms = rows.terms[row];
+                        let mut sketch = [0.0; WIDTH];
+                        let mut parts = [0.0; WIDTH];
                         for (part, product) in parts.iter_mut().zip(products) {
                             *part = product.wrapping_sub(offset * terms.sum) as f32
                                 * (terms.scale / 2.0);
@@ -135,7 +140,8 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 /// One step of subspace iteration, from some of the centroids. More steps rule out no more panels.
 #[inline(always)]
 fn leading_directions(centre: &[f32], centroids: &[f32]) -> Vec<Vec<f64>> {
-    let (dim, mut centred) = (centre.len(), Vec::new());
+    let dim = centre.len();
+    let mut centred = Vec::new();
     for centroid in
         centroids.chunks_exact(dim).step_by((centroids.len() / dim).div_ceil(MOST_TELLING))
     {

@@ -36,7 +36,9 @@ impl Screen {
         centroids: &[f32],
         buffers: &Buffers,
     ) -> Result<Self> {
-        let (dim, mut panels, mut errors) = (frame.centre.len(), Vec::new(), Vec::new());
+        let dim = frame.centre.len();
+        let mut panels = Vec::new();
+        let mut errors = Vec::new();
         let mut rough = RoughRows::new(PANEL, dim, buffers)?;
         for own in centroids.chunks(PANEL * dim) {
             rough.set(frame, &Vec::from_iter(own.chunks_exact(dim)));
@@ -67,7 +69,8 @@ impl Screen {
         best: &mut [Best],
         floors: &mut [f32],
     ) {
-        let (isa, count) = (search.frame.isa, rows.len());
+        let isa = search.frame.isa;
+        let count = rows.len();
         let tried = isa.run(
             #[inline(always)]
             || self.raise(search.frame, sketches, best, floors),
@@ -75,8 +78,8 @@ impl Screen {
         let mut likeliest = Vec::new();
         if best[0] == Best::NONE {
             // A floor rules nothing out until there is a cost to beat. NaN passes a panel over.
-            let (mut lowest, mut first) =
-                (vec![(f32::INFINITY, 0); count], vec![f32::NAN; floors.len()]);
+            let mut lowest = vec![(f32::INFINITY, 0); count];
+            let mut first = vec![f32::NAN; floors.len()];
             for (panel, floors) in floors.chunks_exact(count).enumerate() {
                 for (lowest, floor) in lowest.iter_mut().zip(floors) {
                     *lowest = std::hint::select_unpredictable(
@@ -107,14 +110,17 @@ impl Screen {
         best: &[Best],
         floors: &mut [f32],
     ) -> usize {
-        let (offset, safe) =
-            (i32::from(tile::codings(frame.isa).centroids.offset), 1.0 - frame.slack);
+        let offset = i32::from(tile::codings(frame.isa).centroids.offset);
+        let safe = 1.0 - frame.slack;
         let limits = Vec::from_iter(best.iter().map(|best| best.limit()));
-        let (mut open, mut products, mut tried) = (vec![0; best.len()], Products::default(), 0);
+        let mut open = vec![0; best.len()];
+        let mut products = Products::default();
+        let mut tried = 0;
         for ((panel, error), floors) in
             self.panels.0.iter().zip(&self.errors).zip(floors.chunks_exact_mut(best.len()))
         {
-            let (count, mut squares) = (open_rows(floors, &limits, &mut open), panel.squares);
+            let count = open_rows(floors, &limits, &mut open);
+            let mut squares = panel.squares;
             squares.iter_mut().for_each(|own| *own *= safe);
             sketches.multiply(
                 frame.isa,
@@ -123,7 +129,8 @@ impl Screen {
                 &mut products,
                 #[inline(always)]
                 |row, products| {
-                    let (terms, mut least) = (sketches.terms[row], i32::MAX);
+                    let terms = sketches.terms[row];
+                    let mut least = i32::MAX;
                     for place in 0..PANEL {
                         let product = products[place].wrapping_sub(offset * terms.sum) as f32
                             * panel.scale[place];

@@ -5,7 +5,9 @@ use super::search::Best;
 use super::sketch_pruning::{Screen, sketcher_for};
 use super::*;
 use crate::runtime::random::Random;
+use crate::runtime::{Context, Isa};
 use crate::vector::backend::{Metric, Tally, WORDS};
+use crate::vector::{Backend, Goal, Model, Vectors};
 
 /// Of one of several awkward kinds.
 fn numbers(random: &mut Random, kind: u64, rows: usize, dim: usize) -> Vec<f32> {
@@ -36,10 +38,13 @@ fn brute_force(is_dot: bool, row: &[f32], centroids: &[f32]) -> Best {
 
 #[test]
 fn codes_are_those_of_brute_force() {
-    let (mut random, context) = (Random::new(1), Context::for_test(1));
+    let mut random = Random::new(1);
+    let context = Context::for_test(1);
     for case in 0..36 {
-        let (kind, metric) = (case % 6, [Metric::L2, Metric::Dot][case as usize / 6 % 2]);
-        let (spaces, count) = (random.pick(&[1, 2, 5]), random.pick(&[1, 63, 65, 900]));
+        let kind = case % 6;
+        let metric = [Metric::L2, Metric::Dot][case as usize / 6 % 2];
+        let spaces = random.pick(&[1, 2, 5]);
+        let count = random.pick(&[1, 63, 65, 900]);
         let dim = spaces * random.pick(&[1, 3, 8, 17]);
         let [centroids, words, rows] =
             [count, WORDS, 101].map(|rows| numbers(&mut random, kind, rows, dim));
@@ -70,7 +75,8 @@ fn codes_are_those_of_brute_force() {
 /// Rows of one magnitude that equal a centroid, or its opposite, give a kernel its largest sums.
 #[test]
 fn no_product_overflows() {
-    let (mut random, context) = (Random::new(3), Context::for_test(1));
+    let mut random = Random::new(3);
+    let context = Context::for_test(1);
     for (dim, is_one_sign) in
         [30, 64, 131, 1000].into_iter().flat_map(|dim| [(dim, false), (dim, true)])
     {
@@ -96,11 +102,13 @@ fn no_product_overflows() {
 
 #[test]
 fn floors_never_hide_a_nearer_centroid() {
-    let (mut random, context) = (Random::new(2), Context::for_test(2));
+    let mut random = Random::new(2);
+    let context = Context::for_test(2);
     for (kind, isa) in
         (0..6).flat_map(|kind| Isa::available().into_iter().map(move |isa| (kind, isa)))
     {
-        let (dim, count) = (8, 200);
+        let dim = 8;
+        let count = 200;
         let mut centroids = numbers(&mut random, kind, count, dim);
         // Sorted, the panels lie apart.
         centroids.as_chunks_mut::<8>().0.sort_by(|a, b| a[6].total_cmp(&b[6]));
@@ -137,9 +145,11 @@ fn grouped(random: &mut Random, kind: u64, rows: usize, points: &[f32]) -> Vec<f
 
 #[test]
 fn sketches_never_hide_a_nearer_centroid() {
-    let (mut random, context) = (Random::new(4), Context::for_test(2));
+    let mut random = Random::new(4);
+    let context = Context::for_test(2);
     for kind in 0..7 {
-        let (dim, count) = (random.pick(&[192, 203]), random.pick(&[449, 520]));
+        let dim = random.pick(&[192, 203]);
+        let count = random.pick(&[449, 520]);
         let points = numbers(&mut random, kind % 6, 10, dim);
         let [mut centroids, rows] =
             [count, 50].map(|rows| grouped(&mut random, kind % 6, rows, &points));
@@ -168,10 +178,8 @@ fn sketches_never_hide_a_nearer_centroid() {
 
             let frame = Frame::around(isa, &rows, Metric::L2);
             let Some(sketcher) = sketcher_for(&frame, &centroids) else { panic!("{kind} {isa:?}") };
-            let (own, mut rough) = (
-                Vec::from_iter(rows.rows()),
-                RoughRows::new(rows.len(), dim, &cpu.buffers).unwrap(),
-            );
+            let own = Vec::from_iter(rows.rows());
+            let mut rough = RoughRows::new(rows.len(), dim, &cpu.buffers).unwrap();
             rough.set(&frame, &own);
             let sketches = sketcher.rough(rough.view(0..own.len()), &cpu.buffers).unwrap();
             let mut floors = vec![0.0; own.len() * count.div_ceil(tile::PANEL)];
@@ -195,9 +203,11 @@ fn sketches_never_hide_a_nearer_centroid() {
 
 #[test]
 fn rounded_words_decide_no_near_tie() {
-    let (mut random, context) = (Random::new(5), Context::for_test(1));
+    let mut random = Random::new(5);
+    let context = Context::for_test(1);
     for dim in [1, 4, 7, 8, 12, 16] {
-        let (words, mut rows) = (numbers(&mut random, 0, WORDS, dim), Vec::new());
+        let words = numbers(&mut random, 0, WORDS, dim);
+        let mut rows = Vec::new();
         // Almost halfway between a word and its nearest, or far beyond the reach of 16 bits.
         for (label, word) in words.chunks(dim).enumerate().skip(1) {
             let other =
@@ -214,7 +224,8 @@ fn rounded_words_decide_no_near_tie() {
             .with_codebook(1, words.clone())
             .unwrap();
         let results = |isa| {
-            let (cpu, mut tally) = (Cpu::new(isa, &context), Tally::new(WORDS, dim, rows.len()));
+            let cpu = Cpu::new(isa, &context);
+            let mut tally = Tally::new(WORDS, dim, rows.len());
             let train = || cpu.hold(rows.clone(), Goal::Codebook(1))?.round(&words, &mut tally);
             context.pool().unwrap().rayon().install(train).unwrap();
             let losses = Vec::from_iter(tally.clusters.iter().map(|cluster| cluster.loss));

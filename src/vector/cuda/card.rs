@@ -81,10 +81,9 @@ impl Card {
             )));
         }
         let device = Device::get_device(ordinal).map_err(failed)?;
-        let (name, generation) = (
-            device.name().map_err(failed)?,
-            device.get_attribute(DeviceAttribute::ComputeCapabilityMajor).map_err(failed)?,
-        );
+        let name = device.name().map_err(failed)?;
+        let generation =
+            device.get_attribute(DeviceAttribute::ComputeCapabilityMajor).map_err(failed)?;
         if generation < 6 {
             return Err(unusable(format_args!("the {name} is older than sm_60 (use device=cpu)")));
         }
@@ -97,10 +96,8 @@ impl Card {
             .then(|| load(include_str!("../../../cuda/tensor.ptx")))
             .transpose()?;
         if let Some(module) = &tensor {
-            let (search, limit) = (
-                module.get_function("search_tensor").map_err(failed)?,
-                sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-            );
+            let search = module.get_function("search_tensor").map_err(failed)?;
+            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function's module is loaded.
             check(unsafe {
                 sys::cuFuncSetAttribute(search.to_raw(), limit, TENSOR_SHARED_BYTES as i32)
@@ -124,7 +121,8 @@ impl Card {
     }
 
     pub fn free_bytes(&self) -> Result<usize> {
-        let (_current, mut free) = (self.enter()?, 0);
+        let _current = self.enter()?;
+        let mut free = 0;
         // SAFETY: both are places for a result.
         check(unsafe { sys::cuMemGetInfo_v2(&mut free, &mut 0) }).map(|()| free)
     }
@@ -137,7 +135,8 @@ impl Card {
     }
 
     pub fn memory(&'static self, bytes: usize) -> Result<Memory> {
-        let (_current, mut address) = (self.enter()?, 0);
+        let _current = self.enter()?;
+        let mut address = 0;
         // SAFETY: `address` is a place for the result.
         check(unsafe { sys::cuMemAlloc_v2(&mut address, bytes.max(1)) }).map(|()| Memory {
             card: self,
@@ -147,7 +146,8 @@ impl Card {
     }
 
     pub fn pinned(&'static self, bytes: usize) -> Result<Pinned> {
-        let (_current, mut start) = (self.enter()?, std::ptr::null_mut());
+        let _current = self.enter()?;
+        let mut start = std::ptr::null_mut();
         // SAFETY: `start` is a place for the result.
         check(unsafe { sys::cuMemAllocHost_v2(&mut start, bytes) }).map(|()| Pinned {
             card: self,

@@ -39,12 +39,13 @@ struct Slot {
 
 impl CudaCoder {
     pub fn new(cuda: &Cuda, model: &Model) -> Result<Self> {
-        let (card, dim) = (cuda.card, model.dimension());
+        let card = cuda.card;
+        let dim = model.dimension();
         let mut queue = Queue::new(card, size_of_val(model.centroids()))?;
         let frame =
             cuda.frame(&mut queue, &Vectors::dense(model.centroids.clone(), dim), model.metric)?;
-        let (centroids, codebook) =
-            (frame.room(card, model.clusters())?, card.memory(size_of_val(model.codebook()))?);
+        let centroids = frame.room(card, model.clusters())?;
+        let codebook = card.memory(size_of_val(model.codebook()))?;
         let sent = queue
             .upload(model.centroids(), &centroids.values)
             .and_then(|()| queue.upload(model.codebook(), &codebook));
@@ -70,12 +71,10 @@ impl CudaCoder {
         with_residuals: bool,
         put: impl Fn(&mut Queue, std::ops::Range<usize>, &Memory) -> Result<()>,
     ) -> Result<Coded> {
-        let (card, dim, spaces, capacity) = (
-            self.cuda.card,
-            self.frame.dim,
-            self.model.subvectors(),
-            total.clamp(1, self.most_rows),
-        );
+        let card = self.cuda.card;
+        let dim = self.frame.dim;
+        let spaces = self.model.subvectors();
+        let capacity = total.clamp(1, self.most_rows);
         let free = self.slots.iter().find_map(|slot| slot.try_lock().ok());
         let mut slot = free.unwrap_or_else(|| {
             let turn = self.turn.fetch_add(1, Ordering::Relaxed);
@@ -83,8 +82,8 @@ impl CudaCoder {
         });
         if slot.as_ref().is_none_or(|slot| slot.capacity < capacity) {
             *slot = None;
-            let (queue, rows) =
-                (Queue::new(card, 4 * capacity * dim)?, self.frame.room(card, capacity)?);
+            let queue = Queue::new(card, 4 * capacity * dim)?;
+            let rows = self.frame.room(card, capacity)?;
             *slot = Some(Slot {
                 queue,
                 capacity,
@@ -94,7 +93,8 @@ impl CudaCoder {
             });
         }
         let Slot { queue, rows, found, codes, .. } = slot.as_mut().expect("it was just made");
-        let (mut coded, mut residuals) = (Coded::default(), Vec::new());
+        let mut coded = Coded::default();
+        let mut residuals = Vec::new();
         for first in (0..total).step_by(capacity) {
             self.cuda.cancel.check().and_then(|()| Cancel::check_watched())?;
             let count = capacity.min(total - first);
@@ -108,14 +108,10 @@ impl CudaCoder {
                 encode(queue, &rows.values, count, spaces, &self.codebook, Words::Codes(codes))?;
             }
             let terms = queue.downloaded::<Terms>(&rows.terms, count)?;
-            let (labels, costs) = (
-                queue.downloaded::<u32>(&found.labels, count)?,
-                queue.downloaded::<f64>(&found.costs, count)?,
-            );
-            let (codes, kept) = (
-                queue.downloaded::<u8>(codes, count * spaces)?,
-                (0..count).filter(|&row| terms[row].is_valid != 0),
-            );
+            let labels = queue.downloaded::<u32>(&found.labels, count)?;
+            let costs = queue.downloaded::<f64>(&found.costs, count)?;
+            let codes = queue.downloaded::<u8>(codes, count * spaces)?;
+            let kept = (0..count).filter(|&row| terms[row].is_valid != 0);
             for row in kept.clone() {
                 coded.kept.push(first + row);
                 coded.partitions.push(labels[row]);

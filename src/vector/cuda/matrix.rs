@@ -51,10 +51,8 @@ impl CardMatrix {
             4 * row_ids.len() * self.dim <= to.bytes && row_ids.iter().all(|row| *row < self.rows)
         );
         let chosen = self.card.memory(size_of_val(row_ids))?;
-        let (blocks, all) = (
-            row_ids.len().div_ceil(THREADS / 32),
-            arguments![self.address, self.item, chosen, row_ids.len(), self.dim, *to],
-        );
+        let blocks = row_ids.len().div_ceil(THREADS / 32);
+        let all = arguments![self.address, self.item, chosen, row_ids.len(), self.dim, *to];
         // SAFETY: the rows and the room were just checked.
         queue
             .upload(row_ids, &chosen)

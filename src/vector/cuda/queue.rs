@@ -23,8 +23,8 @@ pub(crate) struct Queue {
 impl Queue {
     /// `bytes` is about the most that one copy moves.
     pub fn new(card: &'static Card, bytes: usize) -> Result<Self> {
-        let (_current, bytes) =
-            (card.enter()?, (bytes / 2).next_multiple_of(4096).clamp(4096, MOST_PINNED_BYTES));
+        let _current = card.enter()?;
+        let bytes = (bytes / 2).next_multiple_of(4096).clamp(4096, MOST_PINNED_BYTES);
         let pinned = [card.pinned(bytes)?, card.pinned(bytes)?];
         Ok(Self {
             card,
@@ -57,10 +57,8 @@ impl Queue {
             .iter()
             .map(|argument| std::ptr::from_ref(argument).cast_mut().cast())
             .collect();
-        let (function, blocks) = (
-            module.get_function(kernel).map_err(failed)?,
-            u32::try_from(blocks).unwrap_or(u32::MAX),
-        );
+        let function = module.get_function(kernel).map_err(failed)?;
+        let blocks = u32::try_from(blocks).unwrap_or(u32::MAX);
         // SAFETY: the caller vouches for the arguments.
         unsafe { self.stream().launch(&function, blocks, THREADS as u32, shared, &pointers) }
             .map_err(failed)
@@ -84,7 +82,9 @@ impl Queue {
         pieces: impl IntoIterator<Item = &'a [T]>,
         to: &Memory,
     ) -> Result<()> {
-        let (_current, mut sent, mut filled) = (self.card.enter()?, 0, 0);
+        let _current = self.card.enter()?;
+        let mut sent = 0;
+        let mut filled = 0;
         for mut rest in pieces.into_iter().map(bytemuck::cast_slice::<T, u8>) {
             while !rest.is_empty() {
                 let (own, later) = rest.split_at(rest.len().min(self.pinned[0].bytes - filled));
@@ -96,7 +96,8 @@ impl Queue {
                         own.len(),
                     )
                 };
-                (rest, filled) = (later, filled + own.len());
+                rest = later;
+                filled = filled + own.len();
                 if filled == self.pinned[0].bytes {
                     sent += self.send(std::mem::take(&mut filled), to, sent)?;
                 }
@@ -124,7 +125,8 @@ impl Queue {
 
     /// Fills `out` from the start of `from`, after all earlier work.
     pub fn download<T: Pod>(&mut self, from: &Memory, out: &mut [T]) -> Result<()> {
-        let (_current, step) = (self.card.enter()?, self.pinned[0].bytes);
+        let _current = self.card.enter()?;
+        let step = self.pinned[0].bytes;
         assert!(size_of_val(out) <= from.bytes);
         let mut arrived: &mut [u8] = &mut [];
         let pieces = bytemuck::cast_slice_mut(out).chunks_mut(step).chain([&mut [][..]]);

@@ -31,7 +31,8 @@ struct Update {
 
 impl HeldRows {
     pub fn new(cuda: &Cuda, rows: &Vectors, goal: Goal) -> Result<Self> {
-        let (mut queue, count) = (Queue::new(cuda.card, 4 * rows.len() * rows.dim)?, rows.len());
+        let mut queue = Queue::new(cuda.card, 4 * rows.len() * rows.dim)?;
+        let count = rows.len();
         let (frame, found) = match goal {
             Goal::Centroids(metric) => {
                 (cuda.frame(&mut queue, rows, metric)?, Found::new(cuda.card, count, true)?)
@@ -59,8 +60,9 @@ impl Held for HeldRows {
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()> {
         let Self { queue, frame, rows, found, .. } = self;
         let spaces = if let Goal::Codebook(spaces) = self.goal { spaces } else { 1 };
-        let (items, clusters, width) =
-            (self.count * spaces, tally.clusters.len(), frame.dim / spaces);
+        let items = self.count * spaces;
+        let clusters = tally.clusters.len();
+        let width = frame.dim / spaces;
         if self.update.is_none() {
             let chunk_items = (items * clusters).div_ceil(MOST_COUNTS).clamp(1024, items.max(1024));
             let sizes = [
@@ -86,8 +88,8 @@ impl Held for HeldRows {
         }
         let Update { centroids: own, chunk_items, memory } =
             self.update.as_ref().expect("it was just made");
-        let ([counts, ranks, order, used, starts, sizes, sums, all], chunks) =
-            (memory, items.div_ceil(*chunk_items));
+        let [counts, ranks, order, used, starts, sizes, sums, all] = memory;
+        let chunks = items.div_ceil(*chunk_items);
         assert_eq!(sums.bytes, 8 * clusters * width);
 
         queue.upload(centroids, &own.values)?;
@@ -104,8 +106,8 @@ impl Held for HeldRows {
             }
         }?;
         queue.clear(counts).and_then(|()| queue.clear(used))?;
-        let (blocks, lengths) =
-            (|threads: usize| threads.div_ceil(THREADS), frame.is_dot.then_some(&rows.terms));
+        let blocks = |threads: usize| threads.div_ceil(THREADS);
+        let lengths = frame.is_dot.then_some(&rows.terms);
         // SAFETY: `Update` was sized by these items and clusters, and every label is one of them.
         unsafe {
             queue.launch(

@@ -159,8 +159,8 @@ impl Frame {
             4 * count * self.dim <= rows.values.bytes
                 && count * CANDIDATE_BYTES <= found.candidates.bytes
         );
-        let (clusters, factor) =
-            (centroids.values.bytes / 4 / self.dim, if self.is_dot { 1.0f32 } else { 2.0 });
+        let clusters = centroids.values.bytes / 4 / self.dim;
+        let factor = if self.is_dot { 1.0f32 } else { 2.0 };
         // SAFETY: the sizes were just checked.
         unsafe {
             if self.uses_tensor_cores {

@@ -19,8 +19,10 @@ fn numbers(seed: u64, rows: usize) -> Vec<f32> {
 
 /// Everything that a back end computes, as numbers. It runs in a pool.
 pub(super) fn results(backend: &dyn Backend) -> Result<Vec<f64>> {
-    let (mut values, centroids, words, mut all) =
-        (numbers(1, ROWS), numbers(2, CLUSTERS), numbers(3, WORDS), Vec::new());
+    let mut values = numbers(1, ROWS);
+    let centroids = numbers(2, CLUSTERS);
+    let words = numbers(3, WORDS);
+    let mut all = Vec::new();
     for (goal, count, start) in [
         (Goal::Centroids(Metric::L2), CLUSTERS, &centroids),
         (Goal::Codebook(SPACES), SPACES * WORDS, &words),

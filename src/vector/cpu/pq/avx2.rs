@@ -32,7 +32,8 @@ impl Rounded {
         if width > MOST_WIDTH || !(1e-20..1e30).contains(&longest) {
             return None;
         }
-        let (scale, mut words) = (WORD_REACH / longest.sqrt(), Vec::new());
+        let scale = WORD_REACH / longest.sqrt();
+        let mut words = Vec::new();
         for (label, word) in (0..).zip(centred.chunks(width)) {
             let mut whole = [0; MOST_WIDTH];
             whole
@@ -53,12 +54,14 @@ impl Rounded {
     /// Each lane's word, and a bit for each lane that is in doubt.
     #[target_feature(enable = "avx2,fma")]
     pub fn nearest(&self, axes: &[Axis]) -> ([u32; ROWS], u32) {
-        let (mut labels, mut doubts, width) = ([0; ROWS], 0, axes.len());
+        let mut labels = [0; ROWS];
+        let mut doubts = 0;
+        let width = axes.len();
         // Rounding moves a row, and each word, by less than a quarter of this.
         let error = _mm256_set1_ps(2.0 * (1.1 * (width as f32).sqrt() + 0.25));
         for first in (0..ROWS / 8).step_by(2) {
-            let (mut pairs, mut squares) =
-                ([[_mm256_setzero_si256(); 2]; MOST_WIDTH / 2], [_mm256_setzero_ps(); 2]);
+            let mut pairs = [[_mm256_setzero_si256(); 2]; MOST_WIDTH / 2];
+            let mut squares = [_mm256_setzero_ps(); 2];
             for (number, (axis, centre)) in axes.iter().zip(&self.centre).enumerate() {
                 for part in 0..2 {
                     let values: __m256 = bytemuck::cast(axis.as_chunks::<8>().0[first + part]);
@@ -66,7 +69,8 @@ impl Rounded {
                         _mm256_sub_ps(values, _mm256_set1_ps(*centre)),
                         _mm256_set1_ps(self.scale),
                     );
-                    let (whole, pair) = (_mm256_cvtps_epi32(scaled), &mut pairs[number / 2][part]);
+                    let whole = _mm256_cvtps_epi32(scaled);
+                    let pair = &mut pairs[number / 2][part];
                     let rounded = _mm256_cvtepi32_ps(whole);
                     squares[part] = _mm256_fmadd_ps(rounded, rounded, squares[part]);
                     *pair = match number % 2 {

@@ -10,7 +10,8 @@ pub(super) type Axis = [f32; ROWS];
 /// The nearest word for each of the first `rows` lanes.
 #[inline(always)]
 pub(super) fn nearest(isa: Isa, axes: &[Axis], rows: usize, words: &[f32]) -> [u32; ROWS] {
-    let (mut labels, mut least) = ([0; ROWS], [0.0; ROWS]);
+    let mut labels = [0; ROWS];
+    let mut least = [0.0; ROWS];
     // Two registers for each word give four sums that do not wait for each other.
     match isa {
         #[cfg(target_arch = "x86_64")]
@@ -66,9 +67,12 @@ fn sweep<const LANES: usize>(
     group: usize,
     words: &[f32],
 ) -> ([u32; LANES], [f32; LANES]) {
-    let (width, mut labels, mut least) = (axes.len(), [0; LANES], [f32::INFINITY; LANES]);
+    let width = axes.len();
+    let mut labels = [0; LANES];
+    let mut least = [f32::INFINITY; LANES];
     for (label, pair) in (0..).step_by(2).zip(words.chunks_exact(2 * width)) {
-        let (mut first, mut second) = ([0.0; LANES], [0.0; LANES]);
+        let mut first = [0.0; LANES];
+        let mut second = [0.0; LANES];
         for ((axis, a), b) in axes.iter().zip(&pair[..width]).zip(&pair[width..]) {
             let axis = &axis.as_chunks::<LANES>().0[group];
             for lane in 0..LANES {

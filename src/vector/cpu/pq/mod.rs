@@ -38,7 +38,8 @@ impl Space {
     /// The nearest word for each lane of each run, in a row.
     #[inline(always)]
     fn labels<'a>(&self, runs: usize, run: impl Fn(usize) -> &'a [Axis]) -> Vec<u32> {
-        let (mut labels, mut doubtful) = (Vec::with_capacity(runs * ROWS), Vec::new());
+        let mut labels = Vec::with_capacity(runs * ROWS);
+        let mut doubtful = Vec::new();
         for axes in (0..runs).map(&run) {
             let (own, mut doubts) = self.guess(axes);
             while doubts != 0 {
@@ -107,9 +108,11 @@ impl Encoder {
         buffers: &Buffers,
         residual: impl Fn(usize, &mut [f32]),
     ) -> Result<()> {
-        let (dim, spaces) = (self.dim, self.spaces.len());
+        let dim = self.dim;
+        let spaces = self.spaces.len();
         let Some(first) = self.spaces.first() else { return Ok(()) };
-        let (rows, width) = (codes.len() / spaces, dim / spaces);
+        let rows = codes.len() / spaces;
+        let width = dim / spaces;
         let mut room = buffers.take((1 + rows.div_ceil(ROWS)) * dim * size_of::<Axis>())?;
         let (residuals, axes) = bytemuck::cast_slice_mut::<_, Axis>(&mut room).split_at_mut(dim);
         let residuals = residuals.as_flattened_mut();
@@ -184,8 +187,9 @@ impl Held for HeldResiduals {
                         let axes = |run: usize| &runs[run * self.dim + space * width..][..width];
                         let labels = own.labels(runs.len() / self.dim, axes);
                         for (row, label) in labels.into_iter().enumerate().take(self.rows - first) {
-                            let (axes, lane, label) =
-                                (axes(row / ROWS), row % ROWS, label as usize);
+                            let axes = axes(row / ROWS);
+                            let lane = row % ROWS;
+                            let label = label as usize;
                             let cost = exact::cost(axes, lane, &words[label * width..][..width]);
                             clusters[label].add(first_row + (first + row) as u64, cost);
                             for (sum, axis) in sums[label * width..][..width].iter_mut().zip(axes) {
