@@ -47,7 +47,7 @@ dist: build
 	tools/install $(BUILD) $(VERSION) target/dist/$(DIST)
 	tar -czf target/dist/$(DIST).tar.gz -C target/dist $(DIST)
 
-# Installing the tools mostly waits for the network, and pytest leaves a core free, so each has company.
+# Installing the tools mostly waits for the network, so the build runs beside it.
 test:
 	$(MAKE) -j2 build $(VENV)/tests.installed
 	$(MAKE) cxx $(BUILD)/libstook_glue.so target/emulator/libcuda.so.1 target/emulator/sanitized/libcuda.so.1
@@ -56,7 +56,7 @@ test:
 	$(LOOPBACK_ONLY) $(BIN)/pytest -q tests/python/remote
 
 pytest:
-	MAKEFLAGS= $(BIN)/pytest -q
+	MAKEFLAGS= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # Installs stook in each way outside the checkout. It builds the crate twice more, so `test` leaves it out.
 test-dist: dist $(VENV)/tests.installed

@@ -18,7 +18,7 @@ inline std::string to_string(By value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Compression { None, Gzip, Zstd, Snappy, Lz4, Brotli };
+enum class Compression { None, Gzip, Zstd, Snappy, Lz4, Brotli, Xz, Bzip2 };
 
 inline std::string to_string(Compression value) {
   switch (value) {
@@ -28,6 +28,8 @@ inline std::string to_string(Compression value) {
     case Compression::Snappy: return "snappy";
     case Compression::Lz4: return "lz4";
     case Compression::Brotli: return "brotli";
+    case Compression::Xz: return "xz";
+    case Compression::Bzip2: return "bzip2";
   }
   return std::to_string(static_cast<int>(value));
 }
@@ -44,7 +46,7 @@ inline std::string to_string(Dtype value) {
   return std::to_string(static_cast<int>(value));
 }
 
-enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text, Tokens, Lance };
+enum class Format { Parquet, Arrow, Jsonl, Npy, Csv, Tsv, Json, Text, Lines, Tokens, Lance };
 
 inline std::string to_string(Format value) {
   switch (value) {
@@ -56,6 +58,7 @@ inline std::string to_string(Format value) {
     case Format::Tsv: return "tsv";
     case Format::Json: return "json";
     case Format::Text: return "text";
+    case Format::Lines: return "lines";
     case Format::Tokens: return "tokens";
     case Format::Lance: return "lance";
   }
@@ -206,7 +209,7 @@ inline std::string to_string(TokenType value) {
 struct DatasetOptions {
   /// The files' format. Default: by their extensions
   std::optional<Format> format{};
-  /// Names, nested fields, `name=expression` or `*`. Default: all
+  /// Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all
   std::vector<std::string> columns{};
   /// Keep the rows for which this SQL condition is true
   std::optional<std::string> filter{};
@@ -224,11 +227,11 @@ struct DatasetOptions {
   std::optional<double> file_fraction{};
   /// A hub dataset's subset. Default: its default one
   std::optional<std::string> subset{};
-  /// A hub dataset's split. Default: train
+  /// A hub dataset's or a saved DatasetDict's split. Default: train
   std::optional<std::string> split{};
   /// A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest
   std::optional<std::string> revision{};
-  /// How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each
+  /// How much of each JSON or CSV file the first guess at its columns rests on. Default: 16MiB shared among the files, at least 256KiB each
   std::optional<std::uint64_t> infer_bytes{};
   /// The field of a JSON document whose list holds the rows, such as `data` or `result.items`
   std::optional<std::string> field{};
@@ -240,7 +243,7 @@ struct DatasetOptions {
   std::optional<bool> quoted{};
   /// Lines to pass over at the top of a CSV file. Default: a title, if there is one
   std::optional<std::uint64_t> skip_lines{};
-  /// The character that comes before a quote inside a quoted CSV field, such as `\`. Default: another quote
+  /// The character that comes before a quote inside a quoted CSV field, such as a backslash. Default: another quote
   std::optional<std::string> escape{};
   /// The width of an id in token files that do not tell it: 16 or 32. Default: 16
   std::optional<std::uint64_t> id_bits{};
@@ -445,6 +448,8 @@ struct ScanOptions {
   std::vector<std::string> partition_by{};
   /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
   std::optional<Compression> compression{};
+  /// In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false
+  std::optional<bool> escape_formulas{};
   /// Start a new file in the folder before one grows past this. Default: 512MiB
   std::optional<std::uint64_t> file_size{};
   /// Rows in each batch but the last
@@ -475,6 +480,7 @@ struct ScanOptions {
     detail::put(options, "output_format", output_format);
     detail::put(options, "partition_by", partition_by);
     detail::put(options, "compression", compression);
+    detail::put(options, "escape_formulas", escape_formulas);
     detail::put(options, "file_size", file_size);
     detail::put(options, "batch_size", batch_size);
     detail::put(options, "batch_bytes", batch_bytes);
@@ -553,6 +559,8 @@ struct SampleOptions {
   std::optional<OutputFormat> output_format{};
   /// How to compress the subsets. Default: `snappy` for Parquet, else `none`
   std::optional<Compression> compression{};
+  /// In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false
+  std::optional<bool> escape_formulas{};
   /// Worker threads. Default: the CPUs that the process may use
   std::optional<std::uint64_t> threads{};
   /// The most memory to plan with. Default: a quarter of what the process may use
@@ -586,6 +594,7 @@ struct SampleOptions {
     detail::put(options, "output", output);
     detail::put(options, "output_format", output_format);
     detail::put(options, "compression", compression);
+    detail::put(options, "escape_formulas", escape_formulas);
     detail::put(options, "threads", threads);
     detail::put(options, "memory", memory);
     detail::put(options, "temp_dir", temp_dir);
@@ -983,6 +992,8 @@ struct AssignOptions {
   std::vector<std::string> partition_by{};
   /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
   std::optional<Compression> compression{};
+  /// In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false
+  std::optional<bool> escape_formulas{};
   /// Start a new file in the folder before one grows past this. Default: 512MiB
   std::optional<std::uint64_t> file_size{};
   /// Rows in each batch but the last
@@ -1028,6 +1039,7 @@ struct AssignOptions {
     detail::put(options, "output_format", output_format);
     detail::put(options, "partition_by", partition_by);
     detail::put(options, "compression", compression);
+    detail::put(options, "escape_formulas", escape_formulas);
     detail::put(options, "file_size", file_size);
     detail::put(options, "batch_size", batch_size);
     detail::put(options, "batch_bytes", batch_bytes);
@@ -1114,6 +1126,8 @@ struct DedupOptions {
   std::vector<std::string> partition_by{};
   /// How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`
   std::optional<Compression> compression{};
+  /// In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false
+  std::optional<bool> escape_formulas{};
   /// Start a new file in the folder before one grows past this. Default: 512MiB
   std::optional<std::uint64_t> file_size{};
   /// Rows in each batch but the last
@@ -1155,6 +1169,7 @@ struct DedupOptions {
     detail::put(options, "output_format", output_format);
     detail::put(options, "partition_by", partition_by);
     detail::put(options, "compression", compression);
+    detail::put(options, "escape_formulas", escape_formulas);
     detail::put(options, "file_size", file_size);
     detail::put(options, "batch_size", batch_size);
     detail::put(options, "batch_bytes", batch_bytes);
@@ -1174,7 +1189,7 @@ struct DedupOptions {
 struct SelectStepOptions {
   /// Keep the rows for which this SQL condition is true
   std::optional<std::string> filter{};
-  /// Names, nested fields, `name=expression` or `*`. Default: all
+  /// Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all
   std::vector<std::string> columns{};
   /// Drop no row, and add `passes`, which says whether the filter holds. Default: false
   std::optional<bool> scores{};

@@ -32,7 +32,8 @@ fn member(spec: &Spec) -> String {
         Kind::Task => "tuple[int, int] | str".into(),
     };
     let default = spec.default.map(|default| format!(". Default: {default}")).unwrap_or_default();
-    format!("    {}: {python_type} | None\n    \"\"\"{}{default}\"\"\"\n", spec.name, spec.help)
+    let help = format!("{}{default}", spec.help).replace('\\', "\\\\");
+    format!("    {}: {python_type} | None\n    \"\"\"{help}\"\"\"\n", spec.name)
 }
 
 /// A job also takes the options of the dataset that it opens.

@@ -118,8 +118,8 @@ def test_an_id_stays_text_in_whichever_file_or_line_it_stands(tmp_path):
     write(tmp_path / "in/b.csv", "id\n007\n")
     assert rows(tmp_path / "in") == [{"id": "12"}, {"id": "007"}]
     late = write(tmp_path / "late.csv", "id\n" + "1\n" * 50_000 + "007\n")
-    message = fails("scan", late, infer_bytes="4KiB")
-    assert "line 50002" in message and "schema" in message
+    stook("scan", late, infer_bytes="4KiB", output=tmp_path / "late.parquet")
+    assert pq.read_table(tmp_path / "late.parquet")["id"].to_pylist() == ["1"] * 50_000 + ["007"]
     assert rows(late, schema="id string")[-1] == {"id": "007"}
 
 
@@ -191,8 +191,8 @@ def test_json_cases(tmp_path):
     for first in ['{"a": 1}\n', '{"a": 1, "late": null}\n']:
         path = write(tmp_path / "late.jsonl", first * 199_999 + '{"a": 1, "late": "here"}\n')
         assert capi.read(path)["late"][-1].as_py() == "here"
-        message = fails("scan", path, infer_bytes="64KiB", output=tmp_path / "late.parquet")
-        assert "line 200000" in message and "infer_bytes" in message and not (tmp_path / "late.parquet").exists()
+        stook("scan", path, infer_bytes="64KiB", output=tmp_path / "late.parquet", overwrite=True)
+        assert pq.read_table(tmp_path / "late.parquet")["late"].to_pylist() == [None] * 199_999 + ["here"]
     for name, packed in {
         "a.jsonl.gz": gzip.compress(LINES.encode() * 99),
         "a.jsonl.zst": zstandard.compress(LINES.encode() * 99),

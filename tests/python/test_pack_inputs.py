@@ -54,7 +54,7 @@ def test_truncated_compression_is_an_error(name, compress, documents, tmp_path, 
 
 
 def test_a_bad_line_is_named_or_skipped(documents, tmp_path, out):
-    bad = b'{"text": "cut\n{"text": 5}\n[1]\n{"text": "\xff"}\n'
+    bad = b'{"text": "cut\n{"text": [5]}\n[1]\n{"text": "\xff"}\n'
     source = write(tmp_path / "a.jsonl", json_lines(documents) + b"\n" + bad + json_lines(["end"]))
     assert "a.jsonl: line 3002: not valid JSON" in pack_fails(source, out)
     report = pack(source, out, on_error="skip")

@@ -9,10 +9,10 @@ from ._keywords import Hooks, OpenModel, OpenTokenizer, Spelled, Text
 class DatasetOptions(Hooks, total=False):
     """Open files, folders, globs and URLs as rows."""
 
-    format: Literal["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "tokens", "lance"] | None
+    format: Literal["parquet", "arrow", "jsonl", "npy", "csv", "tsv", "json", "text", "lines", "tokens", "lance"] | None
     """The files' format. Default: by their extensions"""
     columns: Spelled | None
-    """Names, nested fields, `name=expression` or `*`. Default: all"""
+    """Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all"""
     filter: Text | None
     """Keep the rows for which this SQL condition is true"""
     schema: Spelled | None
@@ -30,11 +30,11 @@ class DatasetOptions(Hooks, total=False):
     subset: Text | None
     """A hub dataset's subset. Default: its default one"""
     split: Text | None
-    """A hub dataset's split. Default: train"""
+    """A hub dataset's or a saved DatasetDict's split. Default: train"""
     revision: Text | None
     """A hub dataset's branch, tag or commit, or a Lance dataset's version or tag. Default: `main`, or the latest"""
     infer_bytes: int | str | None
-    """How much of each JSON or CSV file decides its columns. Default: 16MiB shared among the files, at least 256KiB each"""
+    """How much of each JSON or CSV file the first guess at its columns rests on. Default: 16MiB shared among the files, at least 256KiB each"""
     field: Text | None
     """The field of a JSON document whose list holds the rows, such as `data` or `result.items`"""
     delimiter: Text | None
@@ -46,7 +46,7 @@ class DatasetOptions(Hooks, total=False):
     skip_lines: int | str | None
     """Lines to pass over at the top of a CSV file. Default: a title, if there is one"""
     escape: Text | None
-    """The character that comes before a quote inside a quoted CSV field, such as `\`. Default: another quote"""
+    """The character that comes before a quote inside a quoted CSV field, such as a backslash. Default: another quote"""
     id_bits: int | str | None
     """The width of an id in token files that do not tell it: 16 or 32. Default: 16"""
     threads: int | str | None
@@ -133,8 +133,10 @@ class ScanOptions(DatasetOptions, total=False):
     """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
     partition_by: Spelled | None
     """Columns whose values become `key=value` folders"""
-    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli", "xz", "bzip2"] | None
     """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    escape_formulas: bool | None
+    """In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false"""
     file_size: int | str | None
     """Start a new file in the folder before one grows past this. Default: 512MiB"""
     batch_size: int | str | None
@@ -180,8 +182,10 @@ class SampleOptions(DatasetOptions, total=False):
     """The folder to write to. Default: ."""
     output_format: Literal["jsonl", "csv", "tsv", "parquet", "arrow", "arrows"] | None
     """The subsets' format. Default: jsonl"""
-    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli", "xz", "bzip2"] | None
     """How to compress the subsets. Default: `snappy` for Parquet, else `none`"""
+    escape_formulas: bool | None
+    """In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false"""
 
 
 class PackOptions(DatasetOptions, total=False):
@@ -399,8 +403,10 @@ class AssignOptions(DatasetOptions, total=False):
     """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
     partition_by: Spelled | None
     """Columns whose values become `key=value` folders"""
-    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli", "xz", "bzip2"] | None
     """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    escape_formulas: bool | None
+    """In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false"""
     file_size: int | str | None
     """Start a new file in the folder before one grows past this. Default: 512MiB"""
     batch_size: int | str | None
@@ -455,8 +461,10 @@ class DedupOptions(DatasetOptions, total=False):
     """`arrows` is Arrow's stream format. Default: by the extension; `parquet` in a folder, `jsonl` on standard output"""
     partition_by: Spelled | None
     """Columns whose values become `key=value` folders"""
-    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli"] | None
+    compression: Literal["none", "gzip", "zstd", "snappy", "lz4", "brotli", "xz", "bzip2"] | None
     """How to compress the output. Default: by the extension; `snappy` for Parquet, else `none`"""
+    escape_formulas: bool | None
+    """In CSV and TSV, put `'` before a string that a spreadsheet would run as a formula. Default: false"""
     file_size: int | str | None
     """Start a new file in the folder before one grows past this. Default: 512MiB"""
     batch_size: int | str | None
@@ -473,7 +481,7 @@ class SelectStepOptions(Hooks, total=False):
     filter: Text | None
     """Keep the rows for which this SQL condition is true"""
     columns: Spelled | None
-    """Names, nested fields, `name=expression` or `*`. Default: all"""
+    """Names, nested fields, `expression AS name`, or `*` with any `EXCLUDE (…)` and `REPLACE (…)`. Default: all"""
     scores: bool | None
     """Drop no row, and add `passes`, which says whether the filter holds. Default: false"""
     rejected: Text | None
