@@ -1,4 +1,4 @@
-"""What release 0.1 wrote still opens, and what was written against it still runs. Never rewrite the baseline."""
+"""What a release wrote still opens, and what was written against it still runs. Never rewrite the baseline."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from support import ROOT, snapshot
 from test_native import build, output_of
 
 BASELINE = ROOT / "tests/baseline"
+STEPS = BASELINE / "steps"
 GOLDEN = json.loads((BASELINE / "golden.json").read_text())
 
 
@@ -80,6 +81,15 @@ def test_a_plan():
     assert column(stook.scan("plan.json", task=(1, 2)), "id")[-1] == 298
 
 
+def test_a_plan_with_steps():
+    shutil.copytree(STEPS / "data", ".", dirs_exist_ok=True)
+    rows = pa.table(stook.scan("chain.json"))
+    assert rows["id"].to_pylist() == [11, 15, 18, 41, 56, 60, 62, 77, 85, 94]
+    assert rows["nearest_id"].to_pylist() == [1, 1, 1, 4, 5, 6, 6, 7, 8, 9]
+    again = stook.Dataset("rows.jsonl").select(filter="id < 100").sample(by="rows", ratios=[0.1], shuffle=True, seed=3)
+    assert column(stook.scan(again), "id") == rows["id"].to_pylist()
+
+
 def test_a_model_and_its_codes():
     assert np.from_dlpack(stook.Model.open("model").codebook).shape == (1, 256, 2)
     assert pa.table(stook.assign("rows.jsonl", model="model")).to_pylist() == pa.table(stook.scan("codes")).to_pylist()
@@ -102,10 +112,24 @@ def declarations(folder):
 
 
 def options(page):
-    tables = re.findall(r"^## (\w+)(.*?)(?=^## |\Z)", page.read_text(), re.M | re.S)
+    tables = re.findall(r"^## ([\w ]+)(.*?)(?=^## |\Z)", page.read_text(), re.M | re.S)
     return {f"{name} {own}" for name, rows in tables for own in re.findall(r"^\| `(\w+)`", rows, re.M)}
 
 
 def test_no_declaration_or_option_is_gone():
     assert declarations(BASELINE / "include") <= declarations(ROOT / "include")
     assert set((BASELINE / "options.txt").read_text().splitlines()) <= options(ROOT / "docs/options.md")
+
+
+@pytest.mark.parametrize(("name", "flags"), [("c", [f"-I{STEPS}/include"]), ("cpp", [])])
+def test_native_programs_with_steps(name, flags, tmp_path):
+    assert output_of(build(STEPS / f"program.{name}", tmp_path, first=flags)) == "ok\n"
+
+
+def test_the_python_program_with_steps():
+    assert output_of(sys.executable, STEPS / "program.py") == "ok\n"
+
+
+def test_no_declaration_or_option_of_steps_is_gone():
+    assert declarations(STEPS / "include") <= declarations(ROOT / "include")
+    assert set((STEPS / "options.txt").read_text().splitlines()) <= options(ROOT / "docs/options.md")
