@@ -4,15 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-import frameworks
-from harness import Table
-
 import chain
 import dedup
+import frameworks
 import load
 import pack
 import sample
 import scan
+from harness import Table
+
 import vector
 
 BENCHMARKS = {

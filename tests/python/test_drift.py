@@ -6,9 +6,8 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import as_ids, fails, pack, rows, run, stook, write
-
 import stook as library
+from support import as_ids, fails, pack, rows, run, stook, write
 
 EARLY = {"infer_bytes": "4KiB"}
 LATE = {

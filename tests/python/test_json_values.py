@@ -8,9 +8,8 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import as_ids, fails, pack, pack_fails, rows, run, stook, write, write_parquet
-
 import stook as library
+from support import as_ids, fails, pack, pack_fails, rows, run, stook, write, write_parquet
 
 NAN = float("nan")
 FORMATS = ["jsonl", "parquet", "arrow"]

@@ -8,12 +8,11 @@ import subprocess
 import numpy as np
 import pyarrow as pa
 import pytest
+import stook as library
 from support import ROOT, command, fails, parse_lines, rows, run, snapshot, stook, write, write_lines, write_parquet
 from test_native import build, output_of
 from test_resume import wait_for_files
 from vectors import blobs, table_of
-
-import stook as library
 
 HALF = ["then", "sample", "--ratios", "0.5"]
 PACK = ["then", "pack", "--tokenizer", "bytes"]
