@@ -2,6 +2,7 @@
 
 mod common;
 mod given;
+mod list;
 mod settings;
 mod table;
 mod task;

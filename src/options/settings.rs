@@ -21,7 +21,7 @@ impl Settings {
         for (name, given) in &options.entries {
             let spec = Table::resolve(&[table], name)?;
             let items = match (given, spec.kind) {
-                (Given::Value(text), kind) if kind.is_list() => value::split_list(text),
+                (Given::Value(text), kind) if kind.is_list() => Spec::split_list(text),
                 (Given::Value(text) | Given::Item(text), _) => vec![text.clone()],
             };
             for item in &items {
@@ -109,5 +109,12 @@ impl Settings {
 
     pub fn task(&self) -> Option<Task> {
         self.takes("task").then(|| self.text("task"))?.and_then(Task::parse)
+    }
+}
+
+impl Table {
+    /// Refuses unknown names and values of the wrong kind.
+    pub fn check(&'static self, options: &Options) -> Result<()> {
+        Settings::new(self, options).map(drop)
     }
 }

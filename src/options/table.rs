@@ -1,5 +1,6 @@
 //! How options are declared. Flags, help, C++ structs and the reference all come from here.
 
+use super::list;
 use crate::error::{Error, Result};
 
 /// The type of an option's value.
@@ -83,7 +84,7 @@ impl Spec {
 
     /// Splits a list's value at commas outside quotes and brackets. `[a,b]` is a list too.
     pub fn split_list(value: &str) -> Vec<String> {
-        super::value::split_list(value)
+        list::split_list(value)
     }
 }
 
@@ -96,11 +97,6 @@ impl Table {
     /// The option with this name or alias.
     pub fn find(&self, name: &str) -> Option<&'static Spec> {
         self.specs().find(|spec| spec.name == name || spec.aliases.contains(&name))
-    }
-
-    /// Refuses unknown names and values of the wrong kind.
-    pub fn check(&'static self, options: &super::given::Options) -> Result<()> {
-        super::settings::Settings::new(self, options).map(drop)
     }
 
     /// The option of that name in the first table that has it, or an error that suggests one.

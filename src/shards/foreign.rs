@@ -2,8 +2,9 @@
 
 use regex::bytes::Regex;
 
+use super::entry::Entry;
 use super::layout::{Dtype, Layout, MEGATRON_HEADER, MEGATRON_MAGIC};
-use super::set::{Entry, holds_ids};
+use super::names::holds_ids;
 use crate::error::{At, Error, Result};
 use crate::storage::File;
 

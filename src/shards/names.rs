@@ -93,3 +93,12 @@ impl Names {
         Some(Task::split(name.strip_prefix(UNFINISHED)?))
     }
 }
+
+pub(super) fn holds_ids(name: &str) -> bool {
+    name.ends_with(".bin") || name.ends_with(".ds")
+}
+
+pub(crate) fn is_of_a_shard(name: &str) -> bool {
+    holds_ids(name)
+        || [".idx", ".ds.index", ".ds.metadata"].iter().any(|ending| name.ends_with(ending))
+}

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::entry::Entry;
 use super::layout::{Layout, MEGATRON_HEADER, MEGATRON_MAGIC};
-use super::set::Entry;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::Buffers;
 use crate::storage::{Location, Ranges};

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::entry::Entry;
 use super::foreign::{self, Hints};
-use super::layout::Layout;
-use super::names::Names;
+use super::manifest::Shard;
+use super::names::{Names, holds_ids, is_of_a_shard};
 use super::pack::Pack;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
@@ -20,27 +21,6 @@ pub(crate) struct ShardSet {
     pub eos: Option<u32>,
     /// Of the checksums, or else of the sizes. It survives moving the files.
     pub digest: u64,
-}
-
-pub(crate) struct Entry {
-    pub location: Location,
-    pub layout: Layout,
-    /// The bytes of an id, and those before the first.
-    pub width: u8,
-    pub header_len: u16,
-    /// The file's size.
-    pub bytes: u64,
-    /// Without the padding of a last chunk.
-    pub tokens: u64,
-}
-
-pub(super) fn holds_ids(name: &str) -> bool {
-    name.ends_with(".bin") || name.ends_with(".ds")
-}
-
-pub(crate) fn is_of_a_shard(name: &str) -> bool {
-    holds_ids(name)
-        || [".idx", ".ds.index", ".ds.metadata"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// Which names are a set's, among those in a folder or of a glob.
@@ -160,7 +140,7 @@ impl ShardSet {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         let layout = style.layout;
         let header_len = style.layout.header(style.dtype, 0).len() as u16;
-        let entry = |shard: &super::manifest::Shard| {
+        let entry = |shard: &Shard| {
             hasher.update(shard.files[0].checksum.as_bytes());
             let location = pack.folder.join(&shard.files[0].name);
             let bytes = shard.files[0].bytes;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, new_empty_array};
 use arrow_schema::{DataType, FieldRef, Schema};
 
-use super::evaluate::{Value, rows_alone};
+use super::evaluate::rows_alone;
 use super::messages;
 use super::node::{Expr, Node};
+use super::value::Value;
 use crate::error::{Error, Result};
 use crate::schema;
 

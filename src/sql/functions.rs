@@ -2,8 +2,9 @@
 
 use arrow_array::{Array, BooleanArray};
 
-use super::evaluate::{Value, rows_with};
+use super::evaluate::rows_with;
 use super::node::{Comparison, Expr};
+use super::value::Value;
 use super::{hash, list, math, regexp, text, time};
 use crate::error::{At, Error, Result};
 

@@ -9,9 +9,10 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::take::take;
 
-use super::evaluate::Value;
 use super::node::{Comparison, Expr};
-use super::{math, text};
+use super::span::span;
+use super::value::Value;
+use super::{math, text, types};
 use crate::error::{Cause, Error, Result};
 use crate::schema::mixed;
 
@@ -83,14 +84,6 @@ pub(super) fn slice(list: Expr, first: Expr, last: Expr) -> Result<Expr> {
     })
 }
 
-/// Which of `len` things, counted from 0, `[first:last]` takes.
-pub(super) fn span(len: i64, first: i64, last: i64) -> Range<i64> {
-    let start = if first < 0 { len + first } else { first - 1 };
-    let end = if last < 0 { len + last + 1 } else { last };
-    let start = start.clamp(0, len);
-    start..end.clamp(start, len)
-}
-
 /// The same span of one row's list, as places among the items of all rows.
 fn places(lists: &LargeListArray, row: usize, first: i64, last: i64) -> Range<u64> {
     let offset = lists.offsets()[row];
@@ -106,7 +99,7 @@ pub(super) fn as_large(lists: &ArrayRef, item: &DataType) -> Result<LargeListArr
 
 /// A mixed value may be a list, so it is not cut as text.
 fn is_text(expr: &Expr) -> bool {
-    !expr.is_mixed && super::types::computed(&expr.data_type) == DataType::Utf8View
+    !expr.is_mixed && types::computed(&expr.data_type) == DataType::Utf8View
 }
 
 fn item_of(list: &Expr) -> Result<&FieldRef> {

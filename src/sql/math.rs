@@ -8,9 +8,9 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array};
 use arrow_schema::DataType;
 
-use super::evaluate::Value;
 use super::node::{Comparison, Expr};
 use super::types;
+use super::value::Value;
 use crate::error::{Error, Result};
 
 fn number(expr: Expr) -> Result<Expr> {

@@ -16,14 +16,17 @@ mod parse;
 mod prune;
 mod regexp;
 mod select_list;
+mod span;
 mod text;
 mod time;
 mod types;
 mod url;
+mod value;
 
 pub(crate) use compile::{compile, conjuncts};
-pub(crate) use evaluate::{repeat, rows_alone};
+pub(crate) use evaluate::rows_alone;
 pub(crate) use node::Expr;
 pub(crate) use prune::Bounds;
 pub(crate) use select_list::choose;
 pub(crate) use types::named_type;
+pub(crate) use value::repeat;

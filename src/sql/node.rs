@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, FieldRef};
 
-use super::evaluate::Value;
+use super::value::Value;
 use crate::error::Result;
 
 #[derive(Clone)]

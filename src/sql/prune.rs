@@ -4,8 +4,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, new_null_array};
 use arrow_buffer::BooleanBuffer;
 
-use super::evaluate::{Value, rows_with};
+use super::evaluate::rows_with;
 use super::node::{Comparison, Expr, Node};
+use super::value::{Value, repeat};
 use crate::schema::widen;
 
 /// What is known of one column in each of some runs. An unknown bound is null.
@@ -96,7 +97,7 @@ impl Expr {
 
     fn bounds(&self, runs: usize, lookup: Lookup) -> Option<Bounds> {
         match &*self.node {
-            Node::Literal(value) => super::evaluate::repeat(value, runs).ok().map(Bounds::exactly),
+            Node::Literal(value) => repeat(value, runs).ok().map(Bounds::exactly),
             Node::Widen(inner) => Some(inner.bounds(runs, lookup)?.cast(&self.data_type)),
             Node::Column(path, field) => {
                 // A given schema may cast a file's column in a way that changes the order.

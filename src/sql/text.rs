@@ -10,9 +10,10 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 use arrow_string::like;
 
-use super::evaluate::Value;
 use super::node::{Comparison, Expr};
-use super::{list, math, url};
+use super::span::span;
+use super::value::Value;
+use super::{math, url};
 use crate::error::{Error, Result};
 
 fn string(expr: Expr) -> Result<Expr> {
@@ -124,7 +125,7 @@ fn substring(text: &str, from: i64, len: Option<i64>) -> &str {
 pub(super) fn slice(text: Expr, first: Expr, last: Expr) -> Result<Expr> {
     to_text(&[text, first, last], 1, |text, at| {
         let text = text[0];
-        let span = list::span(text.chars().count() as i64, at[0], at[1]);
+        let span = span(text.chars().count() as i64, at[0], at[1]);
         text[offset(text, span.start)..offset(text, span.end)].into()
     })
 }

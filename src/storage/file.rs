@@ -8,11 +8,12 @@ use std::{fmt, fs};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::location::Location;
+use super::errors::changed;
+use super::location::{Location, unless_missing};
 use super::pipe::Pipe;
 use super::ranges::Ranges;
 use super::remote::Listed;
-use crate::error::{At, Error, ErrorKind, Result};
+use crate::error::{At, Error, Result};
 use crate::runtime::{Buffers, Context};
 
 #[derive(Clone)]
@@ -39,6 +40,12 @@ pub(crate) struct Identity {
     pub path: String,
     pub size: u64,
     pub version: String,
+}
+
+pub(crate) enum Found {
+    File(File),
+    Folder,
+    Nothing,
 }
 
 impl File {
@@ -143,6 +150,34 @@ impl File {
     }
 }
 
+impl Location {
+    pub fn file(&self) -> Result<Option<File>> {
+        if self.is_remote() {
+            return Ok(self
+                .head()?
+                .map(|listed| File::known(self.clone(), listed.size, listed.version)));
+        }
+        match unless_missing(fs::metadata(self.path()))
+            .at(self)?
+            .filter(|metadata| !metadata.is_dir())
+        {
+            Some(metadata) if !metadata.is_file() => {
+                Err(Error::argument(format!("{self}: not a regular file")))
+            }
+            metadata => Ok(metadata.map(|metadata| File::local(self.clone(), &metadata))),
+        }
+    }
+
+    pub fn find(&self) -> Result<Found> {
+        Ok(match self.file()? {
+            Some(file) => Found::File(file),
+            None if self.is_remote() && !self.names()?.is_empty() => Found::Folder,
+            None if !self.is_remote() && self.path().is_dir() => Found::Folder,
+            None => Found::Nothing,
+        })
+    }
+}
+
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.location.as_str() == "-" {
@@ -151,11 +186,4 @@ impl fmt::Display for File {
             self.location.fmt(f)
         }
     }
-}
-
-pub(super) fn changed() -> Error {
-    Error::new(
-        ErrorKind::Io,
-        "the file changed after it was listed (run the job, or make the plan, again)",
-    )
 }

@@ -1,17 +1,13 @@
 //! A place for a file or a folder, which need not exist.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, Instant};
 use std::{fmt, fs, io};
 
 use bytes::Bytes;
 
-use super::file::File;
-use super::new_file::NewFile;
-use super::remote::{Listed, Object, Stores};
+use super::remote::{Listed, Object};
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::runtime::{Buffers, Context};
+use crate::runtime::Context;
 
 #[derive(Clone)]
 pub(crate) struct Location {
@@ -21,21 +17,7 @@ pub(crate) struct Location {
     has_secret: bool,
 }
 
-pub(crate) enum Found {
-    File(File),
-    Folder,
-    Nothing,
-}
-
-/// Holds a local folder against other jobs until it is dropped, or the process dies.
-pub(crate) struct Lock(Option<fs::File>);
-
 impl Location {
-    /// For several, [`Stores`] shares the connections.
-    pub fn parse(uri: &str, context: &Context) -> Result<Self> {
-        Stores::new(context).locate(uri)
-    }
-
     pub(super) fn local(path: &str) -> Result<Self> {
         match path {
             "" => Err(Error::argument("a path is empty")),
@@ -119,32 +101,6 @@ impl Location {
         .at(self)
     }
 
-    pub fn file(&self) -> Result<Option<File>> {
-        if self.is_remote() {
-            return Ok(self
-                .head()?
-                .map(|listed| File::known(self.clone(), listed.size, listed.version)));
-        }
-        match unless_missing(fs::metadata(self.path()))
-            .at(self)?
-            .filter(|metadata| !metadata.is_dir())
-        {
-            Some(metadata) if !metadata.is_file() => {
-                Err(Error::argument(format!("{self}: not a regular file")))
-            }
-            metadata => Ok(metadata.map(|metadata| File::local(self.clone(), &metadata))),
-        }
-    }
-
-    pub fn find(&self) -> Result<Found> {
-        Ok(match self.file()? {
-            Some(file) => Found::File(file),
-            None if self.is_remote() && !self.names()?.is_empty() => Found::Folder,
-            None if !self.is_remote() && self.path().is_dir() => Found::Folder,
-            None => Found::Nothing,
-        })
-    }
-
     /// The names in this folder, sorted. A missing folder has none.
     pub fn names(&self) -> Result<Vec<String>> {
         let mut names = self
@@ -163,14 +119,6 @@ impl Location {
             Some(Err(error)) if error.kind() == ErrorKind::NotFound => Ok(None),
             Some(read) => read.map(Some).at(self),
         }
-    }
-
-    /// Writes a small file, whole or not at all.
-    pub fn write(&self, bytes: &[u8], scratch: &Self) -> Result<()> {
-        let mut file = NewFile::create(self, scratch, &Buffers::new(0))?;
-        file.write(bytes)?;
-        file.commit()?;
-        self.parent().sync_folder()
     }
 
     /// A remote folder comes with its first file.
@@ -222,68 +170,12 @@ impl Location {
         Ok(())
     }
 
-    pub fn remove_folder(&self) -> Result<()> {
-        if !self.is_remote() {
-            return unless_missing(fs::remove_dir_all(self.path())).at(self).map(drop);
-        }
-        self.walk()?.iter().try_for_each(|(_, file)| file.location.remove_file())?;
-        self.remove_if_empty();
-        Ok(())
-    }
-
     /// Tidies only, so a failure is none. Of remote stores, just HDFS has folders to remove.
     pub fn remove_if_empty(&self) {
         match &self.object {
             Some(object) if self.text.starts_with("hdfs:") => drop(object.delete()),
             Some(_) => {}
             None => drop(fs::remove_dir(self.path())),
-        }
-    }
-
-    /// Creates this folder and locks it, or gives `None` if another job holds it. Remote stores have no locks.
-    pub fn lock_folder(&self) -> Result<Option<Lock>> {
-        self.create_folder()?;
-        if self.is_remote() {
-            return Ok(Some(Lock(None)));
-        }
-        let Some(folder) = unless_missing(fs::File::open(self.path())).at(self)? else {
-            return Ok(None);
-        };
-        // Any other failure means a file system without locks, which must not stop the job.
-        if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
-            return Ok(None);
-        }
-        // The last holder may have removed the folder between our open and our lock.
-        let held = folder.metadata().at(self)?.ino();
-        Ok(fs::metadata(self.path())
-            .is_ok_and(|now| now.ino() == held)
-            .then_some(Lock(Some(folder))))
-    }
-
-    /// Whether a running job holds this folder's lock. Of a remote one, nobody can tell.
-    pub fn is_locked(&self) -> Result<bool> {
-        if self.is_remote() {
-            return Ok(false);
-        }
-        let Some(folder) = unless_missing(fs::File::open(self.path())).at(self)? else {
-            return Ok(false);
-        };
-        let attempt = folder.try_lock_shared();
-        drop(Lock(Some(folder)));
-        Ok(matches!(attempt, Err(fs::TryLockError::WouldBlock)))
-    }
-
-    /// Waits for a lock that jobs hold only for a moment. `None` if some other program keeps it.
-    pub fn await_lock(&self, context: &Context) -> Result<Option<Lock>> {
-        const PATIENCE: Duration = Duration::from_secs(5);
-        let started = Instant::now();
-        loop {
-            let lock = self.lock_folder()?;
-            if lock.is_some() || started.elapsed() > PATIENCE {
-                return Ok(lock);
-            }
-            context.monitor.cancel.check()?;
-            std::thread::sleep(Duration::from_millis(2));
         }
     }
 
@@ -305,13 +197,6 @@ impl Location {
     }
 }
 
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough while a forked child shares the descriptor.
-        let _ = self.0.as_ref().map(fs::File::unlock);
-    }
-}
-
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
@@ -328,7 +213,7 @@ fn local_names(folder: &Path) -> Result<Vec<String>> {
     unless_missing(fs::read_dir(folder))?.into_iter().flatten().map(name).collect()
 }
 
-fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(super) fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

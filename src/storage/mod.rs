@@ -1,8 +1,11 @@
 //! Bytes: listing, ranged reads, retries and atomic writes.
 
+mod environment;
+mod errors;
 mod file;
 pub(crate) mod hub;
 mod location;
+mod lock;
 mod names;
 mod new_file;
 mod pipe;
@@ -11,14 +14,17 @@ mod remote;
 mod sorter;
 mod staged;
 mod stored;
+mod stores;
+mod uri;
 mod walk;
 
-pub(crate) use file::{File, Identity};
-pub(crate) use location::{Found, Location, Lock};
+pub(crate) use file::{File, Found, Identity};
+pub(crate) use location::Location;
+pub(crate) use lock::Lock;
 pub(crate) use names::{UNFINISHED, without_secrets};
 pub(crate) use new_file::NewFile;
 pub(crate) use ranges::Ranges;
-pub(crate) use remote::Stores;
 pub(crate) use sorter::{Sorted, Sorter};
 pub(crate) use stored::Stored;
+pub(crate) use stores::Stores;
 pub(crate) use walk::{Glob, Listing};

@@ -120,6 +120,16 @@ impl NewFile {
     }
 }
 
+impl Location {
+    /// Writes a small file, whole or not at all.
+    pub fn write(&self, bytes: &[u8], scratch: &Self) -> Result<()> {
+        let mut file = NewFile::create(self, scratch, &Buffers::new(0))?;
+        file.write(bytes)?;
+        file.commit()?;
+        self.parent().sync_folder()
+    }
+}
+
 fn send(file: &mut fs::File, mut upload: Upload) -> Result<()> {
     let mut buffer = vec![0; 1 << 20];
     file.rewind()?;

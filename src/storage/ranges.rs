@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use super::file::changed;
+use super::errors::changed;
 use super::pipe::Pipe;
 use super::remote::{Object, Prefetch};
 use crate::error::{Error, Result};

@@ -7,7 +7,7 @@ use std::{fs, io};
 use glob::{MatchOptions, Pattern};
 
 use super::file::File;
-use super::location::Location;
+use super::location::{Location, unless_missing};
 use crate::error::{At, Error, Result};
 
 /// What lies below a folder, by paths from there.
@@ -82,6 +82,15 @@ impl Location {
             listing.files.push((path.into(), file));
         }
         Ok(listing)
+    }
+
+    pub fn remove_folder(&self) -> Result<()> {
+        if !self.is_remote() {
+            return unless_missing(fs::remove_dir_all(self.path())).at(self).map(drop);
+        }
+        self.walk()?.iter().try_for_each(|(_, file)| file.location.remove_file())?;
+        self.remove_if_empty();
+        Ok(())
     }
 
     /// If this is a glob: the folder before its first wildcard, and the pattern from there.

@@ -1,19 +1,18 @@
 //! Encoding and decoding of whole Arrow arrays.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{
-    Array, LargeListArray, LargeStringArray, StringArray, StringViewArray, UInt32Array,
-};
+use arrow_array::{Array, LargeListArray, LargeStringArray, UInt32Array};
 use arrow_buffer::OffsetBuffer;
-use arrow_cast::{CastOptions, cast_with_options};
+use arrow_cast::cast_with_options;
 use arrow_schema::{DataType, Field};
 
-use super::delimiters::{Delimiters, Role};
-use super::model::Encoder;
+use super::delimiters::Delimiters;
+use super::role::Role;
+use super::texts::{STRICT, Texts};
 use super::tokenizer::{Tokenizer, cache_bytes};
 use crate::error::{At, Error, Result};
 use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
@@ -37,70 +36,6 @@ pub(crate) static ENCODE: Table = Table {
 
 /// Text per share of the work. Less than two of these is done on the calling thread.
 const SHARE_BYTES: usize = 256 << 10;
-const STRICT: CastOptions =
-    CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };
-
-/// A column of strings, in any of Arrow's layouts.
-pub(crate) enum Texts {
-    Small(StringArray),
-    Large(LargeStringArray),
-    Views(StringViewArray),
-}
-
-impl Texts {
-    /// Binary counts too, since some writers mark no column as text. It must then be UTF-8.
-    pub fn accepts(data_type: &DataType) -> bool {
-        use DataType::*;
-        match data_type {
-            Dictionary(_, values) => Self::accepts(values),
-            other => matches!(
-                other,
-                Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | Null
-            ),
-        }
-    }
-
-    pub fn new(array: &dyn Array) -> Result<Self> {
-        Ok(match array.data_type() {
-            DataType::Utf8 => Self::Small(array.as_string().clone()),
-            DataType::LargeUtf8 => Self::Large(array.as_string().clone()),
-            other if Self::accepts(other) => Self::Views(
-                cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone(),
-            ),
-            other => return Err(Error::argument(format!("expected strings, not {other}"))),
-        })
-    }
-
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<&str> {
-        match self {
-            Self::Small(array) => array.is_valid(row).then(|| array.value(row)),
-            Self::Large(array) => array.is_valid(row).then(|| array.value(row)),
-            Self::Views(array) => array.is_valid(row).then(|| array.value(row)),
-        }
-    }
-}
-
-/// Encoders with warm caches, kept between calls, each with its `special_tokens`.
-#[derive(Default)]
-pub(super) struct IdleEncoders(Mutex<Vec<Idle>>);
-
-type Idle = (Vec<String>, Box<dyn Encoder<u32>>);
-
-impl IdleEncoders {
-    // Neither waits for the lock, which may stay held in a forked child.
-    fn take(&self, special_tokens: &[String]) -> Option<Box<dyn Encoder<u32>>> {
-        let mut idle = self.0.try_lock().ok()?;
-        idle.retain(|(other, _)| other == special_tokens);
-        idle.pop().map(|(_, encoder)| encoder)
-    }
-
-    fn give_back(&self, special_tokens: &[String], encoder: Box<dyn Encoder<u32>>) {
-        if let Ok(mut idle) = self.0.try_lock() {
-            idle.push((special_tokens.to_vec(), encoder));
-        }
-    }
-}
 
 impl Tokenizer {
     /// Turns an array of strings into lists of `u32` ids. A null stays null.

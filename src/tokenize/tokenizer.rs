@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::idle::IdleEncoders;
 use super::model::{Model, Recipe};
 use super::open::Opened;
-use super::{added, arrays, open};
+use super::{added, open};
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
 use crate::runtime::{Context, Isa};
@@ -24,7 +25,7 @@ pub(super) struct Loaded {
     pub(super) bos: Option<u32>,
     pub(super) eos: Option<u32>,
     pub(super) isa: Isa,
-    pub(super) idle: arrays::IdleEncoders,
+    pub(super) idle: IdleEncoders,
 }
 
 impl Tokenizer {

@@ -12,7 +12,8 @@ use crate::error::{At, Error, Result, quoted};
 use crate::storage::file::File;
 use crate::storage::location::Location;
 use crate::storage::names::UNFINISHED;
-use crate::storage::remote::{Listed, Object, Site, Stores};
+use crate::storage::remote::{Listed, Object, Site, connect_site};
+use crate::storage::stores::Stores;
 
 pub(crate) const PREFIX: &str = "hf://datasets/";
 
@@ -85,18 +86,18 @@ pub(crate) fn locate(
     }
     let revision = revision.or(in_url.as_deref()).unwrap_or("main");
     let connect = || {
-        let hub = site(stores);
+        let hub = site(stores.context);
         let is_commit =
             revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
         let commit = if is_commit {
             revision.into()
         } else {
-            info(hub.clone(), &format!("datasets/{name}"), revision, stores)?.sha
+            info(hub.clone(), &format!("datasets/{name}"), revision, stores.context)?.sha
         };
         let tree = Some(format!("{}/api/datasets/{name}/tree/{commit}?recursive=true", hub.base));
         let files =
             Site { base: format!("{}/datasets/{name}/resolve/{commit}", hub.base), tree, ..hub };
-        Ok((format!("{PREFIX}{name}@{commit}"), stores.site(files)?))
+        Ok((format!("{PREFIX}{name}@{commit}"), connect_site(files, stores.context)?))
     };
     let location = stores
         .within(&format!("{PREFIX}{name}@{revision}"), path, connect)
@@ -119,7 +120,8 @@ impl Repository {
         let place = format!("{PREFIX}{}", self.name);
         let warn = |message: String| stores.context.monitor.warn(&format!("{place}: {message}"));
         let repository = format!("datasets/{}", self.name);
-        let card = info(site(stores), &repository, &self.commit, stores).at(&place)?.card;
+        let card =
+            info(site(stores.context), &repository, &self.commit, stores.context).at(&place)?.card;
         let subset = Subset::find(&card, subset).at(&place)?;
         if !subset.unapplied.is_empty() {
             let cure = "give the like option, such as header, quoted, skip_lines or columns";

@@ -10,4 +10,3 @@ mod splits;
 
 pub(crate) use card::Dialect;
 pub(crate) use model::ModelRepo;
-pub(super) use repository::not_the_hub;

@@ -9,8 +9,8 @@ use percent_encoding::percent_decode_str;
 use super::repository::{home, info, is_plain, site};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Context, Monitor};
-use crate::storage::names::{path_variable, variable};
-use crate::storage::remote::{Object, Site, Stores, is_true};
+use crate::storage::environment::{path_variable, variable};
+use crate::storage::remote::{Object, Site, connect_site, is_true};
 
 /// One commit of a model.
 pub(crate) struct ModelRepo {
@@ -60,17 +60,16 @@ impl ModelRepo {
             };
             return is_cached.then_some(repo).ok_or_else(missing);
         }
-        let stores = Stores::new(context);
-        let hub = site(&stores);
+        let hub = site(context);
         let asked = Site { retries: if is_cached { 1 } else { hub.retries }, ..hub.clone() };
-        let info = match info(asked, &format!("models/{name}"), revision, &stores) {
+        let info = match info(asked, &format!("models/{name}"), revision, context) {
             Err(error) if is_cached && error.kind() == ErrorKind::Network => {
                 monitor.warn(&format!("{place}: {error}; using the cached copy"));
                 return Ok(repo);
             }
             info => info.at(&place)?,
         };
-        let root = Object { store: stores.site(hub)?, key: String::new() };
+        let root = Object { store: connect_site(hub, context)?, key: String::new() };
         if info.sha != repo.commit {
             repo.keep(&reference, info.sha.as_bytes());
         }

@@ -6,8 +6,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::names::{path_variable, variable};
-use crate::storage::remote::{Object, Site, Stores, given, is_true};
+use crate::runtime::Context;
+use crate::storage::environment::{path_variable, variable};
+use crate::storage::remote::{Object, Site, connect_site, given, is_true, not_the_hub};
 
 /// One commit of a repository.
 #[derive(Deserialize)]
@@ -50,8 +51,8 @@ pub(super) fn is_plain(name: &str) -> bool {
 }
 
 /// The hub's root. Its keys in `storage` are its own, so that another store's token never goes there.
-pub(super) fn site(stores: &Stores) -> Site {
-    let option = |name| given(&stores.context.storage, name).map(String::from);
+pub(super) fn site(context: &Context) -> Site {
+    let option = |name| given(&context.storage, name).map(String::from);
     let token = option("hf_token").or_else(implicit_token);
     let token = token.as_deref().map(str::trim).filter(|token| !token.is_empty());
     let endpoint = option("hf_endpoint").or_else(|| variable("HF_ENDPOINT"));
@@ -63,29 +64,24 @@ pub(super) fn site(stores: &Stores) -> Site {
 }
 
 /// `repository` is `models/owner/name` or `datasets/owner/name`.
-pub(super) fn info(hub: Site, repository: &str, revision: &str, stores: &Stores) -> Result<Info> {
+pub(super) fn info(hub: Site, repository: &str, revision: &str, context: &Context) -> Result<Info> {
     let key =
         format!("api/{repository}/revision/{}", utf8_percent_encode(revision, NON_ALPHANUMERIC));
-    let answer =
-        Object { store: stores.site(hub)?, key }.read_all().map_err(|error| {
-            match error.kind() {
-                ErrorKind::PermissionDenied => Error::new(
-                    error.kind(),
-                    "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
-                ),
-                ErrorKind::NotFound => Error::new(
-                    error.kind(),
-                    format!("not found: there is no such repository, or no revision {revision:?}"),
-                ),
-                _ => error,
-            }
-        })?;
+    let answer = Object { store: connect_site(hub, context)?, key }.read_all().map_err(
+        |error| match error.kind() {
+            ErrorKind::PermissionDenied => Error::new(
+                error.kind(),
+                "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
+            ),
+            ErrorKind::NotFound => Error::new(
+                error.kind(),
+                format!("not found: there is no such repository, or no revision {revision:?}"),
+            ),
+            _ => error,
+        },
+    )?;
     serde_json::from_slice::<Info>(&answer)
         .ok()
         .filter(|info| is_plain(&info.sha))
         .ok_or_else(not_the_hub)
-}
-
-pub(in crate::storage) fn not_the_hub() -> Error {
-    Error::data("the answer is not the hub's (check HF_ENDPOINT)")
 }

@@ -9,7 +9,7 @@ use super::keys::{Keys, Layer, environment_layer, given, merge, option_layer};
 use super::retry::retry_config;
 use super::transport::{Connector, client_options};
 use crate::error::{At, Error, Result};
-use crate::storage::names::variable;
+use crate::storage::environment::variable;
 
 const STRING_KEY: &str = "connection_string";
 const STRING_VARIABLE: &str = "AZURE_STORAGE_CONNECTION_STRING";

@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use object_store::MultipartUpload;
 
-use super::bucket;
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub(super) trait Backend: Send + Sync {
     /// Without `range`, the whole file. Also gives the version that the bytes are of, if it can change.
     async fn get(&self, key: &str, range: Option<Range<u64>>) -> Result<(Body, Option<String>)>;
 
-    fn writable(&self) -> Option<&bucket::Bucket> {
+    fn writable(&self) -> Option<&dyn Writable> {
         None
     }
 
@@ -44,4 +44,15 @@ pub(super) trait Backend: Send + Sync {
     fn patience(&self) -> Option<Duration> {
         None
     }
+}
+
+/// What a store that is not read-only implements too.
+#[async_trait]
+pub(super) trait Writable: Send + Sync {
+    /// A whole file, in one request.
+    async fn put(&self, key: &str, bytes: Bytes) -> Result<()>;
+
+    async fn begin_upload(&self, key: &str) -> Result<Box<dyn MultipartUpload>>;
+
+    async fn delete(&self, key: &str) -> Result<()>;
 }

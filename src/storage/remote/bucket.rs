@@ -12,7 +12,7 @@ use object_store::path::Path;
 use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::aws::{self, Relocation};
-use super::backend::{Backend, Body, Listed};
+use super::backend::{Backend, Body, Listed, Writable};
 use super::keys::{Keys, given};
 use super::notices::Notices;
 use super::retry::within;
@@ -98,28 +98,6 @@ impl Bucket {
             self.relocated.get_or_init(|| Arc::new(client));
         }
         Ok(self.relocated.get().cloned())
-    }
-
-    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
-        let bytes = &bytes;
-        let put = |client: Client, path| async move {
-            client.put(&path, bytes.clone().into()).await.map_err(errors::of_store)
-        };
-        self.request(key, put).await.map(drop)
-    }
-
-    pub async fn begin_upload(&self, key: &str) -> Result<Box<dyn MultipartUpload>> {
-        let begin = |client: Client, path| async move {
-            client.put_multipart(&path).await.map_err(errors::of_store)
-        };
-        self.request(key, begin).await
-    }
-
-    pub async fn delete(&self, key: &str) -> Result<()> {
-        let delete = |client: Client, path| async move {
-            client.delete(&path).await.map_err(errors::of_store)
-        };
-        self.request(key, delete).await
     }
 
     async fn list(&self, client: Client, folder: Path) -> Result<Vec<Listed>> {
@@ -212,11 +190,36 @@ impl Backend for Bucket {
         Ok((got.into_stream().map_err(errors::of_store).boxed(), Some(version)))
     }
 
-    fn writable(&self) -> Option<&Bucket> {
+    fn writable(&self) -> Option<&dyn Writable> {
         Some(self)
     }
 
     fn patience(&self) -> Option<Duration> {
         self.patience
+    }
+}
+
+#[async_trait]
+impl Writable for Bucket {
+    async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
+        let bytes = &bytes;
+        let put = |client: Client, path| async move {
+            client.put(&path, bytes.clone().into()).await.map_err(errors::of_store)
+        };
+        self.request(key, put).await.map(drop)
+    }
+
+    async fn begin_upload(&self, key: &str) -> Result<Box<dyn MultipartUpload>> {
+        let begin = |client: Client, path| async move {
+            client.put_multipart(&path).await.map_err(errors::of_store)
+        };
+        self.request(key, begin).await
+    }
+
+    async fn delete(&self, key: &str) -> Result<()> {
+        let delete = |client: Client, path| async move {
+            client.delete(&path).await.map_err(errors::of_store)
+        };
+        self.request(key, delete).await
     }
 }

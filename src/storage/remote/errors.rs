@@ -118,3 +118,7 @@ fn without_urls(text: &str) -> String {
     let words = text.split(' ').map(|word| if word.contains("://") { "…" } else { word });
     words.collect::<Vec<_>>().join(" ")
 }
+
+pub(in crate::storage) fn not_the_hub() -> Error {
+    Error::data("the answer is not the hub's (check HF_ENDPOINT)")
+}

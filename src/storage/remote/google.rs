@@ -16,7 +16,7 @@ use super::renewing::{KeySource, Renewing, is_installed, output_of};
 use super::retry::retry_config;
 use super::transport::{Connector, client_options};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::names::{path_variable, variable};
+use crate::storage::environment::{path_variable, variable};
 
 /// Each is a way to sign in. The last counts only without the others.
 const CREDENTIALS: [Key; 4] =

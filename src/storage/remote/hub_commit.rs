@@ -61,7 +61,7 @@ impl HubCommit {
             let body = response.into_body().bytes().await;
             let body = body.map_err(|error| errors::of_connection(&error))?;
             let entries: Vec<TreeEntry> =
-                serde_json::from_slice(&body).map_err(|_| crate::storage::hub::not_the_hub())?;
+                serde_json::from_slice(&body).map_err(|_| errors::not_the_hub())?;
             for TreeEntry { r#type, path, size, oid } in entries {
                 if r#type == "file" {
                     files.push(Listed { key: path, size, version: oid, has_ranges: true });

@@ -4,9 +4,6 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::str::FromStr;
 
-use object_store::ClientConfigKey;
-
-use super::transport::client_options;
 use crate::error::{Error, Result};
 
 /// The `storage` option.
@@ -64,11 +61,4 @@ fn parse_key<K: FromStr>(key: &str) -> Result<K> {
             "option storage: this store has no key {key:?} (see docs/storage.md)"
         ))
     })
-}
-
-/// The options for a web server, which has no keys but those of the connection.
-pub(super) fn connection_options(keys: &Keys) -> object_store::ClientOptions {
-    let known =
-        keys.iter().filter_map(|(key, value)| Some((key.parse::<ClientConfigKey>().ok()?, value)));
-    known.fold(client_options(), |options, (key, value)| options.with_config(key, value))
 }

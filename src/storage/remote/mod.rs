@@ -22,9 +22,10 @@ mod upload;
 mod web;
 
 pub(super) use backend::Listed;
-pub(crate) use connect::Stores;
+pub(super) use connect::{connect_bucket, connect_site};
+pub(super) use errors::not_the_hub;
 pub(super) use keys::{given, is_true};
 pub(super) use prefetch::Prefetch;
 pub(super) use site::Site;
-pub(super) use store::Object;
+pub(super) use store::{Object, Store};
 pub(super) use upload::Upload;

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::errors;
 use super::retry::{Backoff, RETRIES};
 use crate::error::{Error, Result};
-use crate::storage::names::variable;
+use crate::storage::environment::variable;
 
 /// How long before their end credentials are renewed.
 const MARGIN: Duration = Duration::from_secs(300);

@@ -5,14 +5,16 @@ use std::ops::Range;
 use futures::{StreamExt, TryStreamExt};
 use http::{Method, StatusCode, Uri, header};
 use object_store::client::{HttpRequestBody, HttpResponse};
+use object_store::{ClientConfigKey, ClientOptions};
 
 use super::backend::Body;
 use super::errors;
-use super::keys::{Keys, connection_options};
+use super::keys::Keys;
 use super::notices::Notices;
-use super::transport::{Connector, Transport};
+use super::retry::RETRIES;
+use super::transport::{Connector, Transport, client_options};
 use crate::error::{Error, Result};
-use crate::storage::file::changed;
+use crate::storage::errors::changed;
 
 #[derive(Clone)]
 pub(in crate::storage) struct Site {
@@ -32,13 +34,7 @@ pub(super) struct Client {
 
 impl Site {
     pub fn new(base: String) -> Self {
-        Self {
-            base,
-            query: String::new(),
-            authorization: None,
-            tree: None,
-            retries: super::retry::RETRIES,
-        }
+        Self { base, query: String::new(), authorization: None, tree: None, retries: RETRIES }
     }
 
     fn is_home_of(&self, url: &Uri) -> bool {
@@ -109,4 +105,11 @@ pub(super) fn body_from(response: HttpResponse, range: Option<Range<u64>>) -> Re
         piece.slice(skipped..)
     });
     Ok(body.boxed())
+}
+
+/// The options for a web server, which has no keys but those of the connection.
+fn connection_options(keys: &Keys) -> ClientOptions {
+    let known =
+        keys.iter().filter_map(|(key, value)| Some((key.parse::<ClientConfigKey>().ok()?, value)));
+    known.fold(client_options(), |options, (key, value)| options.with_config(key, value))
 }

@@ -7,14 +7,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::TryStreamExt;
 
-use super::backend::{Backend, Listed};
-use super::bucket::Bucket;
+use super::backend::{Backend, Listed, Writable};
 use super::notices::Notices;
 use super::reactor::{Pending, Reactor};
 use super::retry::{Backoff, RETRIES, within};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Buffer, Context, Monitor};
-use crate::storage::file::changed;
+use crate::storage::errors::changed;
 
 const MOST_THREADS: usize = 8;
 
@@ -190,14 +189,14 @@ impl Object {
     }
 }
 
-fn writable(backend: &dyn Backend) -> Result<&Bucket> {
+fn writable(backend: &dyn Backend) -> Result<&dyn Writable> {
     backend
         .writable()
         .ok_or_else(|| Error::argument("it is read-only (write to a local folder or a bucket)"))
 }
 
 impl Call {
-    pub fn writable(&self) -> Result<&Bucket> {
+    pub fn writable(&self) -> Result<&dyn Writable> {
         writable(&*self.backend)
     }
 

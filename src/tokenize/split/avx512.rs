@@ -3,13 +3,13 @@
 use std::arch::x86_64::*;
 
 use super::block::{BLOCK, Block, Kernel, block_from_ranges};
-use super::cuts::Cuts;
-use super::cutter::Rules;
+use super::cuts::{Cuts, cut_by_rules};
+use super::rules::Rules;
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 pub(super) fn cut(rules: &Rules, text: &[u8], start: usize, cuts: &mut Cuts) -> usize {
     // SAFETY: this function is compiled for, and only called with, the kernel's instructions.
-    unsafe { super::cuts::cut_by_rules::<Avx512>(rules, text, start, cuts) }
+    unsafe { cut_by_rules::<Avx512>(rules, text, start, cuts) }
 }
 
 struct Avx512;

@@ -1,10 +1,9 @@
 //! What the kernels share: a stretch's cuts, and the walk that finds them.
 
 use super::block::{BLOCK, Block, Kernel};
-use super::cutter::{Rules, cut};
-use super::rules::Rule;
+use super::rules::{Rule, Rules, Window};
 
-/// The most bytes that one call of [`Cutter::cut`] covers.
+/// The most bytes that one call of `Cutter::cut` covers.
 pub(in crate::tokenize) const STRETCH: usize = 32 * BLOCK;
 
 /// Offsets within a stretch. Kernels write whole vectors, so there is room to spare.
@@ -31,7 +30,34 @@ pub(super) unsafe fn cut_by_rules<K: Kernel>(
 /// # Safety
 /// The CPU must have `K`'s instructions.
 #[inline(always)]
-pub(super) unsafe fn load<K: Kernel, R: Rule>(rule: &R, text: &[u8], at: usize) -> Block {
+unsafe fn cut<K: Kernel, R: Rule>(rule: &R, text: &[u8], start: usize, cuts: &mut Cuts) -> usize {
+    let end = text.len().min(start + STRETCH);
+    // SAFETY: passed on from the caller.
+    let (mut before, mut here) = unsafe {
+        let before =
+            if start == 0 { Block::default() } else { load::<K, R>(rule, text, start - BLOCK) };
+        (before, load::<K, R>(rule, text, start))
+    };
+    let mut count = 0;
+    for at in (start..end).step_by(BLOCK) {
+        // SAFETY: passed on from the caller.
+        let after = unsafe { load::<K, R>(rule, text, at + BLOCK) };
+        let starts = rule.starts(&Window { before, here, after }) & here.text & !u64::from(at == 0);
+        let room = cuts[count..].first_chunk_mut().expect("a block adds at most 64 cuts");
+        // SAFETY: passed on from the caller.
+        unsafe { K::positions(starts, (at - start) as u16, room) };
+        count += starts.count_ones() as usize;
+        before = here;
+        here = after;
+    }
+    cuts[count] = (end - start) as u16;
+    count + usize::from(end == text.len())
+}
+
+/// # Safety
+/// The CPU must have `K`'s instructions.
+#[inline(always)]
+unsafe fn load<K: Kernel, R: Rule>(rule: &R, text: &[u8], at: usize) -> Block {
     let rest = text.get(at..).unwrap_or_default();
     let block = match rest.first_chunk() {
         // SAFETY: passed on from the caller.

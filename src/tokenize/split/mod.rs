@@ -19,6 +19,7 @@ mod rules;
 mod tests;
 
 pub(super) use cuts::{Cuts, STRETCH};
-pub(super) use cutter::{Cutter, Rules};
+pub(super) use cutter::Cutter;
 pub(crate) use pattern::{Digits, Grammar, Pattern};
 pub(crate) use rules::Joins;
+pub(super) use rules::Rules;

@@ -4,6 +4,14 @@ use super::block::{BLOCK, Block};
 use super::class::{Class, char_at, is_splitter_digit};
 use super::pattern::{Digits, Grammar, Pattern};
 
+#[derive(Clone)]
+pub(in crate::tokenize) enum Rules {
+    /// Cuts between the matches of a split pattern. The text is UTF-8.
+    Pattern(Pattern),
+    /// Cuts that no piece of a vocabulary spans.
+    Joins(Box<Joins>),
+}
+
 /// A block and its neighbours.
 pub(super) struct Window {
     pub before: Block,

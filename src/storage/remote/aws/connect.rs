@@ -9,7 +9,7 @@ use object_store::aws::{
 use super::key_sources::{Container, Program};
 use super::profile::{FIXED_KEYS, Profile};
 use crate::error::{Error, Result};
-use crate::storage::names::variable;
+use crate::storage::environment::variable;
 use crate::storage::remote::errors;
 use crate::storage::remote::keys::{Keys, Layer, environment_layer, given, is_true, option_layer};
 use crate::storage::remote::renewing::Renewing;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::profile::Profile;
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::names::variable;
+use crate::storage::environment::variable;
 use crate::storage::remote::errors;
 use crate::storage::remote::renewing::{KeySource, is_installed, output_of};
 use crate::storage::remote::transport::{Connector, Transport, client_options};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use object_store::aws::AmazonS3ConfigKey as Key;
 
 use crate::error::{Error, Result};
-use crate::storage::names::{path_variable, variable};
+use crate::storage::environment::{path_variable, variable};
 use crate::storage::remote::keys::Layer;
 
 pub(super) const FIXED_KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
