@@ -108,7 +108,9 @@ impl Error {
 
     /// For a failure after the job has taken its output over.
     pub(crate) fn in_own_output(mut self) -> Self {
-        self.misjudged.iter_mut().for_each(|misjudged| misjudged.owns_output = true);
+        if let Some(misjudged) = &mut self.misjudged {
+            misjudged.owns_output = true;
+        }
         self
     }
 

@@ -14,20 +14,25 @@ pub(super) fn split_list(text: &str) -> Vec<String> {
 }
 
 fn split_top_level(text: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    let mut start = 0;
     let mut depth = 0usize;
     let mut quote = None;
-    let is_separator = |c: char| {
-        match (quote, c) {
-            (Some(open), _) if c == open => quote = None,
-            (Some(_), _) => {}
-            (None, '"' | '\'') => quote = Some(c),
+    for (at, character) in text.char_indices() {
+        match (quote, character) {
+            (Some(open), _) if character == open => quote = None,
+            (None, '"' | '\'') => quote = Some(character),
             (None, '(' | '[' | '{') => depth += 1,
             (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
-            (None, _) => return c == ',' && depth == 0,
+            (None, ',') if depth == 0 => {
+                items.push(text[start..at].trim());
+                start = at + 1;
+            }
+            _ => {}
         }
-        false
-    };
-    text.split(is_separator).map(str::trim).collect()
+    }
+    items.push(text[start..].trim());
+    items
 }
 
 #[cfg(test)]

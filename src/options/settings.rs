@@ -108,7 +108,10 @@ impl Settings {
     }
 
     pub fn task(&self) -> Option<Task> {
-        self.takes("task").then(|| self.text("task"))?.and_then(Task::parse)
+        if !self.takes("task") {
+            return None;
+        }
+        self.text("task").and_then(Task::parse)
     }
 }
 

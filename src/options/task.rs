@@ -51,13 +51,13 @@ impl Task {
         let missing: Vec<u32> = (0..count)
             .filter(|&index| tasks.binary_search(&Some(Self { index, count })).is_err())
             .collect();
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(Error::data(format!(
-                "{} of its {count} tasks have not run, such as {:?}",
-                missing.len(),
-                &missing[..missing.len().min(10)]
-            ))),
+        if missing.is_empty() {
+            return Ok(());
         }
+        let examples = &missing[..missing.len().min(10)];
+        Err(Error::data(format!(
+            "{} of its {count} tasks have not run, such as {examples:?}",
+            missing.len()
+        )))
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use bytes::Bytes;
 
+use super::fork::lock;
 use super::pages::Pages;
 use crate::error::{Error, Result};
 
@@ -84,7 +85,7 @@ fn no_room(len: usize) -> Error {
 
 impl Stock {
     fn reuse(&self, len: usize) -> Option<Pages> {
-        let mut idle = super::fork::lock(&self.idle);
+        let mut idle = lock(&self.idle);
         let fitting = (0..idle.len()).filter(|&i| idle[i].len() >= len && idle[i].len() / 2 <= len);
         fitting.min_by_key(|&i| idle[i].len()).and_then(|i| idle.remove(i))
     }
@@ -93,7 +94,7 @@ impl Stock {
     fn fresh(&self, len: usize) -> Option<Pages> {
         // Some slack lets the buffer serve the next, slightly larger request.
         let len = len.saturating_add(len / 8);
-        let mut idle = super::fork::lock(&self.idle);
+        let mut idle = lock(&self.idle);
         let near =
             (0..idle.len()).filter(|&i| (len / 4..len.saturating_mul(4)).contains(&idle[i].len()));
         let nearest =
@@ -101,18 +102,43 @@ impl Stock {
         let added = len.wrapping_sub(nearest.as_ref().map_or(0, |pages| pages.len()));
         self.total.fetch_add(added, Ordering::Relaxed);
         let surplus = self.surplus(&mut idle);
-        drop((idle, surplus));
+        // Unmapping is slow, so the lock goes first.
+        drop(idle);
+        drop(surplus);
         nearest.map_or_else(|| Pages::try_new(len), |pages| pages.resized(len))
     }
 
     /// Idle memory gives way to memory in use, so the peak does not creep up over a long job.
     fn surplus(&self, idle: &mut VecDeque<Pages>) -> Vec<Pages> {
-        let next = || idle.pop_front_if(|_| self.total.load(Ordering::Relaxed) > self.most_bytes);
-        std::iter::from_fn(next)
-            .inspect(|pages| {
-                self.total.fetch_sub(pages.len(), Ordering::Relaxed);
-            })
-            .collect()
+        let mut surplus = Vec::new();
+        while self.total.load(Ordering::Relaxed) > self.most_bytes {
+            let Some(pages) = idle.pop_front() else { break };
+            self.total.fetch_sub(pages.len(), Ordering::Relaxed);
+            surplus.push(pages);
+        }
+        surplus
+    }
+
+    fn take_back(&self, pages: Pages) {
+        let Some(mut idle) = self.lock_soon() else {
+            self.total.fetch_sub(pages.len(), Ordering::Relaxed);
+            return;
+        };
+        idle.push_back(pages);
+        let surplus = self.surplus(&mut idle);
+        drop(idle);
+        drop(surplus);
+    }
+
+    /// Waits only briefly: a batch may be freed in a forked child, where the lock can stay held.
+    fn lock_soon(&self) -> Option<MutexGuard<'_, VecDeque<Pages>>> {
+        for _ in 0..100 {
+            if let Ok(idle) = self.idle.try_lock() {
+                return Some(idle);
+            }
+            std::thread::yield_now();
+        }
+        None
     }
 }
 
@@ -162,20 +188,11 @@ impl AsRef<[u8]> for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let Memory::Large(pages, stock) = &mut self.memory else { return };
-        let (Some(pages), Some(stock)) = (pages.take(), stock.upgrade()) else { return };
-        // Waits only briefly: a batch may be freed in a forked child, where the lock can stay held.
-        match (0..100)
-            .find_map(|_| stock.idle.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+        if let Memory::Large(pages, stock) = &mut self.memory
+            && let Some(pages) = pages.take()
+            && let Some(stock) = stock.upgrade()
         {
-            Some(mut idle) => {
-                idle.push_back(pages);
-                let surplus = stock.surplus(&mut idle);
-                drop((idle, surplus));
-            }
-            None => {
-                stock.total.fetch_sub(pages.len(), Ordering::Relaxed);
-            }
+            stock.take_back(pages);
         }
     }
 }

@@ -46,10 +46,15 @@ impl Cancel {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.parent.as_ref().map_or(Ok(()), |parent| parent.check())?;
-        match self.is_triggered.load(Ordering::Relaxed) {
-            true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-            false => self.failure.get().cloned().map_or(Ok(()), Err),
+        if let Some(parent) = &self.parent {
+            parent.check()?;
+        }
+        if self.is_triggered.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
+        }
+        match self.failure.get() {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(()),
         }
     }
 
@@ -141,7 +146,8 @@ impl Meter {
     pub fn advance_with(&self, amount: u64, loss: Option<f64>) {
         let Some(callback) = &self.callback else { return };
         let (progress, last_told) = &mut *lock(&self.state);
-        (progress.done, progress.loss) = (progress.done + amount, loss);
+        progress.done += amount;
+        progress.loss = loss;
         if last_told.is_none_or(|time| time.elapsed() >= Self::INTERVAL) {
             *last_told = Some(Instant::now());
             self.cancel.stop_unless(callback(progress));
@@ -151,7 +157,8 @@ impl Meter {
     pub fn finish(&self) {
         let Some(callback) = &self.callback else { return };
         let progress = &mut lock(&self.state).0;
-        progress.done = *progress.total.get_or_insert(progress.done);
+        progress.done = progress.total.unwrap_or(progress.done);
+        progress.total = Some(progress.done);
         self.cancel.stop_unless(callback(progress));
     }
 }

@@ -74,10 +74,10 @@ impl<T: Send + 'static> Ordered<T> {
 impl<T> Ordered<T> {
     /// Its threads do not exist in a forked child.
     pub fn check_process(&self) -> Result<()> {
-        match self.process == std::process::id() {
-            true => Ok(()),
-            false => Err(Error::argument("this reading began before fork; start it again")),
+        if self.process != std::process::id() {
+            return Err(Error::argument("this reading began before fork; start it again"));
         }
+        Ok(())
     }
 
     fn add_workers(&mut self) -> Result<()> {

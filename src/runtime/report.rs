@@ -49,12 +49,16 @@ impl Report {
         for (key, value) in later.0 {
             match (self.0.get_mut(&key), value) {
                 (Some(Value::Array(all)), Value::Array(more)) => {
-                    all.extend(Vec::from_iter(more.into_iter().filter(|item| !all.contains(item))))
+                    let new: Vec<Value> =
+                        more.into_iter().filter(|item| !all.contains(item)).collect();
+                    all.extend(new);
                 }
                 (Some(sum), more) if key.ends_with("rows") => {
                     *sum = (sum.as_u64().unwrap_or(0) + more.as_u64().unwrap_or(0)).into()
                 }
-                (_, value) => drop(self.0.insert(key, value)),
+                (_, value) => {
+                    self.0.insert(key, value);
+                }
             }
         }
         self

@@ -51,7 +51,9 @@ pub(crate) struct Faults {
 impl Faults {
     /// Also warns of what was skipped.
     pub fn add(&mut self, other: Self, monitor: &Monitor) {
-        other.skipped.iter().for_each(|skip| monitor.warn(&skip.to_string()));
+        for skip in &other.skipped {
+            monitor.warn(&skip.to_string());
+        }
         self.skipped.extend(other.skipped);
         self.repaired_rows += other.repaired_rows;
     }

@@ -132,12 +132,11 @@ impl Tally {
         self.empty_documents += other.empty_documents;
         self.repaired_rows += other.repaired_rows;
         self.text_bytes += other.text_bytes;
-        self.length_histogram
-            .resize(self.length_histogram.len().max(other.length_histogram.len()), 0);
-        self.length_histogram
-            .iter_mut()
-            .zip(&other.length_histogram)
-            .for_each(|(sum, count)| *sum += count);
+        let buckets = self.length_histogram.len().max(other.length_histogram.len());
+        self.length_histogram.resize(buckets, 0);
+        for (sum, count) in self.length_histogram.iter_mut().zip(&other.length_histogram) {
+            *sum += count;
+        }
     }
 }
 

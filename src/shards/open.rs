@@ -32,15 +32,15 @@ impl Entry {
         let file = open(&self.location)?;
         let needed =
             self.tokens.saturating_mul(self.width.into()).saturating_add(self.header_len.into());
-        match file.size() == self.bytes && needed <= self.bytes {
-            true => Ok(file),
-            false => Err(Error::data(format!(
+        if file.size() != self.bytes || needed > self.bytes {
+            return Err(Error::data(format!(
                 "{}: it has {} bytes, but should have {}",
                 self.location,
                 file.size(),
                 self.bytes.max(needed)
-            ))),
+            )));
         }
+        Ok(file)
     }
 
     /// Where these tokens are in the file.
@@ -52,46 +52,50 @@ impl Entry {
     /// `None` in a layout without one.
     pub fn index(&self) -> Result<Option<Index>> {
         let [ids, index, ..] = self.layout.extensions() else { return Ok(None) };
-        let location = self
-            .location
-            .parent()
-            .join(&format!("{}{index}", self.location.name().trim_end_matches(ids)));
+        let stem = self.location.name().trim_end_matches(ids);
+        let location = self.location.parent().join(&format!("{stem}{index}"));
         let file = open(&location)?;
         let bytes = file.read(0..file.size(), &Buffers::new(0)).at(&location)?;
-        let (marks, scale) = match self.layout {
-            Layout::Raw => (Some(bytes), 1),
-            // Each sequence ends where the next starts, so the first offset is left out.
-            _ => (
-                offsets(&bytes).map(|all| bytes.slice_ref(all.get(8..).unwrap_or_default())),
-                self.width.into(),
-            ),
+        let index = match self.layout {
+            Layout::Raw => Index::of_raw(bytes, self.tokens),
+            _ => Index::of_megatron(&bytes, self.width, self.tokens),
         };
-        let index = marks.map(|marks| Index { marks, scale, tokens: self.tokens });
-        let is_whole = |index: &Index| {
-            let last = index.marks().last().map(|mark| index.place(mark));
-            index.marks.len().is_multiple_of(8)
-                && if self.layout == Layout::Raw {
-                    last.unwrap_or(0) == self.tokens
-                } else {
-                    last <= Some(self.tokens)
-                }
-        };
-        index
-            .filter(is_whole)
-            .map(Some)
-            .ok_or_else(|| Error::data(format!("{location}: not a whole index of its shard")))
+        let not_whole = || Error::data(format!("{location}: not a whole index of its shard"));
+        index.map(Some).ok_or_else(not_whole)
     }
 }
 
+/// The part of a Megatron index that says where each sequence starts, in bytes.
 fn offsets(index: &[u8]) -> Option<&[u8]> {
-    let (header, body) =
-        index.split_at_checked(MEGATRON_HEADER).filter(|_| index.starts_with(MEGATRON_MAGIC))?;
-    let count = u32::try_from(u64::from_le_bytes(*header[MEGATRON_HEADER - 16..].first_chunk()?))
-        .ok()? as usize;
+    if !index.starts_with(MEGATRON_MAGIC) {
+        return None;
+    }
+    let (header, body) = index.split_at_checked(MEGATRON_HEADER)?;
+    let count = u64::from_le_bytes(*header[MEGATRON_HEADER - 16..].first_chunk()?);
+    let count = u32::try_from(count).ok()? as usize;
     body.get(4 * count..12 * count)
 }
 
 impl Index {
+    /// `None` unless the last sequence ends with the shard.
+    fn of_raw(marks: Bytes, tokens: u64) -> Option<Self> {
+        let index = Self { marks, scale: 1, tokens };
+        let is_whole = index.marks.len().is_multiple_of(8) && index.last_place() == tokens;
+        is_whole.then_some(index)
+    }
+
+    /// `None` unless the last sequence starts within the shard.
+    fn of_megatron(file: &Bytes, width: u8, tokens: u64) -> Option<Self> {
+        // Each sequence ends where the next starts, so the first offset is left out.
+        let marks = offsets(file)?.get(8..).unwrap_or_default();
+        let index = Self { marks: file.slice_ref(marks), scale: width.into(), tokens };
+        (index.last_place() <= tokens).then_some(index)
+    }
+
+    fn last_place(&self) -> u64 {
+        self.marks().last().map_or(0, |mark| self.place(mark))
+    }
+
     fn marks(&self) -> &[[u8; 8]] {
         self.marks.as_chunks().0
     }
@@ -102,17 +106,22 @@ impl Index {
 
     /// The places strictly inside this range at which a sequence starts.
     pub fn starts_within(&self, tokens: Range<u64>) -> Vec<u64> {
-        let later =
-            &self.marks()[self.marks().partition_point(|mark| self.place(mark) <= tokens.start)..];
+        let first = self.marks().partition_point(|mark| self.place(mark) <= tokens.start);
+        let end = tokens.end.min(self.tokens);
+        let mut starts = Vec::new();
         let mut last = tokens.start;
-        let starts = later
-            .iter()
-            .map(|mark| self.place(mark))
-            .take_while(|place| *place < tokens.end.min(self.tokens));
-        // An empty sequence has no token to start.
+        for mark in &self.marks()[first..] {
+            let place = self.place(mark);
+            if place >= end {
+                break;
+            }
+            // An empty sequence has no token to start.
+            if place > last {
+                starts.push(place);
+                last = place;
+            }
+        }
         starts
-            .filter(|place| *place > last && std::mem::replace(&mut last, *place) < *place)
-            .collect()
     }
 }
 

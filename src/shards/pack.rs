@@ -97,10 +97,10 @@ impl Pack {
                 .join(&Names { prefix: prefix.clone(), split: Split::Train, task }.manifest());
             let manifest = Manifest::load(&file)?.ok_or_else(not_finished)?;
             manifest.check().at(&file)?;
-            match manifest.task == task {
-                true => Ok(manifest),
-                false => Err(Error::data(format!("{file}: it is the manifest of another task"))),
+            if manifest.task != task {
+                return Err(Error::data(format!("{file}: it is the manifest of another task")));
             }
+            Ok(manifest)
         })?;
         if parts[0].holdout_of.as_ref().is_some_and(|prefix| unfinished.contains(&&**prefix)) {
             return Err(not_finished());

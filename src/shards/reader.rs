@@ -5,6 +5,8 @@ use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::manifest::{Shard, ShardFile, Style};
+use super::open::widen;
+use super::writer::checksum;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::{Buffers, Cancel, Meter};
 use crate::storage::{Found, Location, Ranges};
@@ -70,7 +72,7 @@ impl<'a> ShardReader<'a> {
             .read(offset(tokens.start)..offset(tokens.end), &self.buffers)
             .at(self.place(0))?;
         let mut ids = vec![0i32; (tokens.end - tokens.start) as usize];
-        super::open::widen(&bytes, self.style.dtype.bytes() as u8, &mut ids);
+        widen(&bytes, self.style.dtype.bytes() as u8, &mut ids);
         Ok(ids.into_iter().map(|id| id as u32).collect())
     }
 
@@ -81,10 +83,10 @@ impl<'a> ShardReader<'a> {
             .read(0..index.size(), &self.buffers)
             .and_then(|bytes| self.style.layout.read_index(&bytes))
             .at(self.place(1))?;
-        match ends.last() == Some(&self.shard.tokens) {
-            true => Ok(ends),
-            false => Err(Error::data("it does not cover the shard's tokens").at(self.place(1))),
+        if ends.last() != Some(&self.shard.tokens) {
+            return Err(Error::data("it does not cover the shard's tokens").at(self.place(1)));
         }
+        Ok(ends)
     }
 
     pub fn verify(&self, meter: &Meter, cancel: &Cancel) -> Result<()> {
@@ -102,7 +104,7 @@ impl<'a> ShardReader<'a> {
                 hasher.update(&bytes);
                 meter.advance(bytes.len() as u64);
             }
-            if super::writer::checksum(&hasher) != file.checksum {
+            if checksum(&hasher) != file.checksum {
                 return Err(Error::data("its checksum is not the manifest's; the file is damaged")
                     .at(self.place(number)));
             }

@@ -8,7 +8,7 @@ use super::manifest::Shard;
 use super::names::{Names, holds_ids, is_of_a_shard};
 use super::pack::Pack;
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::runtime::Context;
+use crate::runtime::{Context, random};
 use crate::storage::{File, Location};
 
 pub(crate) struct ShardSet {
@@ -54,42 +54,53 @@ impl Naming {
 impl ShardSet {
     /// The shards that an input names, if it names any: `folder/prefix`, a folder or a manifest.
     pub fn find(location: &Location, hints: Hints, context: &Context) -> Result<Option<Self>> {
-        let own = location.name();
-        let inside =
-            if Names::of_manifest(own).is_some() { Vec::new() } else { location.names()? };
-        let (folder, prefix, names) = match inside.is_empty() {
-            true => (
-                location.parent(),
-                Some(Names::of_manifest(own).map_or(own, |(prefix, _)| prefix)),
-                location.parent().names()?,
-            ),
-            false => (location.clone(), None, inside),
-        };
+        let manifest_prefix = Names::of_manifest(location.name()).map(|(prefix, _)| prefix);
+        if manifest_prefix.is_none() {
+            let names = location.names()?;
+            if !names.is_empty() {
+                return Self::among(location.clone(), None, &names, hints, context);
+            }
+        }
+        let prefix = manifest_prefix.unwrap_or(location.name());
+        let folder = location.parent();
+        let names = folder.names()?;
+        Self::among(folder, Some(prefix), &names, hints, context)
+    }
+
+    /// `names` are those in the folder. Without `prefix`, the folder itself was named.
+    fn among(
+        folder: Location,
+        prefix: Option<&str>,
+        names: &[String],
+        hints: Hints,
+        context: &Context,
+    ) -> Result<Option<Self>> {
         let is_pack = |name: &String| {
-            Names::of_manifest(name)
-                .or_else(|| Names::of_journal(name))
-                .is_some_and(|(own, _)| prefix.is_none_or(|prefix| own == prefix))
+            let parsed = Names::of_manifest(name).or_else(|| Names::of_journal(name));
+            parsed.is_some_and(|(own, _)| prefix.is_none_or(|prefix| own == prefix))
         };
         let naming = Naming::among(names.iter().map(String::as_str), hints);
-        // A folder of other data may hold a stray `.bin`, or a pack beside its source.
-        let others = names.iter().filter(|name| {
+        let shard_files = names.iter().filter(|name| naming.is_of_a_shard(name)).count();
+        let is_other = |name: &&String| {
             !naming.is_of_a_shard(name) && !name.starts_with(['.', '_']) && !is_pack(name)
-        });
-        let has_tables = others.clone().any(|name| {
-            [".parquet", ".jsonl", ".arrow", ".csv"].iter().any(|ending| name.contains(ending))
-        });
-        let count = names.iter().filter(|name| naming.is_of_a_shard(name)).count();
-        let has_lost_its_shards = others.clone().next().is_none()
-            && names.iter().any(|name| Names::of_manifest(name).is_some() && is_pack(name));
-        if (count == 0 && !has_lost_its_shards)
-            || (prefix.is_none() && !hints.is_told && (has_tables || others.count() > count + 2))
-        {
+        };
+        let others: Vec<&String> = names.iter().filter(is_other).collect();
+        let has_manifest =
+            names.iter().any(|name| Names::of_manifest(name).is_some() && is_pack(name));
+        let has_lost_its_shards = has_manifest && others.is_empty();
+        if shard_files == 0 && !has_lost_its_shards {
+            return Ok(None);
+        }
+        // A folder of other data may hold a stray `.bin`, or a pack beside its source.
+        let is_of_other_data =
+            others.iter().any(|name| is_table(name)) || others.len() > shard_files + 2;
+        if is_of_other_data && prefix.is_none() && !hints.is_told {
             return Ok(None);
         }
         if names.iter().any(is_pack) {
-            let pack = Pack::among(folder, prefix, &names, context)?;
+            let pack = Pack::among(folder, prefix, names, context)?;
             if !context.skip_errors {
-                pack.check_present(&names)?;
+                pack.check_present(names)?;
             }
             return Ok(Some(Self::of_pack(pack)));
         }
@@ -138,10 +149,12 @@ impl ShardSet {
     fn of_pack(pack: Pack) -> Self {
         let style = pack.style();
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for shard in pack.shards() {
+            hasher.update(shard.files[0].checksum.as_bytes());
+        }
         let layout = style.layout;
         let header_len = style.layout.header(style.dtype, 0).len() as u16;
         let entry = |shard: &Shard| {
-            hasher.update(shard.files[0].checksum.as_bytes());
             let location = pack.folder.join(&shard.files[0].name);
             let bytes = shard.files[0].bytes;
             let tokens = if style.seq_len.is_some() {
@@ -173,7 +186,7 @@ impl ShardSet {
             ));
         }
         self.shards.extend(other.shards);
-        self.digest = crate::runtime::random::hash(self.digest, other.digest);
+        self.digest = random::hash(self.digest, other.digest);
         Ok(self)
     }
 }
@@ -182,4 +195,8 @@ impl ShardSet {
 fn family(name: &str) -> &str {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     stem.trim_matches(|c: char| c.is_ascii_digit() || "_-".contains(c))
+}
+
+fn is_table(name: &str) -> bool {
+    [".parquet", ".jsonl", ".arrow", ".csv"].iter().any(|ending| name.contains(ending))
 }

@@ -63,16 +63,14 @@ impl ShardWriter {
         first_number: usize,
         context: &Context,
     ) -> Self {
-        let (folder, scratch, buffers) =
-            (folder.clone(), folder.join(&names.journal()), Buffers::new(16 << 20));
         Self {
-            folder,
-            scratch,
+            folder: folder.clone(),
+            scratch: folder.join(&names.journal()),
             names,
             layout,
             dtype,
             tokenizer: tokenizer.into(),
-            buffers,
+            buffers: Buffers::new(16 << 20),
             context: context.clone(),
             number: first_number,
             open: None,

@@ -13,6 +13,7 @@ use super::node::{Expr, Node};
 use super::types;
 use crate::error::{Cause, Error, Result};
 use crate::schema::sizes::fixed_bytes_of;
+use crate::schema::spell;
 use crate::schema::spelled::lists;
 
 const SQL_FORMAT: FormatOptions =
@@ -61,7 +62,8 @@ impl Expr {
         let to = if *to == DataType::Utf8 { DataType::Utf8View } else { to.clone() };
         let is_parsed = from.data_type.is_string() && lists::can_parse(&to);
         if !is_parsed && !can_cast_types(&from.data_type, &to) {
-            return Err(Error::argument(format!("{} cannot be cast to {to}", from.data_type)));
+            let problem = format!("{} cannot be cast to {}", from.type_name(), spell(&to));
+            return Err(Error::argument(problem));
         }
         let cure = |error: Error| Error::data(format!("{error} (TRY_CAST gives null instead)"));
         Self::call(vec![from], move |arguments, count| {
@@ -99,7 +101,7 @@ impl Expr {
         }
         let common = operands.iter().try_fold(DataType::Null, |so_far, next| {
             types::common(&so_far, &next.data_type).ok_or_else(|| {
-                let names = [&so_far, &next.data_type].map(crate::schema::spell);
+                let names = [&so_far, &next.data_type].map(spell);
                 Error::argument(format!(
                     "{} and {} do not go together (CAST one, or quote a literal)",
                     names[0], names[1]
@@ -133,9 +135,11 @@ fn convert(array: &ArrayRef, to: &DataType, is_lenient: bool) -> Result<ArrayRef
                 })
                 .collect();
             let has_fraction = trimmed.iter().flatten().any(|text| text.contains('.'));
-            match to.is_integer() && has_fraction {
-                true => convert(&cast(&trimmed, &DataType::Decimal128(38, 17))?, to, is_lenient),
-                false => cast(&trimmed, to),
+            if to.is_integer() && has_fraction {
+                let decimals = cast(&trimmed, &DataType::Decimal128(38, 17))?;
+                convert(&decimals, to, is_lenient)
+            } else {
+                cast(&trimmed, to)
             }
         }
         DataType::Utf8View if lists::can_parse(to) && is_lenient => lists::parse_or_null(array, to),

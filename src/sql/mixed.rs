@@ -11,10 +11,10 @@ use crate::schema::shape::{is_beyond_float, kinds_of_number};
 impl Expr {
     /// Strings as themselves, and other values as they are spelled.
     pub(super) fn unmixed(self) -> Result<Self> {
-        match self.is_mixed {
-            true => Self::call(vec![self], |cells, count| mixed::as_text(&cells[0].rows(count)?)),
-            false => Ok(self),
+        if !self.is_mixed {
+            return Ok(self);
         }
+        Self::call(vec![self], |cells, count| mixed::as_text(&cells[0].rows(count)?))
     }
 
     /// If it is mixed, its values of the other's kind. The rest are null.

@@ -1,7 +1,9 @@
 //! A file that must stay as it was listed.
 
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
@@ -12,7 +14,7 @@ use super::errors::changed;
 use super::location::{Location, unless_missing};
 use super::pipe::Pipe;
 use super::ranges::Ranges;
-use super::remote::Listed;
+use super::remote::{Listed, Object};
 use crate::error::{At, Error, Result};
 use crate::runtime::{Buffers, Context};
 
@@ -64,18 +66,30 @@ impl File {
 
     /// The input that a location names, if it is one: a file, a pipe, or `-` for standard input.
     pub fn input(location: &Location, context: &Context) -> Result<Option<Self>> {
-        let Some(object) = location.object() else {
-            let kind = fs::metadata(location.path()).map(|metadata| metadata.file_type());
-            let source = match location.as_str() {
-                "-" => std::io::stdin().as_fd().try_clone_to_owned().at("standard input")?.into(),
-                _ if kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device()) => {
-                    fs::File::open(location.path()).at(location)?
-                }
-                _ => return location.file(),
-            };
-            let content = Content::Pipe(Arc::new(Pipe::new(source, context.temporary_file()?)));
-            return Ok(Some(Self { content, ..Self::known(location.clone(), 0, String::new()) }));
+        match location.object() {
+            Some(object) => Self::remote_input(location, object, context),
+            None => Self::local_input(location, context),
+        }
+    }
+
+    fn local_input(location: &Location, context: &Context) -> Result<Option<Self>> {
+        let source = if location.as_str() == "-" {
+            io::stdin().as_fd().try_clone_to_owned().at("standard input")?.into()
+        } else if is_stream(location.path()) {
+            fs::File::open(location.path()).at(location)?
+        } else {
+            return location.file();
         };
+        let pipe = Pipe::new(source, context.temporary_file()?);
+        let content = Content::Pipe(Arc::new(pipe));
+        Ok(Some(Self { location: location.clone(), size: 0, version: String::new(), content }))
+    }
+
+    fn remote_input(
+        location: &Location,
+        object: &Object,
+        context: &Context,
+    ) -> Result<Option<Self>> {
         let Some(Listed { size, version, has_ranges, .. }) = location.head()? else {
             return Ok(None);
         };
@@ -83,7 +97,8 @@ impl File {
         if !has_ranges {
             let copy = context.temporary_file()?;
             object.download(size, &file.version, copy.try_clone()?).at(location)?;
-            (file.size, file.content) = (copy.metadata()?.len(), Content::Copied(Arc::new(copy)));
+            file.size = copy.metadata()?.len();
+            file.content = Content::Copied(Arc::new(copy));
         }
         Ok(Some(file))
     }
@@ -126,10 +141,10 @@ impl File {
             (Content::AtLocation, None) => {
                 let file = fs::File::open(self.location.path())?;
                 let now = Self::local(self.location.clone(), &file.metadata()?);
-                match (now.size, &now.version) == (self.size, &self.version) {
-                    true => Ok(Ranges::local(Arc::new(file), self.size)),
-                    false => Err(changed()),
+                if now.size != self.size || now.version != self.version {
+                    return Err(changed());
                 }
+                Ok(Ranges::local(Arc::new(file), self.size))
             }
         }
     }
@@ -141,7 +156,7 @@ impl File {
             return file.read(0..len.min(self.size), &Buffers::new(0));
         }
         let mut head = Vec::new();
-        std::io::Read::read_to_end(&mut std::io::Read::take(file.stream(0), len), &mut head)?;
+        file.stream(0).take(len).read_to_end(&mut head)?;
         Ok(head.into())
     }
 
@@ -151,30 +166,27 @@ impl File {
 }
 
 impl Location {
+    /// The file that is here. A folder is none.
     pub fn file(&self) -> Result<Option<File>> {
         if self.is_remote() {
-            return Ok(self
-                .head()?
-                .map(|listed| File::known(self.clone(), listed.size, listed.version)));
+            let listed = self.head()?;
+            return Ok(listed.map(|listed| File::known(self.clone(), listed.size, listed.version)));
         }
-        match unless_missing(fs::metadata(self.path()))
-            .at(self)?
-            .filter(|metadata| !metadata.is_dir())
-        {
-            Some(metadata) if !metadata.is_file() => {
-                Err(Error::argument(format!("{self}: not a regular file")))
-            }
-            metadata => Ok(metadata.map(|metadata| File::local(self.clone(), &metadata))),
+        match unless_missing(fs::metadata(self.path())).at(self)? {
+            Some(metadata) if metadata.is_file() => Ok(Some(File::local(self.clone(), &metadata))),
+            Some(metadata) if metadata.is_dir() => Ok(None),
+            Some(_) => Err(Error::argument(format!("{self}: not a regular file"))),
+            None => Ok(None),
         }
     }
 
     pub fn find(&self) -> Result<Found> {
-        Ok(match self.file()? {
-            Some(file) => Found::File(file),
-            None if self.is_remote() && !self.names()?.is_empty() => Found::Folder,
-            None if !self.is_remote() && self.path().is_dir() => Found::Folder,
-            None => Found::Nothing,
-        })
+        if let Some(file) = self.file()? {
+            return Ok(Found::File(file));
+        }
+        let is_folder =
+            if self.is_remote() { !self.names()?.is_empty() } else { self.path().is_dir() };
+        Ok(if is_folder { Found::Folder } else { Found::Nothing })
     }
 }
 
@@ -186,4 +198,9 @@ impl fmt::Display for File {
             self.location.fmt(f)
         }
     }
+}
+
+fn is_stream(path: &Path) -> bool {
+    let kind = fs::metadata(path).map(|metadata| metadata.file_type());
+    kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device())
 }

@@ -66,11 +66,12 @@ impl Location {
     }
 
     pub fn join(&self, name: &str) -> Self {
-        let folder =
-            self.text.strip_suffix('/').filter(|_| !self.is_remote()).unwrap_or(&self.text);
-        self.moved(format!("{folder}/{name}"), |key| {
-            if key.is_empty() { name.into() } else { format!("{key}/{name}") }
-        })
+        let folder = match self.text.strip_suffix('/') {
+            Some(folder) if !self.is_remote() => folder,
+            _ => &self.text,
+        };
+        let key = |key: &str| if key.is_empty() { name.into() } else { format!("{key}/{name}") };
+        self.moved(format!("{folder}/{name}"), key)
     }
 
     pub fn name(&self) -> &str {
@@ -79,45 +80,47 @@ impl Location {
 
     /// A store's root is its own parent.
     pub fn parent(&self) -> Self {
+        if self.object.as_ref().is_some_and(|object| object.key.is_empty()) {
+            return self.clone();
+        }
         let text = match self.text.trim_end_matches('/').rsplit_once('/') {
-            _ if self.object.as_ref().is_some_and(|object| object.key.is_empty()) => &self.text,
             None => ".",
             Some(("", _)) => "/",
             Some((parent, _)) => parent,
         };
-        self.moved(text.into(), |key| key.rsplit_once('/').map_or("", |split| split.0).into())
+        self.moved(text.into(), |key| key.rsplit_once('/').map_or("", |(parent, _)| parent).into())
     }
 
     pub(super) fn head(&self) -> Result<Option<Listed>> {
         let Some(object) = &self.object else { return Ok(None) };
-        match object.head() {
-            // A policy may grant a folder's content and not the name itself. Listing also tells the cause.
-            Err(denied) if denied.kind() == ErrorKind::PermissionDenied => match object.names() {
-                Ok(names) if !names.is_empty() => Ok(None),
-                listed => listed.and(Err(denied)),
-            },
-            head => head,
-        }
-        .at(self)
+        let denied = match object.head() {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => error,
+            head => return head.at(self),
+        };
+        // A policy may grant a folder's content and not the name itself. Listing also tells the cause.
+        let names = object.names().at(self)?;
+        if names.is_empty() { Err(denied.at(self)) } else { Ok(None) }
     }
 
     /// The names in this folder, sorted. A missing folder has none.
     pub fn names(&self) -> Result<Vec<String>> {
-        let mut names = self
-            .object
-            .as_ref()
-            .map_or_else(|| local_names(self.path()), Object::names)
-            .at(self)?;
+        let mut names = match &self.object {
+            Some(object) => object.names().at(self)?,
+            None => local_names(self.path()).at(self)?,
+        };
         names.sort_unstable();
         names.dedup();
         Ok(names)
     }
 
     pub fn read_if_present(&self) -> Result<Option<Bytes>> {
-        match self.object.as_ref().map(Object::read_all) {
-            None => Ok(unless_missing(fs::read(self.path())).at(self)?.map(Bytes::from)),
-            Some(Err(error)) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Some(read) => read.map(Some).at(self),
+        let Some(object) = &self.object else {
+            let bytes = unless_missing(fs::read(self.path())).at(self)?;
+            return Ok(bytes.map(Bytes::from));
+        };
+        match object.read_all() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).at(self),
         }
     }
 
@@ -165,7 +168,9 @@ impl Location {
     pub fn remove_files(&self, paths: &[String], context: &Context) -> Result<()> {
         context.for_requests(self.is_remote()).map(paths, |path| self.join(path).remove_file())?;
         for path in paths {
-            path.rmatch_indices('/').for_each(|(at, _)| self.join(&path[..at]).remove_if_empty());
+            for (slash, _) in path.rmatch_indices('/') {
+                self.join(&path[..slash]).remove_if_empty();
+            }
         }
         Ok(())
     }
@@ -173,9 +178,13 @@ impl Location {
     /// Tidies only, so a failure is none. Of remote stores, just HDFS has folders to remove.
     pub fn remove_if_empty(&self) {
         match &self.object {
-            Some(object) if self.text.starts_with("hdfs:") => drop(object.delete()),
+            Some(object) if self.text.starts_with("hdfs:") => {
+                let _ = object.delete();
+            }
             Some(_) => {}
-            None => drop(fs::remove_dir(self.path())),
+            None => {
+                let _ = fs::remove_dir(self.path());
+            }
         }
     }
 
@@ -188,7 +197,9 @@ impl Location {
         let mut resolved = PathBuf::new();
         for component in absolute.components() {
             match component {
-                Component::ParentDir => drop(resolved.pop()),
+                Component::ParentDir => {
+                    resolved.pop();
+                }
                 other => resolved.push(other),
             }
             resolved = resolved.canonicalize().unwrap_or(resolved);
@@ -204,13 +215,9 @@ impl fmt::Display for Location {
 }
 
 fn local_names(folder: &Path) -> Result<Vec<String>> {
-    let name = |entry: io::Result<fs::DirEntry>| {
-        let name = entry?.file_name().into_string();
-        name.map_err(|name| {
-            Error::data(format!("the name {name:?} is not UTF-8 (rename the file)"))
-        })
-    };
-    unless_missing(fs::read_dir(folder))?.into_iter().flatten().map(name).collect()
+    let Some(entries) = unless_missing(fs::read_dir(folder))? else { return Ok(Vec::new()) };
+    let not_utf8 = |name| Error::data(format!("the name {name:?} is not UTF-8 (rename the file)"));
+    entries.map(|entry| entry?.file_name().into_string().map_err(not_utf8)).collect()
 }
 
 pub(super) fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {

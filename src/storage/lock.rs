@@ -27,9 +27,9 @@ impl Location {
         }
         // The last holder may have removed the folder between our open and our lock.
         let held = folder.metadata().at(self)?.ino();
-        Ok(fs::metadata(self.path())
-            .is_ok_and(|now| now.ino() == held)
-            .then_some(Lock(Some(folder))))
+        let is_still_here = fs::metadata(self.path()).is_ok_and(|now| now.ino() == held);
+        let lock = Lock(Some(folder));
+        Ok(is_still_here.then_some(lock))
     }
 
     /// Whether a running job holds this folder's lock. Of a remote one, nobody can tell.
@@ -63,6 +63,8 @@ impl Location {
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a forked child shares the descriptor.
-        let _ = self.0.as_ref().map(fs::File::unlock);
+        if let Some(folder) = &self.0 {
+            let _ = folder.unlock();
+        }
     }
 }

@@ -5,13 +5,12 @@ pub(crate) const UNFINISHED: &str = "_unfinished.";
 
 /// A URI that may be recorded: a web address loses its user, password and query.
 pub(crate) fn without_secrets(uri: &str) -> String {
-    match uri.split_once("://").filter(|(scheme, _)| scheme.to_lowercase().starts_with("http")) {
-        Some((scheme, rest)) => {
-            let rest = rest.split(['?', '#']).next().unwrap_or_default();
-            let host =
-                rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
-            format!("{scheme}://{}", &rest[host..])
-        }
-        None => uri.into(),
+    let Some((scheme, rest)) = uri.split_once("://") else { return uri.into() };
+    if !scheme.to_lowercase().starts_with("http") {
+        return uri.into();
     }
+    let before_query = rest.split(['?', '#']).next().unwrap_or_default();
+    let authority = before_query.split('/').next().unwrap_or_default();
+    let host_start = authority.rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &before_query[host_start..])
 }

@@ -48,7 +48,8 @@ impl NewFile {
         target.parent().create_folder()?;
         let file = Self::create(target, &target.parent(), &Buffers::new(0))?;
         // Only now, since another job may just have finished it.
-        Self::check_free(target, context).map(|()| file)
+        Self::check_free(target, context)?;
+        Ok(file)
     }
 
     /// As [`Self::alone`], for bytes that are all there.
@@ -78,7 +79,8 @@ impl NewFile {
             }
             other => other,
         };
-        self.write(head).map(|()| self)
+        self.write(head)?;
+        Ok(self)
     }
 
     pub fn len(&self) -> u64 {
@@ -141,7 +143,8 @@ fn send(file: &mut fs::File, mut upload: Upload) -> Result<()> {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Self::write(self, bytes).map(|()| bytes.len()).map_err(io::Error::other)
+        Self::write(self, bytes).map_err(io::Error::other)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,7 +1,8 @@
 //! Input that can be read only once. What was looked at is kept in a temporary file.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::ErrorKind::{Interrupted, WouldBlock};
+use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
@@ -48,16 +49,16 @@ impl Pipe {
         if offset != state.consumed {
             return Err(Error::argument("it was read before; a pipe serves one job"));
         }
-        let len = if state.has_ended || buffer.is_empty() {
+        if state.has_ended || buffer.is_empty() {
             return Ok(0);
-        } else {
-            read(&mut state.source, buffer)?
-        };
+        }
+        let len = read(&mut state.source, buffer)?;
         if state.kept == offset && (state.keeps_all || !is_last) {
             state.copy.write_all_at(&buffer[..len], offset).at("its copy in temp_dir")?;
             state.kept += len as u64;
         }
-        (state.consumed, state.has_ended) = (offset + len as u64, len == 0);
+        state.consumed += len as u64;
+        state.has_ended = len == 0;
         Ok(len)
     }
 
@@ -78,15 +79,13 @@ fn read(source: &mut fs::File, buffer: &mut [u8]) -> Result<usize> {
         Cancel::check_watched()?;
         let mut wanted = libc::pollfd { fd: source.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: `wanted` is one valid entry.
-        if unsafe { libc::poll(&mut wanted, 1, CANCEL_POLL_MILLISECONDS) } > 0 {
-            match source.read(buffer) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock
-                    ) => {}
-                read => return Ok(read?),
-            }
+        let ready = unsafe { libc::poll(&mut wanted, 1, CANCEL_POLL_MILLISECONDS) };
+        if ready <= 0 {
+            continue;
+        }
+        match source.read(buffer) {
+            Err(error) if matches!(error.kind(), Interrupted | WouldBlock) => {}
+            read => return Ok(read?),
         }
     }
 }

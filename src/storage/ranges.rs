@@ -143,7 +143,10 @@ impl Stream {
         let len = file.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
         match &file.source {
             _ if len == 0 => Ok(0),
-            Source::Local(_) => file.fill(&mut buffer[..len], offset).map(|()| len),
+            Source::Local(_) => {
+                file.fill(&mut buffer[..len], offset)?;
+                Ok(len)
+            }
             Source::Mapped(all) => Ok((&all[offset as usize..]).read(buffer)?),
             Source::Pipe { pipe, is_last } => pipe.read_at(buffer, offset, *is_last),
             Source::Remote { ahead, .. } => {

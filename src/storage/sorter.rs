@@ -1,9 +1,11 @@
-//! Sorts rows by their keys, and keeps the order of equal ones: in memory if they fit, else as sorted runs in `temp_dir` that are then merged.
+//! Sorts rows by their keys, and keeps the order of equal ones.
+//!
+//! Rows that do not fit in memory go to sorted runs in `temp_dir` that are then merged.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -85,25 +87,27 @@ impl Sorter {
 
     fn spill(&mut self) -> Result<()> {
         if self.spill.is_none() {
-            self.context.check_temporary_space(
-                (self.used as f64 / self.progress.unwrap_or(1.0).max(1e-9)) as u64,
-            )?;
+            let share_so_far = self.progress.unwrap_or(1.0).max(1e-9);
+            self.context.check_temporary_space((self.used as f64 / share_so_far) as u64)?;
             self.spill = Some(self.context.temporary_file()?);
         }
         self.index.sort_unstable();
-        let mut file =
-            BufWriter::with_capacity(1 << 20, self.spill.as_ref().expect("it was just made"));
-        let written = self
-            .index
-            .iter()
-            .try_for_each(|&(_, place)| file.write_all(self.at(place).1))
-            .and_then(|()| file.flush());
-        written.map_err(|error| self.context.temp_dir_error(&error))?;
-        drop(file);
+        let file = self.spill.as_ref().expect("it was just made");
+        self.write_run(file).map_err(|error| self.context.temp_dir_error(&error))?;
         let start = self.runs.last().map_or(0, |run| run.end);
         self.runs.push(start..start + self.used as u64);
-        (self.used, _) = (0, self.index.clear());
+        self.used = 0;
+        self.index.clear();
         Ok(())
+    }
+
+    fn write_run(&self, file: &fs::File) -> io::Result<()> {
+        let mut file = BufWriter::with_capacity(1 << 20, file);
+        for &(_, place) in &self.index {
+            let (_, row) = self.at(place);
+            file.write_all(row)?;
+        }
+        file.flush()
     }
 
     pub fn spilled_bytes(&self) -> u64 {
@@ -125,10 +129,8 @@ impl Sorter {
             for (number, run) in self.runs.iter().enumerate() {
                 let stream = file.stream(run.start).take(run.end - run.start);
                 let mut reader = BufReader::with_capacity(buffer_bytes, stream);
-                heads.extend(
-                    next_head(&mut reader, number)
-                        .map_err(|error| self.context.temp_dir_error(&error))?,
-                );
+                let head = next_head(&mut reader, number);
+                heads.extend(head.map_err(|error| self.context.temp_dir_error(&error))?);
                 readers.push(Box::new(reader) as _);
             }
         }
@@ -175,7 +177,7 @@ impl Sorted {
     }
 }
 
-fn next_head(reader: &mut impl BufRead, run: usize) -> std::io::Result<Option<Next>> {
+fn next_head(reader: &mut impl BufRead, run: usize) -> io::Result<Option<Next>> {
     if reader.fill_buf()?.is_empty() {
         return Ok(None);
     }

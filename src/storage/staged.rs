@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use super::location::Location;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::{Buffer, Buffers};
+use crate::runtime::{Buffer, Buffers, spawn};
 
 /// Small files stay in the page cache.
 const FIRST_BUFFER: usize = 256 << 10;
@@ -35,17 +35,14 @@ pub(super) struct Staged {
 impl Staged {
     pub fn create(target: &Location, scratch: &Location, buffers: Buffers) -> Result<Self> {
         // By the whole path, since files in different folders can share a name.
-        let temporary = scratch.join(&format!(
-            ".stook-{:016x}.tmp",
-            xxhash_rust::xxh3::xxh3_64(target.as_str().as_bytes())
-        ));
+        let hash = xxhash_rust::xxh3::xxh3_64(target.as_str().as_bytes());
+        let temporary = scratch.join(&format!(".stook-{hash:016x}.tmp"));
         let file =
             fs::File::options().write(true).create(true).truncate(false).open(temporary.path())?;
         // The last holder may have renamed it between our open and our lock.
         let held = file.metadata()?.ino();
-        if matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock))
-            || !fs::metadata(temporary.path()).is_ok_and(|now| now.ino() == held)
-        {
+        let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
+        if is_taken || !fs::metadata(temporary.path()).is_ok_and(|now| now.ino() == held) {
             return Err(Error::new(ErrorKind::AlreadyExists, "another job is writing it"));
         }
         // A killed job may have left some.
@@ -122,7 +119,7 @@ impl Staged {
         {
             self.await_early_sync()?;
             // Without a thread to spare, the last sync does it all.
-            self.early_sync = crate::runtime::spawn("stook-sync", move || file.sync_data()).ok();
+            self.early_sync = spawn("stook-sync", move || file.sync_data()).ok();
             self.synced = self.written;
         }
         Ok(())
@@ -130,8 +127,8 @@ impl Staged {
 
     /// The system tells of a failed write only once, so this result counts.
     fn await_early_sync(&mut self) -> io::Result<()> {
-        let died = |_| Err(io::Error::other("the thread that syncs it died"));
-        self.early_sync.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(died))
+        let Some(thread) = self.early_sync.take() else { return Ok(()) };
+        thread.join().map_err(|_| io::Error::other("the thread that syncs it died"))?
     }
 
     fn set_direct(&mut self, is_direct: bool) {

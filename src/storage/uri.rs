@@ -20,37 +20,41 @@ impl Location {
 
 impl Stores<'_> {
     pub fn locate(&self, uri: &str) -> Result<Location> {
-        let is_scheme =
-            |scheme: &str| scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
         let (scheme, rest) = match uri.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
             None => return Location::local(uri),
             Some(("file", path)) => return Location::local(path),
             Some((scheme, rest)) => (scheme.to_lowercase(), rest),
         };
+        match &*scheme {
+            "http" | "https" => self.on_the_web(&scheme, rest),
+            "hf" => hub::dataset::locate(rest, None, self).map(|(location, _)| location),
+            "s3" | "s3a" | "gs" | "az" | "abfs" | "abfss" | "hdfs" => self.in_bucket(&scheme, rest),
+            _ => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{scheme}:// is not supported; {SCHEMES} are"),
+            )),
+        }
+    }
+
+    fn in_bucket(&self, scheme: &str, rest: &str) -> Result<Location> {
         let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let (root, key) = match &*scheme {
-            "http" | "https" => return self.on_the_web(&scheme, rest),
-            "hf" => return hub::dataset::locate(rest, None, self).map(|found| found.0),
-            "s3" | "s3a" | "gs" | "az" | "abfs" | "abfss" | "hdfs" => {
-                (format!("{scheme}://{authority}"), key)
-            }
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!("{scheme}:// is not supported; {SCHEMES} are"),
-                ));
-            }
+        let has_at = authority.contains('@');
+        let has_colon = authority.contains(':');
+        let is_allowed = match scheme {
+            // container@account
+            "abfs" | "abfss" => !has_colon,
+            // host:port
+            "hdfs" => !has_at,
+            _ => !has_at && !has_colon,
         };
-        // Azure alone has a use for the @.
-        if authority.contains('@') && (authority.contains(':') || !scheme.starts_with("abfs"))
-            || (scheme != "hdfs" && authority.contains(':'))
-        {
+        if !is_allowed {
             return Err(Error::argument(format!(
                 "a {scheme}:// URL takes no keys or port (give them with storage)"
             )));
         }
-        self.within(&root, key, || Ok((root.clone(), connect_bucket(root.clone(), self.context)?)))
-            .at(&root)
+        let root = format!("{scheme}://{authority}");
+        let connect = || Ok((root.clone(), connect_bucket(root.clone(), self.context)?));
+        self.within(&root, key, connect).at(&root)
     }
 
     /// A user, a password and a query are kept out of the location's name.
@@ -58,18 +62,29 @@ impl Stores<'_> {
         let rest = rest.split('#').next().unwrap_or_default();
         let (rest, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
         let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let (user, host) =
-            authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
-        let basic = |user: &str| {
-            let plain: Vec<u8> = percent_encoding::percent_decode_str(user).collect();
-            format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(plain))
+        let (user, host) = match authority.rsplit_once('@') {
+            Some((user, host)) => (Some(user), host),
+            None => (None, authority),
         };
         let root = format!("{scheme}://{host}");
-        let site =
-            Site { query: query.into(), authorization: user.map(basic), ..Site::new(root.clone()) };
+        let site = Site {
+            query: query.into(),
+            authorization: user.map(basic_authorization),
+            ..Site::new(root.clone())
+        };
         let location = self.within(&format!("{scheme}://{authority}{query}"), key, || {
             Ok((root, connect_site(site, self.context)?))
         })?;
         Ok(location.with_secret(user.is_some() || !query.is_empty()))
     }
+}
+
+fn is_scheme(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
+}
+
+/// The header's value for a URL's `user:password`.
+fn basic_authorization(user: &str) -> String {
+    let plain: Vec<u8> = percent_encoding::percent_decode_str(user).collect();
+    format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(plain))
 }

@@ -88,7 +88,9 @@ impl Location {
         if !self.is_remote() {
             return unless_missing(fs::remove_dir_all(self.path())).at(self).map(drop);
         }
-        self.walk()?.iter().try_for_each(|(_, file)| file.location.remove_file())?;
+        for (_, file) in self.walk()? {
+            file.location.remove_file()?;
+        }
         self.remove_if_empty();
         Ok(())
     }
@@ -96,9 +98,14 @@ impl Location {
     /// If this is a glob: the folder before its first wildcard, and the pattern from there.
     pub fn as_glob(&self) -> Option<(Self, &str)> {
         let text = self.object().map_or(self.as_str(), |object| &object.key);
-        let start = text[..text.find(['*', '?', '['])?].rfind('/').map_or(0, |slash| slash + 1);
+        let wildcard = text.find(['*', '?', '['])?;
+        let start = text[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
         let pattern = text[start..].trim_end_matches('/');
-        Some((pattern.split('/').fold(self.clone(), |location, _| location.parent()), pattern))
+        let mut folder = self.clone();
+        for _ in pattern.split('/') {
+            folder = folder.parent();
+        }
+        Some((folder, pattern))
     }
 }
 

@@ -49,7 +49,9 @@ impl Merges {
             None => (NO_MERGE, 0),
         };
         // The word cache has pushed the table out, so the lookups must wait together.
-        symbols.windows(2).for_each(|pair| self.0.prefetch(pair[0], pair[1]));
+        for pair in symbols.windows(2) {
+            self.0.prefetch(pair[0], pair[1]);
+        }
         for (at, pair) in symbols.windows(2).enumerate() {
             (keys[at], merged[at]) = candidate(at, pair[0], pair[1]);
         }
@@ -63,9 +65,13 @@ impl Merges {
             let later = alive & (u64::MAX << at << 1);
             let absorbed = later.trailing_zeros() as usize;
             alive &= !(1 << absorbed);
-            (symbols[at], keys[at], keys[absorbed]) = (merged[at], NO_MERGE, NO_MERGE);
+            symbols[at] = merged[at];
+            keys[at] = NO_MERGE;
+            keys[absorbed] = NO_MERGE;
             let left = (alive & !(u64::MAX << at)).checked_ilog2().map(|left| left as usize);
-            left.inspect(|&left| self.0.prefetch(symbols[left], symbols[at]));
+            if let Some(left) = left {
+                self.0.prefetch(symbols[left], symbols[at]);
+            }
             if let Some(&right) = symbols.get((later & (later - 1)).trailing_zeros() as usize) {
                 self.0.prefetch(symbols[at], right);
                 (keys[at], merged[at]) = candidate(at, symbols[at], right);
@@ -77,8 +83,8 @@ impl Merges {
         let mut kept = 0;
         while alive != 0 {
             symbols[kept] = symbols[alive.trailing_zeros() as usize];
-            kept = kept + 1;
-            alive = alive & (alive - 1);
+            kept += 1;
+            alive &= alive - 1;
         }
         symbols.truncate(kept);
     }
@@ -104,8 +110,8 @@ impl Merges {
                 heap.merge(&self.0, last_window);
             }
             if kept > 0 && heap.tokens().next() != Some((tokens[kept], widths[kept])) {
-                overlap = overlap * 2;
-                reach = reach * 2;
+                overlap *= 2;
+                reach *= 2;
                 continue;
             }
             tokens.truncate(kept);
@@ -158,7 +164,9 @@ impl Heap {
             merge: None,
         };
         self.nodes.extend((0..).zip(symbols).map(node));
-        (0..symbols.len()).for_each(|at| self.offer(pairs, at));
+        for at in 0..symbols.len() {
+            self.offer(pairs, at);
+        }
         let mut last = None;
         while let Some(Reverse(key)) = self.queue.pop() {
             let at = key as u32 as usize;

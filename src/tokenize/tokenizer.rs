@@ -9,6 +9,7 @@ use super::{added, open};
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
 use crate::runtime::{Context, Isa};
+use crate::storage::without_secrets;
 
 pub(crate) static OPTIONS: Table =
     Table { name: "tokenizer", summary: "Open a tokenizer", own: &[], common: COMMON };
@@ -38,7 +39,7 @@ impl Tokenizer {
     pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {
         let isa = Isa::choose()?;
         let Opened { model, hash, bos, eos } = open::open(uri, context)?;
-        let uri = crate::storage::without_secrets(uri);
+        let uri = without_secrets(uri);
         Ok(Self(Arc::new(Loaded { uri, model, hash, bos, eos, isa, idle: Default::default() })))
     }
 

@@ -1,7 +1,9 @@
 //! Files of a model on the Hugging Face hub, kept in the hub's own cache folder.
 
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
@@ -84,11 +86,10 @@ impl ModelRepo {
         if let Ok(bytes) = fs::read(&cached) {
             return Ok(Some(bytes.into()));
         }
-        let Some((root, _)) =
-            self.online.as_ref().filter(|(_, files)| files.iter().any(|name| name == file))
-        else {
+        let Some((root, files)) = &self.online else { return Ok(None) };
+        if !files.iter().any(|name| name == file) {
             return Ok(None);
-        };
+        }
         let key = format!("{}/resolve/{}/{file}", self.name, self.commit);
         let bytes = Object { key, ..root.clone() }
             .read_all()
@@ -98,18 +99,20 @@ impl ModelRepo {
     }
 
     fn keep(&self, path: &Path, bytes: &[u8]) {
-        let store = || {
-            // Many tasks may fetch the same file at once, so each has a temporary of its own.
-            let folder = path.parent().unwrap_or(path);
-            fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            io::Write::write_all(&mut file, bytes)?;
-            file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
-            file.as_file().sync_data()?;
-            file.persist(path).map(drop).map_err(io::Error::from)
-        };
-        if let Err(error) = store() {
+        if let Err(error) = write_whole(path, bytes) {
             self.monitor.warn(&format!("{}: not cached: {error}", path.display()));
         }
     }
+}
+
+/// Many tasks may fetch the same file at once, so each has a temporary of its own.
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
 }

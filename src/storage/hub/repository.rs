@@ -67,21 +67,24 @@ pub(super) fn site(context: &Context) -> Site {
 pub(super) fn info(hub: Site, repository: &str, revision: &str, context: &Context) -> Result<Info> {
     let key =
         format!("api/{repository}/revision/{}", utf8_percent_encode(revision, NON_ALPHANUMERIC));
-    let answer = Object { store: connect_site(hub, context)?, key }.read_all().map_err(
-        |error| match error.kind() {
-            ErrorKind::PermissionDenied => Error::new(
-                error.kind(),
-                "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
-            ),
-            ErrorKind::NotFound => Error::new(
-                error.kind(),
-                format!("not found: there is no such repository, or no revision {revision:?}"),
-            ),
-            _ => error,
-        },
-    )?;
+    let object = Object { store: connect_site(hub, context)?, key };
+    let answer = object.read_all().map_err(|error| explain_refusal(error, revision))?;
     serde_json::from_slice::<Info>(&answer)
         .ok()
         .filter(|info| is_plain(&info.sha))
         .ok_or_else(not_the_hub)
+}
+
+fn explain_refusal(error: Error, revision: &str) -> Error {
+    match error.kind() {
+        ErrorKind::PermissionDenied => Error::new(
+            error.kind(),
+            "access denied: it is missing, private or gated (check the name and HF_TOKEN)",
+        ),
+        ErrorKind::NotFound => Error::new(
+            error.kind(),
+            format!("not found: there is no such repository, or no revision {revision:?}"),
+        ),
+        _ => error,
+    }
 }

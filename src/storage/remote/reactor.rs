@@ -8,7 +8,7 @@ use tokio::task::AbortHandle;
 
 use super::notices::Notices;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::Cancel;
+use crate::runtime::{Cancel, delay_fork_until_thread_ends};
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 
@@ -29,7 +29,7 @@ impl Reactor {
     pub fn new(threads: usize, notices: Notices) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(threads).thread_name("stook-net").enable_all();
-        builder.on_thread_stop(crate::runtime::delay_fork_until_thread_ends);
+        builder.on_thread_stop(delay_fork_until_thread_ends);
         Ok(Self { runtime: Some(builder.build()?), notices })
     }
 

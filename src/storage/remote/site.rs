@@ -109,7 +109,11 @@ pub(super) fn body_from(response: HttpResponse, range: Option<Range<u64>>) -> Re
 
 /// The options for a web server, which has no keys but those of the connection.
 fn connection_options(keys: &Keys) -> ClientOptions {
-    let known =
-        keys.iter().filter_map(|(key, value)| Some((key.parse::<ClientConfigKey>().ok()?, value)));
-    known.fold(client_options(), |options, (key, value)| options.with_config(key, value))
+    let mut options = client_options();
+    for (key, value) in keys {
+        if let Ok(key) = key.parse::<ClientConfigKey>() {
+            options = options.with_config(key, value);
+        }
+    }
+    options
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::TryStreamExt;
 
-use super::backend::{Backend, Listed, Writable};
+use super::backend::{Backend, Body, Listed, Writable};
 use super::notices::Notices;
 use super::reactor::{Pending, Reactor};
 use super::retry::{Backoff, RETRIES, within};
@@ -70,7 +70,7 @@ impl Store {
         while link.process != std::process::id() {
             if link.next.get().is_none() {
                 // Of two threads that race here, one link is kept.
-                drop(link.next.set(Box::new(Link::new(&self.recipe)?)));
+                let _ = link.next.set(Box::new(Link::new(&self.recipe)?));
             }
             link = link.next.get().expect("it was just set");
         }
@@ -137,8 +137,8 @@ impl Object {
     /// A small file, in one request.
     pub fn read_all(&self) -> Result<Bytes> {
         self.run(|call| async move {
-            let pieces: Vec<Bytes> =
-                call.backend.get(&call.key, None).await?.0.try_collect().await?;
+            let (body, _) = call.backend.get(&call.key, None).await?;
+            let pieces: Vec<Bytes> = body.try_collect().await?;
             Ok(pieces.concat().into())
         })
     }
@@ -155,9 +155,10 @@ impl Object {
     }
 
     pub fn delete(&self) -> Result<()> {
-        let deleted = self.run(|call| async move { call.writable()?.delete(&call.key).await });
-        deleted
-            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        match self.run(|call| async move { call.writable()?.delete(&call.key).await }) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            deleted => deleted,
+        }
     }
 
     /// Starts to fill the buffer with the bytes from `start` on.
@@ -208,6 +209,17 @@ impl Call {
         Backoff::new(if self.patience().is_none() { 0 } else { RETRIES })
     }
 
+    /// Asks for a range of the file, which must still be in this version.
+    async fn body(&self, range: Range<u64>, version: &str) -> Result<Body> {
+        let get = || within(self.patience(), self.backend.get(&self.key, Some(range.clone())));
+        match self.backoff().run(get).await {
+            Ok((_, Some(now))) if now != version => Err(changed()),
+            Ok((body, _)) => Ok(body),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(changed()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// A body that breaks off is asked for again, from where it broke.
     async fn receive(
         &self,
@@ -217,17 +229,7 @@ impl Call {
     ) -> Result<()> {
         let mut backoff = Backoff::new(RETRIES);
         while !range.is_empty() {
-            let got = self
-                .backoff()
-                .run(|| within(self.patience(), self.backend.get(&self.key, Some(range.clone()))))
-                .await;
-            let (mut body, now) =
-                got.map_err(
-                    |error| if error.kind() == ErrorKind::NotFound { changed() } else { error },
-                )?;
-            if now.is_some_and(|now| now != version) {
-                return Err(changed());
-            }
+            let mut body = self.body(range.clone(), version).await?;
             let before = range.start;
             let failure = loop {
                 match within(self.patience(), body.try_next()).await.transpose() {

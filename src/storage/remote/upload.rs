@@ -54,9 +54,11 @@ impl Upload {
         let parts = match &self.parts {
             Some(parts) => parts.clone(),
             None => {
-                let begun = self
-                    .start(|call| async move { call.writable()?.begin_upload(&call.key).await });
-                self.parts.insert(Arc::new(Mutex::new(begun?.wait()?))).clone()
+                let begin =
+                    |call: Call| async move { call.writable()?.begin_upload(&call.key).await };
+                let parts = Arc::new(Mutex::new(self.start(begin)?.wait()?));
+                self.parts = Some(parts.clone());
+                parts
             }
         };
         let payload = std::mem::take(&mut self.buffer).into();

@@ -53,7 +53,9 @@ impl ByteLevel {
         for (id, token) in (0..).zip(&tokens) {
             match token[..] {
                 [byte] => byte_ids[byte as usize] = id,
-                [_, ..] if ignore_merges => drop(whole_words.insert(token.clone(), id)),
+                [_, ..] if ignore_merges => {
+                    whole_words.insert(token.clone(), id);
+                }
                 _ => {}
             }
         }
@@ -137,10 +139,8 @@ impl AnyWidth for ByteLevelRecipe {
 }
 
 fn composed(text: &str) -> Cow<'_, str> {
-    match text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
-        true => text.into(),
-        false => Cow::Owned(text.nfc().collect()),
-    }
+    let is_composed = text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes;
+    if is_composed { text.into() } else { Cow::Owned(text.nfc().collect()) }
 }
 
 struct Merger {
@@ -177,11 +177,10 @@ impl<T: Id> WordModel<T> for Merger {
     ) -> Result<()> {
         cache.append_or_make(part, out, |cache, out| {
             for word in self.model.pattern.words(part) {
-                match word.len() == part.len() {
-                    true => self.merge(word, out, cancel)?,
-                    false => {
-                        cache.append_or_make(word, out, |_, out| self.merge(word, out, cancel))?
-                    }
+                if word.len() == part.len() {
+                    self.merge(word, out, cancel)?;
+                } else {
+                    cache.append_or_make(word, out, |_, out| self.merge(word, out, cancel))?;
                 }
             }
             Ok(())

@@ -69,7 +69,9 @@ impl Bpe {
             return Err(damaged("it has too many pieces"));
         }
         let mut merges = Merges::new(pairs.len());
-        pairs.into_iter().for_each(|(left, right, rank, id)| merges.add(left, right, rank, id));
+        for (left, right, rank, id) in pairs {
+            merges.add(left, right, rank, id);
+        }
 
         let trie = |pieces: &mut dyn Iterator<Item = &&Matchable>| {
             Trie::new(pieces.map(|piece| (piece.spelling.as_bytes(), piece.id)))
@@ -133,7 +135,9 @@ impl<T: Id> WordModel<T> for Merger {
         cache.append_or_make(word, out, |_, out| {
             self.bpe.spell(word, &mut self.symbols);
             self.bpe.merges.apply(&mut self.symbols, cancel)?;
-            self.symbols.iter().for_each(|&symbol| self.bpe.append(symbol, 0, out));
+            for &symbol in &self.symbols {
+                self.bpe.append(symbol, 0, out);
+            }
             Ok(())
         })
     }

@@ -19,10 +19,10 @@ impl CharacterMap {
             let units = trie.as_chunks().0.iter().map(|unit| u32::from_le_bytes(*unit)).collect();
             Some(Self { units, replacements: String::from_utf8(replacements.to_vec()).ok()? })
         };
-        match bytes.is_empty() {
-            true => Ok(Self::default()),
-            false => parse().ok_or_else(|| damaged("its character map is broken")),
+        if bytes.is_empty() {
+            return Ok(Self::default());
         }
+        parse().ok_or_else(|| damaged("its character map is broken"))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -113,7 +113,7 @@ impl Normalizer {
             mapped[kept % STEP] = byte;
             kept += usize::from(!(is_extra & drops));
             drops = is_extra;
-            taken = taken + 1;
+            taken += 1;
         }
         out.extend_from_slice(&mapped[..kept]);
         *drops_space = drops;

@@ -127,10 +127,10 @@ impl Piece {
             }
             Ok(())
         })?;
-        match (1..=Self::LONGEST).contains(&piece.text.len()) && piece.score.is_finite() {
-            true => Ok(piece),
-            false => Err(damaged("a piece is empty or too long, or its score is not a number")),
+        if !(1..=Self::LONGEST).contains(&piece.text.len()) || !piece.score.is_finite() {
+            return Err(damaged("a piece is empty or too long, or its score is not a number"));
         }
+        Ok(piece)
     }
 }
 
@@ -173,10 +173,6 @@ fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u64, Field<'a>)> {
 
 fn varint(rest: &mut &[u8]) -> Option<u64> {
     let len = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
-    Some(
-        rest.split_off(..len)?
-            .iter()
-            .rev()
-            .fold(0, |value, byte| value << 7 | u64::from(byte & 0x7F)),
-    )
+    let bytes = rest.split_off(..len)?;
+    Some(bytes.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7F)))
 }

@@ -119,7 +119,9 @@ impl Viterbi {
             cancel.check()?;
             let here = self.best[start].0;
             if here.abs() > RESTART {
-                self.best[start..=frontier.max(start)].iter_mut().for_each(|best| best.0 -= here);
+                for best in &mut self.best[start..=frontier.max(start)] {
+                    best.0 -= here;
+                }
             }
             self.model.edges_from(word, start, |end, id| {
                 relax(&mut self.best, &self.model.scores, Edge { start, end, id });
@@ -167,8 +169,8 @@ impl Viterbi {
         let mut characters = 0.0;
         while start < word.len() {
             model.edges_from(word, start, |end, id| edges.push(Edge { start, end, id }));
-            start = start + char_len(word[start]);
-            characters = characters + 1.0;
+            start += char_len(word[start]);
+            characters += 1.0;
         }
         // The best sums from the word's start to each position, and from there to its end.
         sums.clear();

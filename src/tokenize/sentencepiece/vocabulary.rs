@@ -67,10 +67,10 @@ impl Unknown {
                 ids[byte as usize] = id;
             }
         }
-        match ids.contains(&u32::MAX) {
-            true => Err(damaged("it falls back to bytes, but lacks some")),
-            false => Ok(Self::Bytes { ids, escapes: file.normalizer.escape_whitespace }),
+        if ids.contains(&u32::MAX) {
+            return Err(damaged("it falls back to bytes, but lacks some"));
         }
+        Ok(Self::Bytes { ids, escapes: file.normalizer.escape_whitespace })
     }
 
     pub fn append<T: Id>(&self, character: &[u8], out: &mut Vec<T>) {

@@ -21,8 +21,8 @@ static SET_BITS: [[u16; 8]; 256] = {
         let mut count = 0;
         while rest != 0 {
             table[byte][count] = rest.trailing_zeros() as u16;
-            rest = rest & (rest - 1);
-            count = count + 1;
+            rest &= rest - 1;
+            count += 1;
         }
         byte += 1;
     }

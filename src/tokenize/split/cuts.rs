@@ -32,12 +32,13 @@ pub(super) unsafe fn cut_by_rules<K: Kernel>(
 #[inline(always)]
 unsafe fn cut<K: Kernel, R: Rule>(rule: &R, text: &[u8], start: usize, cuts: &mut Cuts) -> usize {
     let end = text.len().min(start + STRETCH);
-    // SAFETY: passed on from the caller.
-    let (mut before, mut here) = unsafe {
-        let before =
-            if start == 0 { Block::default() } else { load::<K, R>(rule, text, start - BLOCK) };
-        (before, load::<K, R>(rule, text, start))
+    let mut before = match start {
+        0 => Block::default(),
+        // SAFETY: passed on from the caller.
+        _ => unsafe { load::<K, R>(rule, text, start - BLOCK) },
     };
+    // SAFETY: passed on from the caller.
+    let mut here = unsafe { load::<K, R>(rule, text, start) };
     let mut count = 0;
     for at in (start..end).step_by(BLOCK) {
         // SAFETY: passed on from the caller.

@@ -93,13 +93,12 @@ fn make_keys(
         cuts.last().is_some_and(|&last| base + last as usize + size_of::<u128>() <= text.len());
     for (entry, &cut) in keys.iter_mut().zip(cuts) {
         let end = base + cut as usize;
-        let key = match has_slack {
+        let key = if has_slack {
             // SAFETY: cuts rise, so this word starts before the last one ends.
-            true => Key::first_of(
-                unsafe { text.as_ptr().add(start).cast::<u128>().read_unaligned() },
-                end - start,
-            ),
-            false => Key::short(text, start, end - start),
+            let bytes = unsafe { text.as_ptr().add(start).cast::<u128>().read_unaligned() };
+            Key::first_of(bytes, end - start)
+        } else {
+            Key::short(text, start, end - start)
         };
         *entry = (key, key.hash());
         table.prefetch(entry.1);
