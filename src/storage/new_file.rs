@@ -48,7 +48,8 @@ impl NewFile {
         target.parent().create_folder()?;
         let file = Self::create(target, &target.parent(), &Buffers::new(0))?;
         // Only now, since another job may just have finished it.
-        Self::check_free(target, context).map(|()| file)
+        Self::check_free(target, context)?;
+        Ok(file)
     }
 
     /// As [`Self::alone`], for bytes that are all there.
@@ -78,7 +79,8 @@ impl NewFile {
             }
             other => other,
         };
-        self.write(head).map(|()| self)
+        self.write(head)?;
+        Ok(self)
     }
 
     pub fn len(&self) -> u64 {
@@ -120,6 +122,16 @@ impl NewFile {
     }
 }
 
+impl Location {
+    /// Writes a small file, whole or not at all.
+    pub fn write(&self, bytes: &[u8], scratch: &Self) -> Result<()> {
+        let mut file = NewFile::create(self, scratch, &Buffers::new(0))?;
+        file.write(bytes)?;
+        file.commit()?;
+        self.parent().sync_folder()
+    }
+}
+
 fn send(file: &mut fs::File, mut upload: Upload) -> Result<()> {
     let mut buffer = vec![0; 1 << 20];
     file.rewind()?;
@@ -131,7 +143,8 @@ fn send(file: &mut fs::File, mut upload: Upload) -> Result<()> {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Self::write(self, bytes).map(|()| bytes.len()).map_err(io::Error::other)
+        Self::write(self, bytes).map_err(io::Error::other)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

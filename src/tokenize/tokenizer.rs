@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::idle::IdleEncoders;
 use super::model::{Model, Recipe};
 use super::open::Opened;
-use super::{added, arrays, open};
+use super::{added, open};
 use crate::error::{Error, Result};
 use crate::options::{COMMON, Options, Settings, Table};
 use crate::runtime::{Context, Isa};
+use crate::storage::without_secrets;
 
 pub(crate) static OPTIONS: Table =
     Table { name: "tokenizer", summary: "Open a tokenizer", own: &[], common: COMMON };
@@ -24,7 +26,7 @@ pub(super) struct Loaded {
     pub(super) bos: Option<u32>,
     pub(super) eos: Option<u32>,
     pub(super) isa: Isa,
-    pub(super) idle: arrays::IdleEncoders,
+    pub(super) idle: IdleEncoders,
 }
 
 impl Tokenizer {
@@ -37,7 +39,7 @@ impl Tokenizer {
     pub(crate) fn open_in(uri: &str, context: &Context) -> Result<Self> {
         let isa = Isa::choose()?;
         let Opened { model, hash, bos, eos } = open::open(uri, context)?;
-        let uri = crate::storage::without_secrets(uri);
+        let uri = without_secrets(uri);
         Ok(Self(Arc::new(Loaded { uri, model, hash, bos, eos, isa, idle: Default::default() })))
     }
 
