@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::handle::Dataset;
-use super::typing::Typing;
+use super::state::Typing;
 use crate::error::{Cause, Error, READ_ALL_FIRST, Result};
 use crate::options::{Options, Settings, Table};
 use crate::runtime::Context;

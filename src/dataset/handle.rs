@@ -1,18 +1,15 @@
-//! The dataset itself: what was opened, and what is done to its rows.
+//! A dataset and its steps, in one file since a dataset holds steps and a step takes a dataset.
 
 use std::any::Any;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::RecordBatchReader;
 use arrow_schema::SchemaRef;
 
-use super::inventory::{Opened, Part};
-use super::stage;
-use super::typing::Typing;
-use super::{chain, transform};
-use crate::error::{Error, Result};
-use crate::formats::{self, RowIds, Source, lance, reader};
+use super::demand::{Applied, Demand, Findings, Manner};
+use super::inventory::Opened;
+use super::rows::Rows;
+use super::state::{Description, Found, Transform, Typing, Witness};
+use crate::error::Result;
 use crate::runtime::Context;
 
 /// Anything with rows. Clones share it, and any number of threads may use it.
@@ -22,103 +19,65 @@ pub struct Dataset {
     pub(super) typing: Arc<Typing>,
     /// The same dataset with its true columns, if a job found that the first rows misjudged them.
     pub(super) learned: Arc<OnceLock<Self>>,
-    pub(super) stages: Vec<Arc<stage::Stage>>,
+    pub(super) stages: Vec<Arc<Stage>>,
     /// Set on the input of a step that is being prepared, with that step's records.
-    pub(super) witness: Option<(Arc<chain::Witness>, Arc<stage::Found>)>,
+    pub(super) witness: Option<(Arc<Witness>, Arc<Found>)>,
     /// Those after the last step. Only here may they change the number of rows.
-    pub(crate) transforms: Vec<Arc<transform::Transform>>,
+    pub(crate) transforms: Vec<Arc<Transform>>,
     /// What its rows are copied from, for a job that can do without the copy.
     pub(crate) origin: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-impl Dataset {
-    /// The columns that a job gets.
-    ///
-    /// Those of JSON and CSV are guessed from the first rows. They change if a job finds others later.
-    pub fn schema(&self) -> Result<SchemaRef> {
-        match (self.learned.get(), self.transforms.last()) {
-            (Some(learned), _) => learned.schema(),
-            (None, Some(transform)) => Ok(transform.schema.clone()),
-            (None, None) => self.schema_of_steps(),
-        }
+/// A step works out only the columns that it makes and the rows that it drops. Carrying the other
+/// columns through, keeping each row's place and counting are done for it.
+pub(crate) trait Step: Send + Sync {
+    /// The columns that come out.
+    fn schema(&self) -> SchemaRef;
+
+    fn manner(&self) -> Manner;
+
+    /// Whether it works this column out, rather than passing on the input's of that name.
+    fn makes(&self, _column: &str) -> bool {
+        false
     }
 
-    /// The name of the first file's format, such as `parquet`.
-    pub fn format(&self) -> Option<&'static str> {
-        self.opened
-            .parts
-            .first()?
-            .format
-            .map(formats::Format::name)
-            .or(self.shards().map(|_| "tokens"))
-            .or(self.opened.lance.as_ref().map(|_| lance::FORMAT))
+    /// The input columns that [`Self::apply`] reads to meet a demand. `_rowid` asks for row ids.
+    fn needs(&self, _demand: &Demand) -> Vec<String> {
+        Vec::new()
     }
 
-    /// Turns the positions that jobs go by into the ids that users see.
-    pub(crate) fn row_ids(&self) -> Arc<RowIds> {
-        self.opened.lance.as_ref().map(|lance| lance.row_ids.clone()).unwrap_or_default()
+    /// Changes when the content of a model or tokenizer that it uses does.
+    fn checksum(&self) -> String {
+        String::new()
     }
 
-    /// The input's name without its folder and extensions, for naming outputs.
-    pub(crate) fn stem(&self) -> &str {
-        &self.opened.stem
+    /// For a step that must see all rows first. It reads all of `input` at least once.
+    fn prepare(&self, _input: &Dataset, _context: &Context) -> Result<Findings> {
+        Ok(Findings::default())
     }
 
-    /// Refuses an option that needs another run to read the same input.
-    pub(crate) fn need_parts(&self, option: &str) -> Result<()> {
-        match self.opened.parts.iter().find(|part| part.is_one_shot()) {
-            Some(part) => Err(Error::argument(format!(
-                "option {option} needs files, and cannot work on {}",
-                part.name
-            ))),
-            None => Ok(()),
-        }
+    /// Runs on the workers. `notes` are those of its [`Findings`].
+    fn apply(&self, _rows: &Rows, _demand: &Demand, _notes: &[u8]) -> Result<Applied> {
+        Ok(Applied::default())
     }
+}
 
-    pub(crate) fn is_one_shot(&self) -> bool {
-        self.opened.parts.iter().any(Part::is_one_shot)
-    }
+/// Makes a step for an input. It is called again if that input's columns were misjudged.
+pub(crate) type NewStep = Arc<dyn Fn(&Dataset) -> Result<Arc<dyn Step>> + Send + Sync>;
+/// Writes the rows that a step dropped.
+pub(crate) type WriteRejected = Arc<dyn Fn(&Dataset, &Context) -> Result<()> + Send + Sync>;
 
-    /// Makes input that comes only once leave a copy in `temp_dir`, for a second pass.
-    pub(crate) fn keep_for_rereading(&self, context: &Context) -> Result<()> {
-        self.opened.parts.iter().try_for_each(|part| part.keep_for_rereading(context))
-    }
+/// All that it takes to add a step to a chain.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    pub description: Description,
+    pub new_step: NewStep,
+    pub write_rejected: Option<WriteRejected>,
+}
 
-    /// The stored size of these blocks, where it is known.
-    pub(crate) fn bytes_of(&self, blocks: Range<usize>) -> Option<u64> {
-        if self.shards().is_some() || self.opened.lance.is_some() {
-            return Some(self.opened.blocks[blocks].iter().map(|block| block.bytes).sum());
-        }
-        let size = |block: &reader::Block| {
-            self.opened.parts[block.part]
-                .file
-                .as_ref()
-                .filter(|file| !file.is_pipe())
-                .map(|_| block.bytes)
-        };
-        self.opened.blocks[blocks].iter().map(size).sum()
-    }
-
-    #[cfg(all(feature = "cuda", target_os = "linux"))]
-    pub(crate) fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { origin: Some(origin), ..self }
-    }
-
-    pub(crate) fn origin(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
-        self.origin.as_ref().filter(|_| !self.is_reshaped())
-    }
-
-    /// Each part's name, and the schema that it stores.
-    pub(crate) fn part_schemas(&self, context: &Context) -> Result<Vec<(String, SchemaRef)>> {
-        self.opened
-            .for_requests(context)
-            .map(&self.opened.parts, |part| Ok((part.name.clone(), part.schema()?)))
-    }
-
-    /// Whether its batches are slices of the caller's own.
-    pub(crate) fn is_in_memory(&self) -> bool {
-        let is_kept =
-            |part: &Part| part.file.is_none() && part.reader.is_in_place().unwrap_or(false);
-        !self.is_reshaped() && self.opened.parts.iter().all(is_kept)
-    }
+/// A step in its place in a chain.
+pub(super) struct Stage {
+    pub recipe: Recipe,
+    pub step: Arc<dyn Step>,
+    pub found: Arc<Found>,
 }

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::handle::Dataset;
 use super::inventory::Part;
 use crate::error::{At, Result};
-use crate::formats::Source;
 use crate::runtime::Buffers;
 use crate::storage::{File, Identity};
 

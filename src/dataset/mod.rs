@@ -1,34 +1,33 @@
-//! Files to rows, and back.
+//! Files to rows.
 //!
 //! A dataset is a list of parts (files, or the caller's own), and each part a list of blocks that
 //! can be read on their own. Opening finds the blocks. The schema and row counts are worked out
 //! when a job needs them.
+//!
+//! From the bottom up: `discover` finds the files, `inventory` their blocks, `state` and `handle`
+//! are the types, `chain` adds steps, `read` gives rows, and `open` makes a dataset.
 
 mod chain;
+mod demand;
 pub(crate) mod discover;
 mod drift;
-mod funnel;
+mod facts;
 mod handle;
 mod identity;
-pub(crate) mod inventory;
+mod inventory;
 mod open;
 mod outputs;
 mod read;
-mod rejected;
 mod report;
 mod rows;
-mod selection;
-mod stage;
+mod state;
 pub(crate) mod step;
 mod tasks;
-mod transform;
 mod typing;
 
-pub(crate) use discover::{
-    Discovery, Listed, Manifest, OutputKind, START, Written, folder, writer_of,
-};
+pub(crate) use discover::{Manifest, OutputKind, START, Written, folder, writer_of};
 pub use handle::Dataset;
-pub(crate) use inventory::{Bound, OPTIONS, Opened, Part, Position, Query};
+pub(crate) use handle::Recipe;
+pub(crate) use inventory::{Bound, OPTIONS, Position, Query};
 pub(crate) use read::{BlockReader, Columns, Named, Reading};
 pub(crate) use rows::Rows;
-pub(crate) use stage::Recipe;

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::handle::Dataset;
 use crate::error::{Error, Result};
-use crate::formats::Source;
 use crate::runtime::Context;
 use crate::storage::Location;
 

@@ -1,6 +1,10 @@
 //! What a job's report says of its input: the steps, and what was skipped.
 
-use super::handle::Dataset;
+use std::collections::HashSet;
+
+use super::demand::Manner;
+use super::handle::{Dataset, Stage};
+use super::state::{Flow, Passage};
 use crate::runtime::{Faults, Report, Skip};
 
 impl Dataset {
@@ -35,5 +39,60 @@ impl Dataset {
 
     pub(crate) fn report_steps(&self, report: Report) -> Report {
         if self.has_steps() { report.with("steps", self.funnel()) } else { report }
+    }
+
+    /// What the last step reported when it was prepared.
+    pub(crate) fn report_of_last_step(&self) -> Report {
+        let prepared = self.stages.last().and_then(|stage| stage.found.prepared.get());
+        prepared.map(|prepared| prepared.report.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn funnel(&self) -> Vec<Passage> {
+        let mut before =
+            self.stages.first().map(|first| first.found.flow_in.total()).unwrap_or_default();
+        let mut funnel = Vec::new();
+        for stage in &self.stages {
+            let passage =
+                stage.found.passage.get().cloned().unwrap_or_else(|| passage(stage, &before));
+            before = Flow {
+                rows: passage.rows_out,
+                text_bytes: passage.text_bytes_out,
+                ..Flow::default()
+            };
+            funnel.push(passage);
+        }
+        funnel
+    }
+
+    /// `skipped`, and what only the preparing of steps met.
+    fn with_skips_of_steps(&self, mut skipped: Vec<Skip>) -> Vec<Skip> {
+        let key = |skip: &Skip| (skip.file.clone(), skip.error.clone());
+        for prepared in self.stages.iter().filter_map(|stage| stage.found.prepared.get()) {
+            let known: HashSet<_> = skipped.iter().map(key).collect();
+            skipped.extend(
+                prepared.skipped.iter().filter(|skip| !known.contains(&key(skip))).cloned(),
+            );
+        }
+        skipped
+    }
+}
+
+fn passage(stage: &Stage, before: &Flow) -> Passage {
+    let mut after = stage.found.flow_out.total();
+    if let Some(rows) = stage.found.selection.get().map(|selection| selection.len()) {
+        // A resumed job has not read all of them.
+        after.text_bytes = after.text_bytes.filter(|_| after.rows == rows);
+        after.rows = rows;
+    }
+    if let Manner::Selects(reason) = stage.step.manner() {
+        after.removed = [(reason.to_owned(), before.rows.saturating_sub(after.rows))].into();
+    }
+    Passage {
+        step: stage.name().into(),
+        rows_in: before.rows,
+        rows_out: after.rows,
+        text_bytes_in: before.text_bytes,
+        text_bytes_out: after.text_bytes,
+        removed: after.removed,
     }
 }

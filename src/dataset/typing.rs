@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
 use super::handle::Dataset;
 use super::inventory::{Bound, Opened, Part};
+use super::state::Typing;
 use crate::error::Result;
 use crate::formats::Block;
 use crate::runtime::Context;
@@ -14,24 +15,6 @@ use crate::schema::{self, Names};
 
 /// Blocks whose shapes are held at once.
 const SURVEYED_AT_ONCE: usize = 1024;
-
-/// Worked out when a job first needs it.
-#[derive(Default)]
-pub(super) struct Typing {
-    /// The columns inside the files.
-    stored: OnceLock<SchemaRef>,
-    bound: OnceLock<Bound>,
-    /// How many of the first blocks had all their rows read for it.
-    pub surveyed_blocks: usize,
-    /// CSV columns that are text because a job said so.
-    pub text_columns: Vec<String>,
-}
-
-impl Typing {
-    pub fn first(opened: &Opened) -> Self {
-        Self { stored: opened.stored_schema.clone(), ..Self::default() }
-    }
-}
 
 impl Dataset {
     /// The caller's schema, or else the files' columns joined by name.

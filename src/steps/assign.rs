@@ -1,19 +1,20 @@
 //! `assign`: adds each row's nearest centroid, and the distance to it.
 
-
 use std::sync::Arc;
 
-use arrow_array::{Float32Array, UInt32Array, ArrayRef};
-use arrow_schema::{FieldRef, Field, DataType, SchemaRef};
+use arrow_array::{ArrayRef, Float32Array, UInt32Array};
+use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 
-use crate::dataset::{Dataset, Rows, Named};
-use crate::dataset::step::{Step, Demand, Applied, Manner};
-use crate::embeddings::{VECTOR_COLUMN, DEVICE, open as open_device, INVALID, PRECISION, VectorColumn, MODEL_FOLDER};
+use super::kind::{REJECTED, SCORES, StepKind};
+use crate::dataset::step::{Applied, Demand, Manner, Step};
+use crate::dataset::{Dataset, Named, Rows};
+use crate::embeddings::{
+    DEVICE, INVALID, MODEL_FOLDER, PRECISION, VECTOR_COLUMN, VectorColumn, open as open_device,
+};
 use crate::error::Result;
 use crate::options::{Settings, Spec, Table};
-use crate::schema::{with_added, ROW_ID};
+use crate::schema::{ROW_ID, with_added};
 use crate::vector::{Coder, Model};
-use super::kind::{REJECTED, SCORES, StepKind};
 
 pub(super) static KIND: StepKind = StepKind {
     table: Table {

@@ -1,20 +1,19 @@
 //! `select`: the dataset options `filter` and `columns`, later in a chain.
 
-
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, BooleanArray, UInt64Array, ArrayRef};
-use arrow_schema::{FieldRef, Schema, Field, DataType, SchemaRef};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 
-use crate::dataset::{Dataset, Bound, Rows, Query};
-use crate::dataset::step::{Step, Demand, Applied, Manner};
+use super::kind::{REJECTED, SCORES, StepKind};
+use crate::dataset::step::{Applied, Demand, Manner, Step};
+use crate::dataset::{Bound, Dataset, Query, Rows};
 use crate::error::{At, Error, Result};
 use crate::formats::RowIds;
-use crate::options::{Settings, Kind, Spec, Table};
-use crate::schema::{with_added, ROW_ID};
+use crate::options::{Kind, Settings, Spec, Table};
+use crate::schema::{ROW_ID, with_added};
 use crate::sql::Expr;
-use super::kind::{REJECTED, SCORES, StepKind};
 
 pub(super) static KIND: StepKind = StepKind {
     table: Table {

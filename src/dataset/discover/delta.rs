@@ -12,7 +12,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::described::Description;
+use super::description::Description;
 use super::partition;
 use super::tree::{DELTA_LOG, Site, Tree, is_in_hidden_folder};
 use crate::error::{At, Error, ErrorKind, Result, catch, from_parquet};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::described::{Description, describe};
+use super::described::describe;
+use super::description::Description;
 use super::manifest::writer_of;
 use super::tree::{Tree, notes_in};
 use crate::error::{Error, Result};

@@ -1,6 +1,7 @@
 //! What one input names: a file, the files of a folder or glob, token shards, or a Lance dataset.
 
-use super::described::{Description, describe};
+use super::described::describe;
+use super::description::Description;
 use super::tree::Tree;
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Format;

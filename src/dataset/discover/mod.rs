@@ -3,6 +3,7 @@
 mod choose;
 mod delta;
 mod described;
+mod description;
 mod discovery;
 mod expanded;
 mod input;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::described::Description;
+use super::description::Description;
 use super::listed::Listed;
 use super::manifest::{Manifest, OutputKind, Written, writer_of};
 use super::tree::{Site, Tree};

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::described::Description;
+use super::description::Description;
 use super::tree::{SAVED_INFO, SAVED_SPLITS, SAVED_STATE, Site, Tree};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::options::Settings;

@@ -5,7 +5,6 @@ use std::ops::Bound;
 
 use super::manifest::Manifest;
 use crate::error::{At, Result};
-use crate::output::write::Marker;
 use crate::shards::Names;
 use crate::storage::{File, Glob, Listing, Location};
 
@@ -40,7 +39,7 @@ pub(super) struct Site {
 fn is_note(name: &str) -> bool {
     [DELTA_LOG, ICEBERG_METADATA, SAVED_INFO, SAVED_SPLITS, SAVED_STATE].contains(&name)
         || name.starts_with(HUDI_START)
-        || Marker::parse_name(name).is_some()
+        || Names::of_journal(name).is_some()
         || Manifest::parse_name(name).is_some()
         || Names::of_manifest(name).is_some()
 }

@@ -5,7 +5,7 @@ mod options;
 mod part;
 mod partition_columns;
 mod query;
-pub(crate) mod schema_option;
+pub(super) mod schema_option;
 
 pub(crate) use opened::Opened;
 pub(super) use options::FOR_DISCOVERY;

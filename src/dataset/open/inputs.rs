@@ -9,7 +9,7 @@ use super::{first_files, plan, saved_chain};
 use crate::dataset::discover;
 use crate::dataset::handle::Dataset;
 use crate::dataset::inventory::{OPTIONS, Opened, Part, Query};
-use crate::dataset::typing::Typing;
+use crate::dataset::state::Typing;
 use crate::error::{Error, Result};
 use crate::formats::{Source, memory, source, stream};
 use crate::options::{Options, Settings};

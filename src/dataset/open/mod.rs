@@ -4,3 +4,4 @@ mod first_files;
 mod inputs;
 mod plan;
 mod saved_chain;
+mod vectors;

@@ -7,11 +7,9 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::funnel::Passage;
-use crate::dataset::handle::Dataset;
-use crate::dataset::selection::Selection;
-use crate::dataset::stage::{Found, Prepared, Recipe, Stage};
-use crate::dataset::step::{Description, Manner, Step};
+use crate::dataset::demand::Manner;
+use crate::dataset::handle::{Dataset, Recipe, Stage, Step};
+use crate::dataset::state::{Description, Found, Passage, Prepared, Selection};
 use crate::error::{At, Error, Result};
 use crate::runtime::Skip;
 use crate::storage::Location;

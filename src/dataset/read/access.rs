@@ -4,20 +4,19 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::block_pipeline::Pass;
+use super::block_pipeline::BlockPipeline;
 use super::reading::Reading;
 use crate::dataset::handle::Dataset;
 use crate::dataset::rows::Rows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
-use crate::shards::ShardSet;
 
 const BATCH_BYTES: usize = 1 << 20;
 /// Each takes one of the mappings that a process may have.
 const MOST_MAPPED_FILES: usize = 8192;
 
 /// Gives rows after the filter and the steps, and before the limit and the transforms.
-pub(crate) struct BlockReader(Arc<Pass>);
+pub(crate) struct BlockReader(Arc<BlockPipeline>);
 
 /// A block, as planning sees it.
 pub(crate) struct BlockFacts {
@@ -34,39 +33,14 @@ impl BlockReader {
         block: usize,
         rows: Option<Vec<u64>>,
     ) -> impl Iterator<Item = Result<Rows>> + Send + use<> {
-        let pass = self.0.clone();
+        let pipeline = self.0.clone();
         self.0
             .lane(block, Some(self.0.visit(block, rows)))
-            .map(move |(item, _)| pass.finish(pass.decode(item)?))
+            .map(move |(item, _)| pipeline.finish(pipeline.decode(item)?))
     }
 }
 
 impl Dataset {
-    pub(crate) fn shards(&self) -> Option<&Arc<ShardSet>> {
-        self.opened.shards.as_ref()
-    }
-
-    /// Whether it has `columns`, `filter`, `schema`, a step or a transform.
-    pub(crate) fn is_reshaped(&self) -> bool {
-        self.opened.query.needs_schema() || self.has_steps() || !self.transforms.is_empty()
-    }
-
-    pub(crate) fn limit(&self) -> Option<u64> {
-        self.opened.query.limit
-    }
-
-    pub(crate) fn has_row_id(&self) -> bool {
-        self.opened.query.with_row_id.is_some()
-    }
-
-    pub(crate) fn is_remote(&self) -> bool {
-        self.opened.roots.iter().any(|root| root.is_remote())
-    }
-
-    pub(crate) fn without_transforms(&self) -> Self {
-        Self { transforms: Vec::new(), ..self.clone() }
-    }
-
     /// Applies the transforms, which must keep the number of rows.
     pub(crate) fn transformed(&self, batch: RecordBatch) -> Result<RecordBatch> {
         let before = batch.num_rows();
@@ -124,7 +98,8 @@ impl Dataset {
         if in_place {
             self.opened.parts.iter().try_for_each(|part| part.map())?;
         }
-        Pass::new(&plain, reading, true, context.pipeline_bytes(), context).map(BlockReader)
+        BlockPipeline::new(&plain, reading, true, context.pipeline_bytes(), context)
+            .map(BlockReader)
     }
 
     /// Valid once the rows have been counted.

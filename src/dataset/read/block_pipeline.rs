@@ -11,11 +11,10 @@ use roaring::RoaringBitmap;
 
 use super::columns::Columns;
 use super::reading::Reading;
-use crate::dataset::funnel::Flow;
 use crate::dataset::handle::Dataset;
 use crate::dataset::inventory::Position;
 use crate::dataset::rows::Rows;
-use crate::dataset::selection::Selection;
+use crate::dataset::state::{Flow, Selection};
 use crate::error::{At, Error, Result};
 use crate::formats::{Chunk, Chunks, Decoded, Request, Sieve, Visit};
 use crate::runtime::{Buffers, Context, Lane, Skip, Skipped, lock};
@@ -23,7 +22,7 @@ use crate::schema;
 use crate::sql::Expr;
 
 /// One job's reading of a dataset.
-pub(super) struct Pass {
+pub(super) struct BlockPipeline {
     pub dataset: Dataset,
     columns: Columns,
     request: Arc<Request>,
@@ -45,7 +44,7 @@ pub(crate) struct Item {
     chunk: Result<(Chunk, Arc<Sieve>), (Skipped, Error)>,
 }
 
-impl Pass {
+impl BlockPipeline {
     /// `context` is the one for reading. `budget` is the memory for batches on their way.
     /// Without `counts_first`, the caller numbers the rows as they come.
     pub fn new(
@@ -136,7 +135,7 @@ impl Pass {
 
     /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
     pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
-        let pass = self.clone();
+        let pipeline = self.clone();
         let opened = self.dataset.opened.clone();
         let mut reading = None::<(Chunks, Arc<Sieve>)>;
         let mut next_row = Some(0);
@@ -156,7 +155,7 @@ impl Pass {
             let part = &opened.parts[stored.part];
             let mut next = || {
                 if reading.is_none() {
-                    let visit = visit.take().unwrap_or_else(|| pass.visit(block, None))?;
+                    let visit = visit.take().unwrap_or_else(|| pipeline.visit(block, None))?;
                     reading = Some((part.guard(|| part.reader.read(stored, &visit))?, visit.sieve));
                 }
                 let (chunks, sieve) = reading.as_mut().expect("it was just begun");

@@ -9,9 +9,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
-use crate::dataset::handle::Dataset;
-use crate::dataset::stage::Stage;
-use crate::dataset::step::Demand;
+use crate::dataset::demand::Demand;
+use crate::dataset::handle::{Dataset, Stage};
 use crate::error::{Error, Result};
 use crate::formats::{Format, LINE};
 use crate::schema::{self, Names, ROW_ID};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::block_pipeline::Pass;
+use super::block_pipeline::BlockPipeline;
 use super::columns::Columns;
 use super::reading::Reading;
 use crate::dataset::handle::Dataset;
@@ -115,7 +115,7 @@ impl Dataset {
         let context = &self.opened.for_reading(context);
         let all = &self.opened.blocks;
         let reading = Reading { blocks, columns, batch_bytes: BATCH_BYTES, row_ids: false };
-        let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
+        let pipeline = BlockPipeline::new(self, reading, true, context.pipeline_bytes(), context)?;
         let meter = context.monitor.meter(
             "count",
             "bytes",
@@ -125,7 +125,7 @@ impl Dataset {
             let mut read = 0;
             let mut passed = 0;
             let mut faults = Faults::default();
-            for rows in pass.rows_of(block, None) {
+            for rows in pipeline.rows_of(block, None) {
                 let rows = rows?;
                 read = read + rows.read;
                 passed = passed + rows.batch.num_rows() as u64;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::block_pipeline::Pass;
+use super::block_pipeline::BlockPipeline;
 use super::reading::Reading;
 use crate::dataset::handle::Dataset;
 use crate::error::Result;
@@ -35,7 +35,7 @@ impl Dataset {
             batch_bytes: 1 << 20,
             row_ids: false,
         };
-        let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
+        let pipeline = BlockPipeline::new(self, reading, true, context.pipeline_bytes(), context)?;
         let meter = context.monitor.meter(
             "estimate",
             "rows",
@@ -44,11 +44,11 @@ impl Dataset {
         let shares = self.opened.for_blocks(context).map(&sample, |&(block, weight)| {
             let mut seen = 0;
             let mut bytes = 0;
-            for next in pass.rows_of(blocks.start + block, None) {
+            for next in pipeline.rows_of(blocks.start + block, None) {
                 let mut next = next?;
                 next.truncate((rows[block] - seen) as usize);
                 seen += next.batch.num_rows() as u64;
-                bytes += slices::batch_bytes(&pass.finish(next)?.batch);
+                bytes += slices::batch_bytes(&pipeline.finish(next)?.batch);
                 if seen == rows[block] || bytes >= MOST_SAMPLED_BYTES {
                     break;
                 }

@@ -5,6 +5,8 @@ mod block_pipeline;
 mod columns;
 mod count;
 mod estimate;
+mod in_order;
+mod prepare;
 mod reading;
 mod take;
 mod text_column;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use arrow_array::RecordBatch;
 use arrow_select::interleave::interleave_record_batch;
 
-use super::block_pipeline::Pass;
+use super::block_pipeline::BlockPipeline;
 use super::reading::Reading;
 use crate::dataset::handle::Dataset;
 use crate::dataset::rows::Rows;
@@ -34,7 +34,7 @@ impl Dataset {
             batch_bytes: READ_BYTES,
             row_ids: true,
         };
-        let pass = Pass::new(self, reading, true, context.pipeline_bytes(), context)?;
+        let pipeline = BlockPipeline::new(self, reading, true, context.pipeline_bytes(), context)?;
         let firsts =
             if blocks.is_empty() { Vec::new() } else { self.first_row_ids(blocks.end, context)? };
         let mut by_block = BTreeMap::<usize, Vec<u64>>::new();
@@ -56,8 +56,8 @@ impl Dataset {
                 rows.dedup();
                 let last = rows[rows.len() - 1];
                 let mut found = Vec::new();
-                for rows in pass.rows_of(*block, Some(rows)) {
-                    let rows = pass.finish(rows?)?;
+                for rows in pipeline.rows_of(*block, Some(rows)) {
+                    let rows = pipeline.finish(rows?)?;
                     let is_done = rows.start.row + rows.read > last;
                     found.push(rows);
                     if is_done {

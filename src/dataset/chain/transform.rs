@@ -1,27 +1,19 @@
-//! A caller's function on each batch.
+//! Adds a caller's function to a dataset. One that a step follows becomes a step itself.
 
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::handle::Dataset;
-use super::rows::Rows;
-use super::stage::Recipe;
-use super::step::{Applied, Demand, Description, Manner, Step};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::dataset::demand::{Applied, Demand, Manner};
+use crate::dataset::handle::{Dataset, Recipe, Step};
+use crate::dataset::rows::Rows;
+use crate::dataset::state::{Description, Function, Transform};
+use crate::error::{Error, Result};
 use crate::runtime::Buffers;
 use crate::schema;
 
 const STEP: &str = "transform";
-
-type Function = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
-
-pub(crate) struct Transform {
-    function: Function,
-    pub schema: SchemaRef,
-    is_schema_given: bool,
-}
 
 impl Dataset {
     /// This dataset with `function` applied to each batch, after the filter and the limit.
@@ -36,14 +28,18 @@ impl Dataset {
         self.as_known_now().with_transform(Arc::new(function), schema)
     }
 
+    pub(crate) fn without_transforms(&self) -> Self {
+        Self { transforms: Vec::new(), ..self.clone() }
+    }
+
     /// With a transform that was made for other columns.
-    pub(super) fn with_transform_again(&self, transform: &Transform) -> Result<Self> {
+    pub(in crate::dataset) fn with_transform_again(&self, transform: &Transform) -> Result<Self> {
         let schema = transform.is_schema_given.then(|| transform.schema.clone());
         self.with_transform(transform.function.clone(), schema)
     }
 
     /// For a step to follow. They must then keep the number of rows.
-    pub(super) fn with_transforms_as_steps(&self) -> Result<Self> {
+    pub(in crate::dataset) fn with_transforms_as_steps(&self) -> Result<Self> {
         let mut dataset = self.first_stages(self.stages.len());
         for transform in self.transforms.iter().cloned() {
             let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
@@ -64,7 +60,7 @@ impl Dataset {
     }
 
     /// Nothing tells one caller's function from another.
-    pub(super) fn has_transform_step(&self) -> bool {
+    pub(in crate::dataset) fn has_transform_step(&self) -> bool {
         self.stages.iter().any(|stage| stage.name() == STEP)
     }
 
@@ -80,37 +76,6 @@ impl Dataset {
         let mut transformed = self.clone();
         transformed.transforms.push(Arc::new(Transform { function, schema, is_schema_given }));
         Ok(transformed)
-    }
-}
-
-impl Transform {
-    pub fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
-        if batch.num_rows() == 0 {
-            return Ok(RecordBatch::new_empty(self.schema.clone()));
-        }
-        let result = (self.function)(batch)?;
-        let ours = self.schema.fields();
-        let theirs = result.schema_ref().fields();
-        let fits = |field: &arrow_schema::FieldRef| {
-            let own = theirs.find(field.name()).map(|found| found.1.data_type());
-            own.is_some_and(|own| {
-                self.is_schema_given
-                    || schema::widen(own, field.data_type()).as_ref() == Some(field.data_type())
-            })
-        };
-        let failed = |problem: String| {
-            Error::new(ErrorKind::Callback, format!("the transform's result {problem}"))
-        };
-        if ours.len() != theirs.len() || !ours.iter().all(fits) {
-            let [ours, theirs] = [ours, theirs].map(|fields| {
-                quoted(
-                    fields.iter().map(|field| format!("{}: {}", field.name(), field.data_type())),
-                )
-            });
-            return Err(failed(format!("has the columns {theirs}, not {ours} (give its schema)")));
-        }
-        schema::conform(&result, &self.schema, &Buffers::new(0))
-            .map_err(|error| failed(format!("does not fit its schema: {error}")))
     }
 }
 

@@ -7,11 +7,12 @@ use arrow_array::types::Float32Type;
 use arrow_array::{Float32Array, RecordBatch};
 use arrow_schema::{DataType, FieldRef, Schema};
 
-use super::column::{VALUE, VECTOR};
-use crate::dataset::inventory::schema_option;
-use crate::dataset::{Dataset, Discovery, Listed, Opened, Part, Query};
+use crate::dataset::discover::{Discovery, Listed};
+use crate::dataset::handle::Dataset;
+use crate::dataset::inventory::{Opened, Part, Query, schema_option};
 use crate::error::Result;
-use crate::formats::format::Format;
+use crate::formats::Format;
+use crate::formats::matrix::{self, VALUE, VECTOR};
 
 impl Dataset {
     /// For a job on vectors, whose option `column` is `given`. Other datasets stay as they are.
@@ -41,7 +42,7 @@ impl Dataset {
                 let first = opened.blocks.first().map(|block| block.part);
                 let blocks = opened.blocks.iter().take_while(|block| Some(block.part) == first);
                 let len = blocks.filter_map(|block| block.rows.get()).sum();
-                Arc::new(super::column::field(value.data_type(), &[len])?)
+                Arc::new(matrix::field(value.data_type(), &[len])?)
             }
         };
         let fields = [vector].into_iter().chain(opened.partition_keys.iter().cloned());
@@ -76,7 +77,7 @@ impl Dataset {
         if dim == 0 || !is_numbers || schema.fields().find(VECTOR).is_some() {
             return Ok(self.clone());
         }
-        let vector = Arc::new(super::column::field(&DataType::Float32, &[dim as u64])?);
+        let vector = Arc::new(matrix::field(&DataType::Float32, &[dim as u64])?);
         let joined = Arc::new(Schema::new([&schema.fields()[..], &[vector]].concat()));
         let result = joined.clone();
         let join = move |batch: RecordBatch| {
@@ -88,8 +89,7 @@ impl Dataset {
                     row[place] = value.unwrap_or(f32::NAN);
                 }
             }
-            let vectors =
-                super::column::batch(Arc::new(Float32Array::from(values)), &[dim as u64])?;
+            let vectors = matrix::batch(Arc::new(Float32Array::from(values)), &[dim as u64])?;
             Ok(RecordBatch::try_new(result.clone(), [batch.columns(), vectors.columns()].concat())?)
         };
         self.transform(join, Some(joined))

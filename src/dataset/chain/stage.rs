@@ -1,61 +1,18 @@
-//! A step in its place in a chain, with what preparing and reading it have found.
+//! One step in its place in a chain: what is left to do for it, and its work on a batch.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_buffer::BooleanBufferBuilder;
 use arrow_schema::{Field, FieldRef, Schema};
 use arrow_select::filter::filter_record_batch;
-use bytes::Bytes;
 
-use super::funnel::{Flow, Ledger, Passage};
-use super::handle::Dataset;
-use super::rows::Rows;
-use super::selection::Selection;
-use super::step::{Demand, Description, Manner, Step};
+use crate::dataset::demand::{Demand, Manner};
+use crate::dataset::handle::Stage;
+use crate::dataset::rows::Rows;
+use crate::dataset::state::{Description, Flow};
 use crate::error::{At, Result};
-use crate::runtime::{Context, Report, Skip};
 use crate::schema::as_views;
-
-/// Makes a step for an input. It is called again if that input's columns were misjudged.
-pub(crate) type NewStep = Arc<dyn Fn(&Dataset) -> Result<Arc<dyn Step>> + Send + Sync>;
-/// Writes the rows that a step dropped.
-pub(crate) type WriteRejected = Arc<dyn Fn(&Dataset, &Context) -> Result<()> + Send + Sync>;
-
-/// All that it takes to add a step to a chain.
-#[derive(Clone)]
-pub(crate) struct Recipe {
-    pub description: Description,
-    pub new_step: NewStep,
-    pub write_rejected: Option<WriteRejected>,
-}
-
-pub(super) struct Stage {
-    pub recipe: Recipe,
-    pub step: Arc<dyn Step>,
-    pub found: Arc<Found>,
-}
-
-#[derive(Default)]
-pub(crate) struct Found {
-    pub prepared: OnceLock<Prepared>,
-    /// The rows that leave it. Once known, it stands in for the filter, the limit and all dropping so far.
-    pub selection: OnceLock<Arc<Selection>>,
-    /// Set if a plan tells it.
-    pub passage: OnceLock<Passage>,
-    /// Used only by a chain's first stage.
-    pub flow_in: Ledger,
-    pub flow_out: Ledger,
-    pub has_written_rejected: OnceLock<()>,
-}
-
-#[derive(Default)]
-pub(super) struct Prepared {
-    pub notes: Bytes,
-    pub report: Report,
-    /// Bad rows that only its own reading met.
-    pub skipped: Vec<Skip>,
-}
 
 impl Stage {
     pub fn name(&self) -> &str {

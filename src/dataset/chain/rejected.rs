@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use super::rows::Rows;
-use super::stage::Stage;
-use super::step::{Applied, Demand, Manner, Step};
+use crate::dataset::demand::{Applied, Demand, Manner};
+use crate::dataset::handle::{Dataset, Recipe, Stage, Step};
+use crate::dataset::rows::Rows;
+use crate::dataset::state::Description;
 use crate::error::Result;
 use crate::schema;
 
@@ -19,6 +20,20 @@ pub(super) struct Rejected {
 }
 
 const VERDICTS: Demand = Demand { columns: Vec::new(), verdicts: true };
+
+impl Dataset {
+    /// The rows of this dataset that the stage drops.
+    pub(in crate::dataset) fn rejected_by(&self, stage: &Arc<Stage>) -> Result<Self> {
+        let rejecting = stage.clone();
+        let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
+            Ok(Arc::new(Rejected::new(rejecting.clone(), &*input.schema()?)?))
+        };
+        let description =
+            Description { name: format!("rejected by {}", stage.name()), ..stage.description() };
+        let recipe = Recipe { description, new_step: Arc::new(new_step), write_rejected: None };
+        self.with_stage(&recipe, Arc::default())
+    }
+}
 
 impl Rejected {
     pub fn schema_for(input: &Schema) -> Result<SchemaRef> {

@@ -14,7 +14,7 @@ pub(crate) const VALUE: &str = "value";
 pub(crate) const VECTOR: &str = "vector";
 
 /// The numbers in a row of this shape.
-pub(in crate::formats) fn row_len(shape: &[u64]) -> Result<i32> {
+pub(super) fn row_len(shape: &[u64]) -> Result<i32> {
     let len = shape
         .iter()
         .try_fold(1u64, |all, size| all.checked_mul(*size))

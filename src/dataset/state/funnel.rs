@@ -12,7 +12,7 @@ use crate::tokenize::Texts;
 
 /// The rows that passed one point of a chain.
 #[derive(Clone, Default)]
-pub(super) struct Flow {
+pub(in crate::dataset) struct Flow {
     pub rows: u64,
     /// Unknown where no reading had the text at that point.
     pub text_bytes: Option<u64>,
@@ -52,7 +52,7 @@ impl Flow {
 /// The flow of each block at one point. A job may read a block many times, and some of its rows
 /// only, so the fullest reading counts.
 #[derive(Default)]
-pub(super) struct Ledger(Mutex<HashMap<usize, Flow>>);
+pub(in crate::dataset) struct Ledger(Mutex<HashMap<usize, Flow>>);
 
 impl Ledger {
     pub fn offer(&self, block: usize, flow: &Flow) {
@@ -75,7 +75,7 @@ impl Ledger {
 
 /// One step's line of the report.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Passage {
+pub(in crate::dataset) struct Passage {
     pub step: String,
     pub rows_in: u64,
     pub rows_out: u64,

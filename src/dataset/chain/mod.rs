@@ -1,0 +1,6 @@
+//! Puts steps and transforms after a dataset.
+
+mod rejected;
+mod stage;
+mod stages;
+mod transform;

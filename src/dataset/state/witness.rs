@@ -1,0 +1,37 @@
+//! Learns which rows reach a step while that step is being prepared.
+
+use std::sync::Mutex;
+
+use super::selection::Selection;
+use crate::dataset::rows::Rows;
+use crate::error::Result;
+use crate::runtime::{Skip, lock};
+
+/// Notes every row that the readings of a dataset give, for a step that is being prepared.
+#[derive(Default)]
+pub(in crate::dataset) struct Witness {
+    /// Whether those readings also check that all columns were guessed right.
+    pub checks_columns: bool,
+    rows: Mutex<Selection>,
+    skipped: Mutex<Vec<(usize, u64, Skip)>>,
+}
+
+impl Witness {
+    pub fn new(checks_columns: bool) -> Self {
+        Self { checks_columns, ..Self::default() }
+    }
+
+    pub fn see(&self, rows: &Rows) -> Result<()> {
+        let block = rows.start.block;
+        lock(&self.skipped)
+            .extend(rows.skipped.iter().map(|(row, skip)| (block, *row, skip.clone())));
+        lock(&self.rows).add(block, (0..rows.batch.num_rows()).map(|row| rows.position(row).row))
+    }
+
+    pub fn testimony(&self) -> (Selection, Vec<Skip>) {
+        let mut skipped = std::mem::take(&mut *lock(&self.skipped));
+        skipped.sort_by_key(|&(block, row, _)| (block, row));
+        skipped.dedup_by_key(|&mut (block, row, _)| (block, row));
+        (std::mem::take(&mut *lock(&self.rows)), skipped.into_iter().map(|own| own.2).collect())
+    }
+}
