@@ -77,12 +77,13 @@ impl Dataset {
         let mut dataset = source;
         for stage in &self.stages {
             let is_planned = stage.found.passage.get().is_some();
-            dataset = dataset.with_stage(
-                &stage.recipe,
-                if is_planned { stage.found.clone() } else { Arc::default() },
-            )?;
+            let found = if is_planned { stage.found.clone() } else { Arc::default() };
+            dataset = dataset.with_stage(&stage.recipe, found)?;
         }
-        self.transforms.iter().try_fold(dataset, |dataset, own| dataset.with_transform_again(own))
+        for transform in &self.transforms {
+            dataset = dataset.with_transform_again(transform)?;
+        }
+        Ok(dataset)
     }
 
     fn better_typing(&self, error: &Error, context: &Context) -> Result<Option<Typing>> {

@@ -59,10 +59,8 @@ impl Dataset {
         for block in &self.opened.blocks {
             hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
         }
-        hasher.update(
-            format!("{}\0{}", self.opened.query.for_fingerprint(), self.transforms.len())
-                .as_bytes(),
-        );
+        let query = self.opened.query.for_fingerprint();
+        hasher.update(format!("{query}\0{}", self.transforms.len()).as_bytes());
         if self.has_steps() {
             hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());
         }
@@ -98,33 +96,31 @@ impl Dataset {
     pub(crate) fn portable_facts(&self) -> Result<Value> {
         let opened = &self.opened;
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        let files = || {
-            opened
-                .parts
-                .iter()
-                .filter(|part| !part.is_pruned)
-                .filter_map(|part| part.file.as_ref())
-                .filter(|file| !file.is_pipe())
-        };
-        opened.blocks.iter().for_each(|block| {
-            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]))
-        });
-        opened.parts.iter().for_each(|part| hasher.update(part.reader.version().as_bytes()));
-        // The middle, since that is where a file of any format has its rows.
-        for file in files().next().into_iter().chain(files().next_back()) {
-            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
-            hasher.update(
-                &file
-                    .open()
-                    .and_then(|open| {
-                        open.read(start..file.size.min(start + SAMPLED_BYTES), &Buffers::new(0))
-                    })
-                    .at(file)?,
-            );
+        let unpruned = opened.parts.iter().filter(|part| !part.is_pruned);
+        let files: Vec<&File> =
+            unpruned.filter_map(|part| part.file.as_ref()).filter(|file| !file.is_pipe()).collect();
+        for block in &opened.blocks {
+            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]));
         }
-        let bytes: u64 = files().map(|file| file.size).sum();
+        for part in &opened.parts {
+            hasher.update(part.reader.version().as_bytes());
+        }
+        for file in [files.first(), files.last()].into_iter().flatten() {
+            // The middle, since that is where a file of any format has its rows.
+            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
+            let middle = start..file.size.min(start + SAMPLED_BYTES);
+            let open = file.open().at(file)?;
+            hasher.update(&open.read(middle, &Buffers::new(0)).at(file)?);
+        }
+        let bytes: u64 = files.iter().map(|file| file.size).sum();
         let content = format!("{:016x}", hasher.digest());
-        let mut facts = json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content });
+        let mut facts = json!({
+            "files": files.len(),
+            "bytes": bytes,
+            "filter": opened.query.filter,
+            "limit": opened.query.limit,
+            "content": content,
+        });
         if self.has_steps() {
             facts["steps"] = json!(self.descriptions());
         }

@@ -21,25 +21,17 @@ impl Dataset {
     /// Where a job is to write.
     pub(crate) fn output(&self, uri: &str, context: &Context) -> Result<Location> {
         let output = Location::parse(uri, &self.for_writing(context))?;
-        self.check_output(&output).map(|()| output)
+        self.check_output(&output)?;
+        Ok(output)
     }
 
     /// Refuses an output that would replace an input file, or become one on the next run.
     pub(crate) fn check_output(&self, output: &Location) -> Result<()> {
         let resolved = output.resolved()?;
-        let files = self
-            .opened
-            .parts
-            .iter()
-            .filter_map(|part| part.file.as_ref())
-            .map(|file| &file.location);
-        for input in
-            self.opened.roots.iter().chain(files.filter(|file| file.name() == output.name()))
-        {
-            // Readers pass over hidden folders.
-            let is_read = |below: &Path| {
-                !below.iter().any(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
-            };
+        let files = self.opened.parts.iter().filter_map(|part| part.file.as_ref());
+        let namesakes =
+            files.map(|file| &file.location).filter(|file| file.name() == output.name());
+        for input in self.opened.roots.iter().chain(namesakes) {
             if resolved.strip_prefix(input.resolved()?).is_ok_and(is_read) {
                 return Err(Error::argument(format!(
                     "the output {output} would land on the input {input} (choose a place outside it)"
@@ -48,4 +40,9 @@ impl Dataset {
         }
         Ok(())
     }
+}
+
+/// For a path below an input folder. Readers pass over hidden folders.
+fn is_read(below: &Path) -> bool {
+    !below.iter().any(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
 }

@@ -18,11 +18,8 @@ impl Dataset {
 
     /// Adds what the steps did, and what went wrong in opening and in reading, to a job's report.
     pub(crate) fn report_faults(&self, report: Report, faults: &Faults) -> Report {
-        self.report_reading(
-            report,
-            [self.skipped_at_open(), &faults.skipped].concat(),
-            faults.repaired_rows,
-        )
+        let skipped = [self.skipped_at_open(), &faults.skipped].concat();
+        self.report_reading(report, skipped, faults.repaired_rows)
     }
 
     /// For a job whose `skipped` has those of the opening too.

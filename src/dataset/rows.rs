@@ -29,6 +29,11 @@ impl Rows {
         Position { block: self.start.block, row: self.start.row + offset }
     }
 
+    /// Each row's number in its block.
+    pub(super) fn numbers_in_block(&self) -> impl Iterator<Item = u64> {
+        (0..self.batch.num_rows()).map(|row| self.position(row).row)
+    }
+
     /// A row's number in the whole dataset, before the filter.
     pub fn row_id(&self, row: usize) -> u64 {
         self.block_row_id + self.position(row).row

@@ -23,11 +23,13 @@ impl Dataset {
         let weights = blocks.iter().map(|block| u128::from(block.bytes.max(1)));
         let total = weights.clone().sum::<u128>();
         let mut before = 0;
-        let owners = weights.map(|weight| {
+        let mut owners = Vec::with_capacity(blocks.len());
+        for weight in weights {
+            // A block goes to the task that its middle falls to.
+            let twice_the_middle = 2 * before + weight;
+            owners.push(twice_the_middle * u128::from(count) / (2 * total));
             before += weight;
-            (2 * before - weight) * u128::from(count) / (2 * total)
-        });
-        let owners: Vec<u128> = owners.collect();
+        }
         Ok((0..=count).map(|index| owners.partition_point(|&owner| owner < index.into())).collect())
     }
 
@@ -38,7 +40,8 @@ impl Dataset {
         let mut held = 0;
         for block in blocks.clone() {
             if held >= bytes {
-                runs.push(std::mem::replace(&mut start, block)..block);
+                runs.push(start..block);
+                start = block;
                 held = 0;
             }
             held += self.opened.blocks[block].bytes;

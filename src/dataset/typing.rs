@@ -72,7 +72,9 @@ impl Dataset {
 fn typed_parts(opened: &Opened) -> Vec<&Part> {
     let mut parts: Vec<&Part> = opened.parts.iter().filter(|part| !part.is_pruned).collect();
     // With every part pruned, the columns must still come from somewhere.
-    parts.extend(opened.parts.first().filter(|_| parts.is_empty()));
+    if parts.is_empty() {
+        parts.extend(opened.parts.first());
+    }
     parts
 }
 
@@ -138,11 +140,13 @@ fn survey(opened: &Opened, blocks: &[Block], context: &Context) -> Result<()> {
         guess.or_else(|error| if error.is_bad_input() { Ok(Guess::default()) } else { Err(error) })
     };
     let mut columns = Members::default();
-    let mut next_parts = blocks.iter().skip(1).map(|block| block.part);
+    let mut surveyed = 0;
     for some in blocks.chunks(SURVEYED_AT_ONCE) {
         for (block, guess) in some.iter().zip(opened.for_blocks(context).map(some, of_block)?) {
             columns.join(&guess.columns);
-            if next_parts.next() != Some(block.part) {
+            surveyed += 1;
+            let ends_part = blocks.get(surveyed).is_none_or(|next| next.part != block.part);
+            if ends_part {
                 let whole = Guess { columns: std::mem::take(&mut columns), is_partial: false };
                 opened.parts[block.part].survey.get_or_init(|| whole);
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, FixedSizeListArray, RecordBatch};
+use arrow_array::{ArrayRef, FixedSizeListArray, RecordBatch, UInt64Array};
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::error::{Error, Result};
@@ -13,15 +13,17 @@ pub(crate) const VALUE: &str = "value";
 /// The column of a matrix with more.
 pub(crate) const VECTOR: &str = "vector";
 
+const MOST_ROW_VALUES: u64 = 1 << 28;
+
 /// The numbers in a row of this shape.
 pub(super) fn row_len(shape: &[u64]) -> Result<i32> {
-    let len = shape
-        .iter()
-        .try_fold(1u64, |all, size| all.checked_mul(*size))
-        .filter(|len| (1..=1 << 28).contains(len));
-    len.map(|len| len as i32).ok_or_else(|| {
-        Error::data(format!("a row of shape {shape:?} is empty, or has more than 2^28 values"))
-    })
+    let len = shape.iter().try_fold(1u64, |product, size| product.checked_mul(*size));
+    match len {
+        Some(len @ 1..=MOST_ROW_VALUES) => Ok(len as i32),
+        _ => Err(Error::data(format!(
+            "a row of shape {shape:?} is empty, or has more than 2^28 values"
+        ))),
+    }
 }
 
 /// `shape` is that of one row.
@@ -50,10 +52,9 @@ pub(crate) fn batch(mut values: ArrayRef, shape: &[u64]) -> Result<RecordBatch> 
 
 /// Puts a column `id` in front.
 pub(crate) fn with_ids(batch: &RecordBatch, ids: Vec<u64>) -> Result<RecordBatch> {
-    let fields =
-        [&[Arc::new(Field::new("id", DataType::UInt64, false))], &batch.schema_ref().fields()[..]]
-            .concat();
-    let columns =
-        [&[Arc::new(arrow_array::UInt64Array::from(ids)) as ArrayRef], batch.columns()].concat();
+    let mut fields = batch.schema_ref().fields().to_vec();
+    fields.insert(0, Arc::new(Field::new("id", DataType::UInt64, false)));
+    let mut columns = batch.columns().to_vec();
+    columns.insert(0, Arc::new(UInt64Array::from(ids)));
     Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
 }

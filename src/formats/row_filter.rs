@@ -75,17 +75,17 @@ impl Sieve {
             (_, Some(rows)) => Some(numbers.map(|row| rows.contains(row as u32)).collect()),
             _ => None,
         };
-        let filtered = self
-            .filter
-            .as_ref()
-            .map(|filter| filter.passes(batch))
-            .transpose()
-            .at("option filter")?;
-        Ok(listed
-            .into_iter()
-            .chain(filtered)
-            .reduce(|a, b| &a & &b)
-            .filter(|mask| mask.count_set_bits() < mask.len()))
+        let filtered = match &self.filter {
+            Some(filter) => Some(filter.passes(batch).at("option filter")?),
+            None => None,
+        };
+        let mask = match (listed, filtered) {
+            (Some(listed), Some(filtered)) => &listed & &filtered,
+            (Some(mask), None) | (None, Some(mask)) => mask,
+            (None, None) => return Ok(None),
+        };
+        let drops_some = mask.count_set_bits() < mask.len();
+        Ok(drops_some.then_some(mask))
     }
 
     /// For each of some runs of rows, false only if none of them passes the filter.
@@ -98,9 +98,10 @@ impl Sieve {
             Some(value) => repeat(value, runs).ok().map(Bounds::exactly),
             None => stored(path),
         };
-        self.filter
-            .as_ref()
-            .map_or_else(|| BooleanBuffer::new_set(runs), |filter| filter.may_pass(runs, &lookup))
+        match &self.filter {
+            Some(filter) => filter.may_pass(runs, &lookup),
+            None => BooleanBuffer::new_set(runs),
+        }
     }
 }
 

@@ -105,7 +105,9 @@ impl Step for Assign {
         let coded = self.coder.code(vectors, false)?;
         let valid = self.column.valid_rows(rows, &all, &coded.kept)?;
         let mut places = vec![None; all.len()];
-        valid.iter().enumerate().for_each(|(place, &row)| places[row] = Some(place));
+        for (place, &row) in valid.iter().enumerate() {
+            places[row] = Some(place);
+        }
         let mut dropped = Vec::new();
         if !self.keeps_invalid {
             dropped.extend(

@@ -13,13 +13,15 @@ pub(super) fn with_saved_steps(
     kind_named: fn(&str) -> Result<&'static StepKind>,
 ) -> Result<Dataset> {
     let recipe_of = |saved: &Description, input: &Dataset| {
-        let values = saved
-            .options
-            .iter()
-            .flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
-        let options = values
-            .chain(&saved.files)
-            .fold(Options::new(), |all, (name, value)| all.append(name, value));
+        let mut options = Options::new();
+        for (name, values) in &saved.options {
+            for value in values {
+                options = options.append(name, value);
+            }
+        }
+        for (name, path) in &saved.files {
+            options = options.append(name, path);
+        }
         kind_named(&saved.name)?.recipe(&options, input)
     };
     let (mut dataset, late) = Dataset::open_with(uris, options, &recipe_of)?;
@@ -35,13 +37,20 @@ pub(super) fn with_saved_steps(
     }
     let mut columns = late.columns.unwrap_or_default();
     if late.with_row_id.is_some() {
-        columns.extend(columns.is_empty().then(|| "*".to_owned()));
+        if columns.is_empty() {
+            columns.push("*".into());
+        }
         columns.push(crate::schema::ROW_ID.into());
     }
     if columns.is_empty() && late.filter.is_none() {
         return Ok(dataset);
     }
-    let options = columns.iter().fold(Options::new(), |all, item| all.append("columns", item));
-    let options = late.filter.iter().fold(options, |all, filter| all.set("filter", filter));
+    let mut options = Options::new();
+    for item in columns {
+        options = options.append("columns", item);
+    }
+    if let Some(filter) = late.filter {
+        options = options.set("filter", filter);
+    }
     dataset.with_step(&select::KIND.recipe(&options, &dataset)?)
 }

@@ -62,7 +62,9 @@ impl Select {
     }
 
     fn expr_of(&self, column: &str) -> Option<&Expr> {
-        Some(&self.bound.projection.as_ref()?[self.bound.schema.fields().find(column)?.0])
+        let exprs = self.bound.projection.as_ref()?;
+        let (place, _) = self.bound.schema.fields().find(column)?;
+        Some(&exprs[place])
     }
 
     fn is_score(&self, column: &str) -> bool {
@@ -120,12 +122,13 @@ impl Step for Select {
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
         let mut batch = self.input_of(rows, demand)?;
-        let passes = self
-            .filter_for(demand)
-            .map(|filter| filter.passes(&batch))
-            .transpose()
-            .at("option filter")?;
-        let passes = passes.map(|mask| BooleanArray::new(mask, None));
+        let passes = match self.filter_for(demand) {
+            Some(filter) => {
+                let mask = filter.passes(&batch).at("option filter")?;
+                Some(BooleanArray::new(mask, None))
+            }
+            None => None,
+        };
         let mut dropped = Vec::new();
         if let Some(passes) = passes.as_ref().filter(|_| demand.verdicts) {
             dropped.extend((!passes.values()).set_indices().map(|row| (row, "filter")));

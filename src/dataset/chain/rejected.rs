@@ -78,10 +78,10 @@ impl Step for Rejected {
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
         let rejected = self.dropped_by_stage(rows)?;
-        let is_rejected = |row: &usize| rejected.binary_search_by_key(row, |own| own.0).is_ok();
+        let is_rejected = |row: &usize| rejected.binary_search_by_key(row, |&(row, _)| row).is_ok();
         let others = (0..rows.batch.num_rows()).filter(|row| !is_rejected(row));
         let reasons: ArrayRef =
-            Arc::new(StringArray::from_iter_values(rejected.iter().map(|own| own.1)));
+            Arc::new(StringArray::from_iter_values(rejected.iter().map(|(_, reason)| reason)));
         Ok(Applied {
             columns: vec![reasons; demand.columns.len()],
             dropped: others.map(|row| (row, "kept")).collect(),

@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBufferBuilder;
 use arrow_schema::{Field, FieldRef, Schema};
 use arrow_select::filter::filter_record_batch;
 
-use crate::dataset::demand::{Demand, Manner};
+use crate::dataset::demand::{Applied, Demand, Manner};
 use crate::dataset::handle::Stage;
 use crate::dataset::rows::Rows;
 use crate::dataset::state::{Description, Flow};
@@ -33,12 +33,17 @@ impl Stage {
     }
 
     pub fn must_see_all_rows(&self) -> bool {
-        let does = matches!(self.step.manner(), Manner::Annotates | Manner::Selects(_));
-        does && self.found.prepared.get().is_none()
+        let sees_all_first = matches!(self.step.manner(), Manner::Annotates | Manner::Selects(_));
+        sees_all_first && self.found.prepared.get().is_none()
     }
 
     pub fn must_write_rejected(&self) -> bool {
         self.recipe.write_rejected.is_some() && self.found.has_written_rejected.get().is_none()
+    }
+
+    /// Whether it needs a reading of its own before a job's.
+    pub fn is_unprepared(&self) -> bool {
+        self.must_see_all_rows() || self.must_write_rejected()
     }
 
     pub fn notes(&self) -> &[u8] {
@@ -48,31 +53,39 @@ impl Stage {
     /// Drops rows and adds the demanded columns, and gives the flow that leaves.
     pub fn apply(&self, rows: &mut Rows, demand: &Demand, carried: &[String]) -> Result<Flow> {
         let has_work = (demand.verdicts || !demand.columns.is_empty()) && rows.batch.num_rows() > 0;
-        let applied = has_work.then(|| self.step.apply(rows, demand, self.notes())).transpose();
-        let applied = applied.at(format_args!("step {}", self.name()))?;
-        let dropped = applied.as_ref().map_or(&[][..], |applied| &applied.dropped);
+        let applied = if has_work {
+            self.step.apply(rows, demand, self.notes()).at(format_args!("step {}", self.name()))?
+        } else {
+            Applied { columns: empty_columns(&demand.columns), dropped: Vec::new() }
+        };
 
         let fields = rows.batch.schema_ref().fields();
         let is_carried = |&place: &usize| carried.contains(fields[place].name());
-        rows.batch = rows.batch.project(&Vec::from_iter((0..fields.len()).filter(is_carried)))?;
-        if !dropped.is_empty() {
-            let mut stays = BooleanBufferBuilder::new(rows.batch.num_rows());
-            stays.append_n(rows.batch.num_rows(), true);
-            dropped.iter().for_each(|&(row, _)| stays.set_bit(row, false));
-            let stays = stays.finish();
-            rows.keep_places(stays.set_indices());
-            rows.batch = filter_record_batch(&rows.batch, &BooleanArray::new(stays, None))?;
+        let places: Vec<usize> = (0..fields.len()).filter(is_carried).collect();
+        rows.batch = rows.batch.project(&places)?;
+        if !applied.dropped.is_empty() {
+            drop_rows(rows, &applied.dropped)?;
         }
-        let made = match &applied {
-            Some(applied) => applied.columns.clone(),
-            None => as_views(&demand.columns.clone().into())
-                .iter()
-                .map(|field| arrow_array::new_empty_array(field.data_type()))
-                .collect(),
-        };
-        rows.batch = with_columns(&rows.batch, &demand.columns, made)?;
-        Ok(Flow::of(&rows.batch, dropped))
+        rows.batch = with_columns(&rows.batch, &demand.columns, applied.columns)?;
+        Ok(Flow::of(&rows.batch, &applied.dropped))
     }
+}
+
+fn empty_columns(fields: &[FieldRef]) -> Vec<ArrayRef> {
+    let views = as_views(&fields.to_vec().into());
+    views.iter().map(|field| arrow_array::new_empty_array(field.data_type())).collect()
+}
+
+fn drop_rows(rows: &mut Rows, dropped: &[(usize, &str)]) -> Result<()> {
+    let mut stays = BooleanBufferBuilder::new(rows.batch.num_rows());
+    stays.append_n(rows.batch.num_rows(), true);
+    for &(row, _) in dropped {
+        stays.set_bit(row, false);
+    }
+    let stays = stays.finish();
+    rows.keep_places(stays.set_indices());
+    rows.batch = filter_record_batch(&rows.batch, &BooleanArray::new(stays, None))?;
+    Ok(())
 }
 
 /// Each array keeps its own type, which may be a view of its field's.

@@ -24,11 +24,8 @@ impl Dataset {
         found: Arc<Found>,
     ) -> Result<Self> {
         if let Some(folder) = recipe.description.files.get("rejected") {
-            if self
-                .stages
-                .iter()
-                .any(|stage| stage.recipe.description.files.get("rejected") == Some(folder))
-            {
+            let earlier = self.stages.iter().map(|stage| &stage.recipe.description.files);
+            if earlier.filter_map(|files| files.get("rejected")).any(|other| other == folder) {
                 return Err(Error::argument(format!(
                     "option rejected: an earlier step has {folder} (give each its own folder)"
                 )));
@@ -77,11 +74,7 @@ impl Dataset {
 
     /// Each task would have to see all rows by itself.
     pub(in crate::dataset) fn need_prepared(&self) -> Result<()> {
-        match self
-            .stages
-            .iter()
-            .find(|stage| stage.must_see_all_rows() || stage.must_write_rejected())
-        {
+        match self.stages.iter().find(|stage| stage.is_unprepared()) {
             Some(stage) => Err(Error::argument(format!(
                 "option task: the step {} must first see all rows, and this chain is not prepared \
                  (end it once with info and output=plan.json, and run the tasks on that plan)",

@@ -66,13 +66,14 @@ impl Dataset {
 
     fn with_transform(&self, function: Function, schema: Option<SchemaRef>) -> Result<Self> {
         let is_schema_given = schema.is_some();
-        let infer = || {
-            let result = function(RecordBatch::new_empty(self.schema()?));
-            result.map(|batch| batch.schema()).map_err(|error| {
-                error.at("the transform, on an empty batch (give its schema to spare it that)")
-            })
+        let schema = match schema {
+            Some(given) => given,
+            None => {
+                let empty = RecordBatch::new_empty(self.schema()?);
+                let place = "the transform, on an empty batch (give its schema to spare it that)";
+                function(empty).map_err(|error| error.at(place))?.schema()
+            }
         };
-        let schema = schema.map_or_else(infer, Ok)?;
         let mut transformed = self.clone();
         transformed.transforms.push(Arc::new(Transform { function, schema, is_schema_given }));
         Ok(transformed)
@@ -103,8 +104,8 @@ impl Step for TransformStep {
     }
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
-        let result =
-            self.transform.apply(schema::conform(&rows.batch, &self.input, &Buffers::new(0))?)?;
+        let input = schema::conform(&rows.batch, &self.input, &Buffers::new(0))?;
+        let result = self.transform.apply(input)?;
         if result.num_rows() != rows.batch.num_rows() {
             return Err(Error::argument(format!(
                 "it made {} rows of {}, but the steps after it need as many (drop rows with select)",

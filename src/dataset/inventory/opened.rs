@@ -75,10 +75,13 @@ impl Opened {
         let mut parts: Vec<Part> =
             found.files.into_iter().map(|listed| Part::of_file(listed, &config)).collect();
         let shards = found.shards.map(Arc::new);
-        parts
-            .extend(shards.clone().map(|set| Part::new(found.stem.clone(), Box::new(Tokens(set)))));
+        if let Some(set) = &shards {
+            parts.push(Part::new(found.stem.clone(), Box::new(Tokens(set.clone()))));
+        }
         let lance = found.lance.map(Arc::new);
-        parts.extend(lance.clone().map(|own| Part::new(own.location.to_string(), Box::new(own))));
+        if let Some(lance) = &lance {
+            parts.push(Part::new(lance.location.to_string(), Box::new(lance.clone())));
+        }
         let given = query.given_schema()?;
         let partition_keys =
             partition_columns::assign(&mut parts, given.as_deref(), query.filter.as_deref())?;
@@ -129,7 +132,9 @@ impl Opened {
                 Err(error) => self.skipped.push(Skip::new(&part.name, Skipped::File, &error)),
             }
         }
-        self.skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
+        for skip in &self.skipped {
+            context.monitor.warn(&skip.to_string());
+        }
         Ok(())
     }
 

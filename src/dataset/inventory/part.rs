@@ -95,14 +95,10 @@ impl Part {
 
     pub fn visit(&self, block: &Block, request: &Arc<Request>, sieve: Sieve) -> Result<Visit> {
         let open = |file: &File| {
-            {
-                // Opening checks that the file has not changed, mapped or not.
-                let open = file.open()?;
-                self.mapped
-                    .get()
-                    .unwrap_or(&open)
-                    .expecting(self.reader.wanted(block, request, &sieve), &request.buffers)
-            }
+            // Opening checks that the file has not changed, mapped or not.
+            let open = file.open()?;
+            let ranges = self.mapped.get().unwrap_or(&open);
+            ranges.expecting(self.reader.wanted(block, request, &sieve), &request.buffers)
         };
         let file = self.guard(|| self.file.as_ref().map(open).transpose())?;
         Ok(Visit { request: request.clone(), sieve: Arc::new(sieve), file })
@@ -131,7 +127,9 @@ impl Part {
                 })
             })
         });
-        context.tolerate(counted).map(|_| *block.rows.get_or_init(|| rows))
+        // The reading reports the damage.
+        let _damage = context.tolerate(counted)?;
+        Ok(*block.rows.get_or_init(|| rows))
     }
 
     pub fn count_pruned(&self, context: &Context) -> Result<()> {

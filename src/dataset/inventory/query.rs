@@ -104,10 +104,9 @@ impl Query {
 
     pub fn to_json(&self) -> serde_json::Value {
         let mut options = serde_json::to_value(self).unwrap_or_default();
-        options
-            .as_object_mut()
-            .into_iter()
-            .for_each(|options| options.retain(|_, value| !value.is_null()));
+        if let Some(options) = options.as_object_mut() {
+            options.retain(|_, value| !value.is_null());
+        }
         options
     }
 
@@ -152,23 +151,24 @@ impl Query {
         let row_id = Arc::new(Field::new(ROW_ID, DataType::UInt64, false));
         let input: Fields =
             visible.iter().cloned().chain(makes_row_id.then(|| row_id.clone())).collect();
-        let filter = self
-            .filter
-            .as_ref()
-            .map(|sql| sql::compile(sql, &input)?.condition())
-            .transpose()
-            .at("option filter")?;
-
-        let chosen = self
-            .columns
-            .as_ref()
-            .map(|items| sql::choose(items, &input))
-            .transpose()
-            .at("option columns")?;
-        let (mut fields, mut projection) =
-            chosen.map_or((visible, None), |(fields, exprs)| (fields, Some(exprs)));
+        let filter = match &self.filter {
+            Some(text) => {
+                let expr = sql::compile(text, &input).at("option filter")?;
+                Some(expr.condition().at("option filter")?)
+            }
+            None => None,
+        };
+        let (mut fields, mut projection) = match &self.columns {
+            Some(items) => {
+                let (fields, exprs) = sql::choose(items, &input).at("option columns")?;
+                (fields, Some(exprs))
+            }
+            None => (visible, None),
+        };
         if with_row_id && fields.iter().all(|field| field.name() != ROW_ID) {
-            projection.iter_mut().for_each(|exprs| exprs.push(Expr::column(&row_id)));
+            if let Some(exprs) = &mut projection {
+                exprs.push(Expr::column(&row_id));
+            }
             fields.push(row_id);
         }
         let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));

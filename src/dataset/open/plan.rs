@@ -85,9 +85,10 @@ impl Dataset {
 
     /// Records the counts that are known by now. A chain must be settled.
     pub(crate) fn save_plan(&self, output: &Location, context: &Context) -> Result<()> {
-        let (chain, beside) = self.has_steps().then(|| SavedChain::new(self)).transpose()?.unzip();
-        let plan = Plan { chain, ..self.plan_of_source()? };
-        if let Some(beside) = beside {
+        let mut plan = self.plan_of_source()?;
+        if self.has_steps() {
+            let (chain, beside) = SavedChain::new(self)?;
+            plan.chain = Some(chain);
             // The plan was free, so whatever lies beside it is a killed run's.
             let context = Context { overwrite: true, ..context.clone() };
             NewFile::write_alone(&saved_chain::file_beside(output), &beside, &context)?;
@@ -201,6 +202,10 @@ impl PlannedFile {
     }
 }
 
+fn settled(option: &str) -> Error {
+    Error::argument(format!("option {option}: the plan has settled it (make another plan)"))
+}
+
 fn damaged(held: String) -> Error {
     Error::data(format!(
         "the plan is damaged or has parts missing: it holds {held} (make another plan)"
@@ -239,33 +244,31 @@ impl Plan {
     }
 
     /// `more` may add columns, a filter, a limit or row ids, where the plan has none.
-    pub fn open(self, more: Query, settings: &Settings, context: Context) -> Result<Opened> {
-        self.check_files()?;
-        let mut options = self.options.to_json();
-        let keeps_counts = more.filter.is_none() || more.filter == self.options.filter;
-        let fixed = |name: &str| {
-            Error::argument(format!("option {name}: the plan has settled it (make another plan)"))
-        };
-        if let Some(name) = FOR_DISCOVERY.iter().find(|name| settings.is_given(name)) {
-            return Err(fixed(name));
-        }
-        for (name, value) in more
-            .to_json()
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, value)| self.options.to_json()[name] != **value)
-        {
+    fn query_with(&self, more: &Query) -> Result<Query> {
+        let planned = self.options.to_json();
+        let mut options = planned.clone();
+        for (name, value) in more.to_json().as_object().into_iter().flatten() {
+            if planned[name] == *value {
+                continue;
+            }
             // A filter would come before the plan's limit, and so let other rows in.
-            let may_add = ["columns", "limit", "with_row_id"].contains(&&**name)
+            let may_add = ["columns", "limit", "with_row_id"].contains(&name.as_str())
                 || (name == "filter" && self.options.limit.is_none());
-            if !may_add || !options[name].is_null() {
-                return Err(fixed(name));
+            if !may_add || !planned[name].is_null() {
+                return Err(settled(name));
             }
             options[name] = value.clone();
         }
-        let query: Query =
-            serde_json::from_value(options).map_err(|error| Error::data(error.to_string()))?;
+        serde_json::from_value(options).map_err(|error| Error::data(error.to_string()))
+    }
+
+    pub fn open(self, more: Query, settings: &Settings, context: Context) -> Result<Opened> {
+        self.check_files()?;
+        if let Some(name) = FOR_DISCOVERY.iter().find(|name| settings.is_given(name)) {
+            return Err(settled(name));
+        }
+        let query = self.query_with(&more)?;
+        let keeps_counts = more.filter.is_none() || more.filter == self.options.filter;
 
         let stores = Stores::new(&context);
         let listed = |planned: &PlannedFile| {

@@ -63,17 +63,14 @@ impl SavedChain {
             beside.extend_from_slice(stage.notes());
             let mut description = stage.description();
             description.files.remove("rejected");
+            let only_drops = stage.drops_rows()
+                && passes_all_columns(stage, &dataset.first_stages(number).schema()?);
+            let prepared = stage.found.prepared.get();
             steps.push(SavedStep {
                 description,
-                only_drops: stage.drops_rows()
-                    && passes_all_columns(stage, &dataset.first_stages(number).schema()?),
+                only_drops,
                 passage,
-                skipped: stage
-                    .found
-                    .prepared
-                    .get()
-                    .map(|own| own.skipped.clone())
-                    .unwrap_or_default(),
+                skipped: prepared.map(|prepared| prepared.skipped.clone()).unwrap_or_default(),
                 selection: selection.map(|_| start..notes_start),
                 notes: notes_start..beside.len(),
             });
@@ -99,13 +96,13 @@ impl SavedChain {
         };
         let mut dataset = source;
         for saved in self.steps {
+            let prepared = Prepared {
+                notes: part(saved.notes)?,
+                skipped: saved.skipped,
+                ..Prepared::default()
+            };
             let found = Found {
-                prepared: Prepared {
-                    notes: part(saved.notes)?,
-                    skipped: saved.skipped,
-                    ..Prepared::default()
-                }
-                .into(),
+                prepared: prepared.into(),
                 passage: saved.passage.into(),
                 ..Found::default()
             };

@@ -17,7 +17,7 @@ use crate::dataset::rows::Rows;
 use crate::dataset::state::{Flow, Selection};
 use crate::error::{At, Error, Result};
 use crate::formats::{Chunk, Chunks, Decoded, Request, Sieve, Visit};
-use crate::runtime::{Buffers, Context, Lane, Skip, Skipped, lock};
+use crate::runtime::{Buffers, Cancel, Context, Lane, Skip, Skipped, lock};
 use crate::schema;
 use crate::sql::Expr;
 
@@ -32,14 +32,16 @@ pub(super) struct BlockPipeline {
     /// The rows that the prepared steps let through.
     selection: Option<Arc<Selection>>,
     /// For each block, what this reading has seen before the first step and after each.
-    flows: Mutex<HashMap<usize, Vec<Option<Flow>>>>,
+    flows: Mutex<HashMap<usize, Vec<Flow>>>,
 }
 
 /// Where fewer of a block's rows than one in so many are selected, the format is told which.
 const SPARSE: u64 = 4;
+/// Even an empty chunk counts against the memory, or any number of them could pile up.
+pub(super) const LEAST_ITEM_BYTES: usize = 1024;
 
 /// A chunk, or what went wrong in its place.
-pub(crate) struct Item {
+pub(super) struct Item {
     start: Position,
     chunk: Result<(Chunk, Arc<Sieve>), (Skipped, Error)>,
 }
@@ -134,11 +136,8 @@ impl BlockPipeline {
     }
 
     /// A block's chunks, one after another. Without `visit`, it is opened when the first is asked for.
-    pub fn lane(self: &Arc<Self>, block: usize, mut visit: Option<Result<Visit>>) -> Lane<Item> {
-        let pipeline = self.clone();
-        let opened = self.dataset.opened.clone();
-        let mut reading = None::<(Chunks, Arc<Sieve>)>;
-        let mut next_row = Some(0);
+    pub fn lane(self: &Arc<Self>, block: usize, visit: Option<Result<Visit>>) -> Lane<Item> {
+        let opened = &self.dataset.opened;
         if self.passes_over(block) {
             return Box::new(std::iter::empty());
         }
@@ -149,28 +148,13 @@ impl BlockPipeline {
             };
             return Box::new(opened.is_first_of_part(block).then_some((item, 0)).into_iter());
         }
-        Box::new(std::iter::from_fn(move || {
-            let row = next_row.take()?;
-            let stored = &opened.blocks[block];
-            let part = &opened.parts[stored.part];
-            let mut next = || {
-                if reading.is_none() {
-                    let visit = visit.take().unwrap_or_else(|| pipeline.visit(block, None))?;
-                    reading = Some((part.guard(|| part.reader.read(stored, &visit))?, visit.sieve));
-                }
-                let (chunks, sieve) = reading.as_mut().expect("it was just begun");
-                Ok(part.guard(|| chunks.next().transpose())?.map(|chunk| (chunk, sieve.clone())))
-            };
-            let chunk: Result<(Chunk, Arc<Sieve>)> = next().transpose()?;
-            next_row = chunk.as_ref().ok().map(|(chunk, _)| row + chunk.rows);
-            // Even an empty chunk counts, or any number of them could pile up.
-            let memory = chunk.as_ref().map_or(0, |(chunk, _)| chunk.memory) + 1024;
-            let is_whole =
-                row == 0 && opened.is_first_of_part(block) && opened.is_first_of_part(block + 1);
-            let chunk = chunk
-                .map_err(|error| (if is_whole { Skipped::File } else { Skipped::Part }, error));
-            Some((Item { start: Position { block, row }, chunk }, memory))
-        }))
+        Box::new(BlockChunks {
+            pipeline: self.clone(),
+            block,
+            visit,
+            begun: None,
+            next_row: Some(0),
+        })
     }
 
     /// A block's rows on the calling thread, before the limit, the steps and the transforms.
@@ -179,9 +163,11 @@ impl BlockPipeline {
         block: usize,
         rows: Option<Vec<u64>>,
     ) -> impl Iterator<Item = Result<Rows>> {
-        let decode =
-            |(item, _)| crate::runtime::Cancel::check_watched().and_then(|()| self.decode(item));
-        self.lane(block, Some(self.visit(block, rows))).map(decode)
+        let visit = self.visit(block, rows);
+        self.lane(block, Some(visit)).map(|(item, _)| {
+            Cancel::check_watched()?;
+            self.decode(item)
+        })
     }
 
     pub fn decode(&self, Item { start, chunk }: Item) -> Result<Rows> {
@@ -202,12 +188,9 @@ impl BlockPipeline {
             Err((_, error)) => return Err(error),
         };
         let in_block = |row: u32| start.row + u64::from(row);
-        skipped.extend(
-            decoded
-                .bad
-                .iter()
-                .map(|(row, error)| (in_block(*row), Skip::new(&part.name, Skipped::Row, error))),
-        );
+        for (row, error) in &decoded.bad {
+            skipped.push((in_block(*row), Skip::new(&part.name, Skipped::Row, error)));
+        }
         let repaired = decoded.repaired.into_iter().map(in_block).collect();
         let block_row_id = self.row_ids.get(start.block).copied().unwrap_or(0);
         Ok(Rows {
@@ -296,10 +279,10 @@ impl BlockPipeline {
         let ledgers = std::iter::once(&first.flow_in)
             .chain(steps.iter().map(|work| &work.stage.found.flow_out));
         let mut all = lock(&self.flows);
-        let sums = all.entry(rows.start.block).or_insert_with(|| vec![None; flows.len()]);
-        for ((sum, flow), ledger) in sums.iter_mut().zip(flows).zip(ledgers).skip(seen_from) {
-            sum.iter_mut().for_each(|sum| sum.add(&flow));
-            ledger.offer(rows.start.block, sum.get_or_insert(flow));
+        let sums = all.entry(rows.start.block).or_insert_with(|| vec![Flow::empty(); flows.len()]);
+        for (point, ledger) in ledgers.enumerate().skip(seen_from) {
+            sums[point].add(&flows[point]);
+            ledger.offer(rows.start.block, &sums[point]);
         }
         Ok(())
     }
@@ -321,5 +304,66 @@ impl BlockPipeline {
             after => rows.kept = Some(vec![0; after]),
         }
         Ok(())
+    }
+}
+
+/// The lane of one block: its chunks, each with its memory. An error is the last of them.
+struct BlockChunks {
+    pipeline: Arc<BlockPipeline>,
+    block: usize,
+    /// Set if the block was opened ahead, until its reading begins.
+    visit: Option<Result<Visit>>,
+    begun: Option<(Chunks, Arc<Sieve>)>,
+    /// `None` after the end.
+    next_row: Option<u64>,
+}
+
+impl BlockChunks {
+    fn next_chunk(&mut self) -> Result<Option<(Chunk, Arc<Sieve>)>> {
+        let opened = &self.pipeline.dataset.opened;
+        let stored = &opened.blocks[self.block];
+        let part = &opened.parts[stored.part];
+        let (chunks, sieve) = match &mut self.begun {
+            Some(begun) => begun,
+            None => {
+                let visit = match self.visit.take() {
+                    Some(visit) => visit?,
+                    None => self.pipeline.visit(self.block, None)?,
+                };
+                let chunks = part.guard(|| part.reader.read(stored, &visit))?;
+                self.begun.insert((chunks, visit.sieve))
+            }
+        };
+        let chunk = part.guard(|| chunks.next().transpose())?;
+        Ok(chunk.map(|chunk| (chunk, sieve.clone())))
+    }
+
+    /// What is lost if nothing can be read from this row on.
+    fn lost_from(&self, row: u64) -> Skipped {
+        let opened = &self.pipeline.dataset.opened;
+        let is_only_block =
+            opened.is_first_of_part(self.block) && opened.is_first_of_part(self.block + 1);
+        if row == 0 && is_only_block { Skipped::File } else { Skipped::Part }
+    }
+}
+
+impl Iterator for BlockChunks {
+    type Item = (Item, usize);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let row = self.next_row.take()?;
+        let start = Position { block: self.block, row };
+        match self.next_chunk() {
+            Ok(None) => None,
+            Ok(Some((chunk, sieve))) => {
+                self.next_row = Some(row + chunk.rows);
+                let memory = chunk.memory + LEAST_ITEM_BYTES;
+                Some((Item { start, chunk: Ok((chunk, sieve)) }, memory))
+            }
+            Err(error) => {
+                let chunk = Err((self.lost_from(row), error));
+                Some((Item { start, chunk }, LEAST_ITEM_BYTES))
+            }
+        }
     }
 }

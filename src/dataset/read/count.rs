@@ -27,7 +27,7 @@ impl Dataset {
                 self.count_passed(end..all.min(end + end.max(context.threads)), context)?;
             }
             left = left.saturating_sub(self.known_passed(end).unwrap_or(0));
-            end = end + 1;
+            end += 1;
         }
         Ok(end)
     }
@@ -36,9 +36,8 @@ impl Dataset {
     pub(super) fn rows_allowed_from(&self, block: usize, context: &Context) -> Result<Option<u64>> {
         let Some(limit) = self.opened.query.limit else { return Ok(None) };
         self.count_passed(0..block, context)?;
-        Ok(Some(
-            limit.saturating_sub((0..block).filter_map(|block| self.known_passed(block)).sum()),
-        ))
+        let before: u64 = (0..block).filter_map(|block| self.known_passed(block)).sum();
+        Ok(Some(limit.saturating_sub(before)))
     }
 
     /// Each block's rows after the filter, the limit and the steps, and what counting them had to skip.
@@ -51,21 +50,21 @@ impl Dataset {
         // Without a limit, nothing before them matters.
         let start = blocks.start;
         let end = blocks.end.min(self.end_of_limit(context)?).max(blocks.start);
-        self.count_and_check(start..end, context)?
-            .into_iter()
-            .for_each(|own| faults.add(own, &context.monitor));
+        for of_block in self.count_and_check(start..end, context)? {
+            faults.add(of_block, &context.monitor);
+        }
         if let Some(selection) = self.settle(context)? {
             return Ok((blocks.map(|block| selection.count(block)).collect(), faults));
         }
-        let mut left = self
-            .rows_allowed_from(start.min(self.end_of_limit(context)?), context)?
-            .unwrap_or(u64::MAX);
-        let within_limit = |block| {
+        let first = start.min(self.end_of_limit(context)?);
+        let mut left = self.rows_allowed_from(first, context)?.unwrap_or(u64::MAX);
+        let mut counts = Vec::with_capacity(blocks.len());
+        for block in blocks {
             let rows = self.known_passed(block).unwrap_or(0).min(left);
             left -= rows;
-            rows
-        };
-        Ok((blocks.map(within_limit).collect(), faults))
+            counts.push(rows);
+        }
+        Ok((counts, faults))
     }
 
     pub(in crate::dataset) fn known_passed(&self, block: usize) -> Option<u64> {
@@ -98,7 +97,9 @@ impl Dataset {
         let unchecked: Vec<usize> = blocks.clone().filter(|&block| !is_checked(block)).collect();
         let faults =
             self.count_with(self.checking(self.no_columns()?)?, blocks, &unchecked, context)?;
-        unchecked.iter().for_each(|&block| *all[block].is_checked.get_or_init(|| ()));
+        for block in unchecked {
+            all[block].is_checked.get_or_init(|| ());
+        }
         Ok(faults)
     }
 
@@ -127,8 +128,8 @@ impl Dataset {
             let mut faults = Faults::default();
             for rows in pipeline.rows_of(block, None) {
                 let rows = rows?;
-                read = read + rows.read;
-                passed = passed + rows.batch.num_rows() as u64;
+                read += rows.read;
+                passed += rows.batch.num_rows() as u64;
                 faults.add(rows.faults(), &Default::default());
                 meter.advance(rows.stored);
             }
@@ -154,8 +155,9 @@ impl Dataset {
     pub(crate) fn row_id_count(&self, context: &Context) -> Result<u64> {
         let Some(last) = self.end_of_limit(context)?.checked_sub(1) else { return Ok(0) };
         self.count_rows(0..last + 1, context)?;
-        Ok(self.first_row_ids(last + 1, context)?[last]
-            + self.opened.blocks[last].rows.get().unwrap_or(&0))
+        let first_id = self.first_row_ids(last + 1, context)?[last];
+        let rows = self.opened.blocks[last].rows.get().copied().unwrap_or(0);
+        Ok(first_id + rows)
     }
 
     /// For reading these blocks in order. Only those before them are counted beforehand.
@@ -179,29 +181,29 @@ impl Dataset {
         let is_as_stored = self.transforms.is_empty()
             && !self.has_steps()
             && !self.opened.for_reading(context).skip_errors;
-        let rows = (0..self.opened.blocks.len())
-            .map(|block| self.known_passed(block))
-            .sum::<Option<u64>>();
-        rows.filter(|_| is_as_stored).map(|rows| rows.min(self.opened.query.limit.unwrap_or(rows)))
+        if !is_as_stored {
+            return None;
+        }
+        let passed = (0..self.opened.blocks.len()).map(|block| self.known_passed(block));
+        let rows = passed.sum::<Option<u64>>()?;
+        Some(rows.min(self.limit().unwrap_or(rows)))
     }
 
     /// Makes the rows of these blocks known, before the filter.
     pub(super) fn count_rows(&self, blocks: Range<usize>, context: &Context) -> Result<()> {
         let uncounted: Vec<&Block> =
             self.opened.blocks[blocks].iter().filter(|block| block.rows.get().is_none()).collect();
-        if !uncounted.is_empty() {
-            let meter = context.monitor.meter(
-                "count",
-                "bytes",
-                Some(uncounted.iter().map(|block| block.bytes).sum()),
-            );
-            self.opened.for_blocks(context).map(&uncounted, |block| {
-                self.opened.parts[block.part]
-                    .count(block, context)
-                    .map(|_| meter.advance(block.bytes))
-            })?;
-            meter.finish();
+        if uncounted.is_empty() {
+            return Ok(());
         }
+        let bytes = uncounted.iter().map(|block| block.bytes).sum();
+        let meter = context.monitor.meter("count", "bytes", Some(bytes));
+        self.opened.for_blocks(context).map(&uncounted, |block| {
+            self.opened.parts[block.part].count(block, context)?;
+            meter.advance(block.bytes);
+            Ok(())
+        })?;
+        meter.finish();
         Ok(())
     }
 
@@ -247,12 +249,14 @@ impl Numbering {
     fn first_id(&mut self, block: usize) -> u64 {
         let blocks = &self.opened.blocks;
         let parts = &self.opened.parts;
-        for done in &blocks[std::mem::replace(&mut self.block, block)..block] {
-            let read = std::mem::take(&mut self.read);
-            self.first_id += done.rows.get_or_init(|| read);
+        for done in &blocks[self.block..block] {
+            let rows = done.rows.get_or_init(|| self.read);
+            self.first_id += rows;
+            self.read = 0;
         }
-        let passed_over =
-            &parts[std::mem::replace(&mut self.part, blocks[block].part)..blocks[block].part];
+        self.block = block;
+        let passed_over = &parts[self.part..blocks[block].part];
+        self.part = blocks[block].part;
         self.first_id += passed_over.iter().filter_map(|part| part.pruned_rows.get()).sum::<u64>();
         self.first_id
     }

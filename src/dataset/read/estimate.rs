@@ -48,7 +48,8 @@ impl Dataset {
                 let mut next = next?;
                 next.truncate((rows[block] - seen) as usize);
                 seen += next.batch.num_rows() as u64;
-                bytes += slices::batch_bytes(&pipeline.finish(next)?.batch);
+                let finished = pipeline.finish(next)?;
+                bytes += slices::batch_bytes(&finished.batch);
                 if seen == rows[block] || bytes >= MOST_SAMPLED_BYTES {
                     break;
                 }
@@ -78,9 +79,10 @@ fn draw(rows: &[u64], stored: &[f64]) -> BTreeMap<usize, f64> {
         let expected =
             (rows[block] as f64 / all_rows + stored[block] / all_stored) / 2.0 * DRAWS as f64;
         let hits = (reached + expected).floor() - f64::floor(reached);
-        sample.extend(
-            (hits > 0.0).then_some((block, if expected >= 1.0 { 1.0 } else { hits / expected })),
-        );
+        if hits > 0.0 {
+            let weight = if expected >= 1.0 { 1.0 } else { hits / expected };
+            sample.insert(block, weight);
+        }
         reached += expected;
     }
     sample

@@ -18,14 +18,14 @@ impl Dataset {
     pub(crate) fn prepare(&self, checks_columns: bool, context: &Context) -> Result<()> {
         let context = &self.opened.for_reading(context);
         for (number, stage) in self.stages.iter().enumerate() {
-            if stage.must_see_all_rows() || stage.must_write_rejected() {
+            if stage.is_unprepared() {
                 self.keep_for_rereading(context)?;
             }
             if stage.must_see_all_rows() {
                 self.first_stages(number).prepare_next(stage, checks_columns, context)?;
             }
-            if let Some(write) =
-                stage.recipe.write_rejected.as_ref().filter(|_| stage.must_write_rejected())
+            if let Some(write) = &stage.recipe.write_rejected
+                && stage.must_write_rejected()
             {
                 write(&self.first_stages(number).rejected_by(stage)?, context)?;
                 stage.found.has_written_rejected.get_or_init(|| ());
@@ -38,10 +38,12 @@ impl Dataset {
         let witness = Arc::new(Witness::new(checks_columns));
         let input = Self { witness: Some((witness.clone(), stage.found.clone())), ..self.clone() };
         let findings = stage.step.prepare(&input, context)?;
-        let (mut selection, skipped) = witness.testimony();
+        let mut selection = witness.take_rows();
+        let skipped = witness.take_skipped();
         if stage.selects() {
             if !findings.dropped.is_empty() {
-                selection.remove(&findings.dropped, &self.first_row_ids(selection.end(), context)?);
+                let first_ids = self.first_row_ids(selection.end(), context)?;
+                selection.remove(&findings.dropped, &first_ids);
             }
             stage.found.selection.get_or_init(|| Arc::new(selection));
         }
@@ -99,10 +101,7 @@ impl Dataset {
         let mut selection = Selection::default();
         for rows in self.read(reading, context, || Ok)? {
             let rows: Rows = rows?;
-            selection.add(
-                rows.start.block,
-                (0..rows.batch.num_rows()).map(|row| rows.position(row).row),
-            )?;
+            selection.add(rows.start.block, rows.numbers_in_block())?;
             meter.advance(rows.stored);
         }
         meter.finish();

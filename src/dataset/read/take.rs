@@ -1,6 +1,7 @@
 //! Rows by their ids.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_select::interleave::interleave_record_batch;
@@ -49,27 +50,16 @@ impl Dataset {
             }
             by_block.entry(block).or_default().push(id - firsts[block]);
         }
-        let read =
-            self.opened.for_blocks(context).map(&Vec::from_iter(by_block), |(block, rows)| {
-                let mut rows = rows.clone();
-                rows.sort_unstable();
-                rows.dedup();
-                let last = rows[rows.len() - 1];
-                let mut found = Vec::new();
-                for rows in pipeline.rows_of(*block, Some(rows)) {
-                    let rows = pipeline.finish(rows?)?;
-                    let is_done = rows.start.row + rows.read > last;
-                    found.push(rows);
-                    if is_done {
-                        break;
-                    }
-                }
-                Ok(found)
-            })?;
-        let (read, mut faults): (Vec<Rows>, _) =
-            (read.into_iter().flatten().collect(), Faults::default());
-        read.iter().for_each(|rows| faults.add(rows.faults(), &context.monitor));
-        Ok((gather(&read, row_ids, &ids, self.last_row_id_within_limit(context)?)?, faults))
+        let wanted = Vec::from_iter(by_block);
+        let for_blocks = self.opened.for_blocks(context);
+        let read = for_blocks.map(&wanted, |(block, rows)| read_block(&pipeline, *block, rows))?;
+        let read: Vec<Rows> = read.into_iter().flatten().collect();
+        let mut faults = Faults::default();
+        for rows in &read {
+            faults.add(rows.faults(), &context.monitor);
+        }
+        let last_id = self.last_row_id_within_limit(context)?;
+        Ok((gather(&read, row_ids, &ids, last_id)?, faults))
     }
 
     fn last_row_id_within_limit(&self, context: &Context) -> Result<Option<u64>> {
@@ -86,6 +76,24 @@ impl Dataset {
             |rows: Rows| Ok(rows.batch.num_rows().checked_sub(1).map(|last| rows.row_id(last)));
         self.read(reading, context, move || last_of)?.try_fold(None, |last, own| Ok(own?.or(last)))
     }
+}
+
+/// Stops at the last of the wanted rows, of which there is at least one.
+fn read_block(pipeline: &Arc<BlockPipeline>, block: usize, wanted: &[u64]) -> Result<Vec<Rows>> {
+    let mut wanted = wanted.to_vec();
+    wanted.sort_unstable();
+    wanted.dedup();
+    let last = wanted[wanted.len() - 1];
+    let mut found = Vec::new();
+    for rows in pipeline.rows_of(block, Some(wanted)) {
+        let rows = pipeline.finish(rows?)?;
+        let is_done = rows.start.row + rows.read > last;
+        found.push(rows);
+        if is_done {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 fn missing(id: u64) -> Error {
@@ -110,17 +118,16 @@ fn gather(
     let mut pending = Vec::new();
     let mut bytes = 0;
     for (number, &id) in row_ids.iter().enumerate() {
-        let (batch, row) = places
-            [places.binary_search_by_key(&id, |place| place.0).map_err(|_| missing(ids.id(id)))?]
-        .1;
-        bytes += sources[batch]
-            .columns()
-            .iter()
-            .map(|column| slices::bytes_of(column, row..row + 1))
-            .sum::<usize>();
+        let found = places.binary_search_by_key(&id, |&(id, _)| id);
+        let found = found.map_err(|_| missing(ids.id(id)))?;
+        let (_, (batch, row)) = places[found];
+        for column in sources[batch].columns() {
+            bytes += slices::bytes_of(column, row..row + 1);
+        }
         pending.push((batch, row));
         if bytes >= BATCH_BYTES || number + 1 == row_ids.len() {
-            batches.push(interleave_record_batch(&sources, &std::mem::take(&mut pending))?);
+            batches.push(interleave_record_batch(&sources, &pending)?);
+            pending.clear();
             bytes = 0;
         }
     }

@@ -21,17 +21,19 @@ pub(in crate::dataset) struct Flow {
 }
 
 impl Flow {
+    /// The start of a sum.
+    pub fn empty() -> Self {
+        Self { text_bytes: Some(0), ..Self::default() }
+    }
+
     pub fn of(batch: &RecordBatch, dropped: &[(usize, &str)]) -> Self {
-        let column = TEXT_NAMES.iter().find_map(|name| batch.column_by_name(name));
-        let bytes = |texts: Texts| {
-            (0..batch.num_rows()).map(|row| texts.get(row).map_or(0, str::len) as u64).sum()
-        };
-        let strings = column.filter(|column| column.data_type().is_string());
         let mut reasons = BTreeMap::<&str, u64>::new();
-        dropped.iter().for_each(|(_, reason)| *reasons.entry(reason).or_default() += 1);
+        for (_, reason) in dropped {
+            *reasons.entry(reason).or_default() += 1;
+        }
         Self {
             rows: batch.num_rows() as u64,
-            text_bytes: strings.and_then(|column| Texts::new(column).ok()).map(bytes),
+            text_bytes: text_bytes(batch),
             removed: reasons.into_iter().map(|(reason, rows)| (reason.into(), rows)).collect(),
         }
     }
@@ -44,9 +46,23 @@ impl Flow {
         }
     }
 
-    fn completeness(&self) -> (u64, bool) {
-        (self.rows + self.removed.values().sum::<u64>(), self.text_bytes.is_some())
+    /// Those that passed, and those that were dropped.
+    fn rows_seen(&self) -> u64 {
+        self.rows + self.removed.values().sum::<u64>()
     }
+
+    fn completeness(&self) -> (u64, bool) {
+        (self.rows_seen(), self.text_bytes.is_some())
+    }
+}
+
+fn text_bytes(batch: &RecordBatch) -> Option<u64> {
+    let column = TEXT_NAMES.iter().find_map(|name| batch.column_by_name(name))?;
+    if !column.data_type().is_string() {
+        return None;
+    }
+    let texts = Texts::new(column).ok()?;
+    Some((0..batch.num_rows()).map(|row| texts.get(row).map_or(0, str::len) as u64).sum())
 }
 
 /// The flow of each block at one point. A job may read a block many times, and some of its rows
@@ -64,11 +80,12 @@ impl Ledger {
     }
 
     pub fn total(&self) -> Flow {
-        let mut total = Flow { text_bytes: Some(0), ..Flow::default() };
-        lock(&self.0)
-            .values()
-            .filter(|flow| flow.completeness().0 > 0)
-            .for_each(|flow| total.add(flow));
+        let mut total = Flow::empty();
+        for flow in lock(&self.0).values() {
+            if flow.rows_seen() > 0 {
+                total.add(flow);
+            }
+        }
         total
     }
 }

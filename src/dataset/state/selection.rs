@@ -78,7 +78,9 @@ impl Selection {
         let mut selection = Self::default();
         for block in 0..blocks {
             let rows = RoaringBitmap::deserialize_from(&mut bytes)?;
-            selection.0.extend((!rows.is_empty()).then_some((block, rows)));
+            if !rows.is_empty() {
+                selection.0.insert(block, rows);
+            }
         }
         Ok(selection)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, Fields, SchemaRef};
 
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::runtime::Buffers;
@@ -26,25 +26,29 @@ impl Transform {
         let result = (self.function)(batch)?;
         let ours = self.schema.fields();
         let theirs = result.schema_ref().fields();
-        let fits = |field: &arrow_schema::FieldRef| {
-            let own = theirs.find(field.name()).map(|found| found.1.data_type());
-            own.is_some_and(|own| {
-                self.is_schema_given
-                    || schema::widen(own, field.data_type()).as_ref() == Some(field.data_type())
-            })
-        };
-        let failed = |problem: String| {
-            Error::new(ErrorKind::Callback, format!("the transform's result {problem}"))
-        };
-        if ours.len() != theirs.len() || !ours.iter().all(fits) {
-            let [ours, theirs] = [ours, theirs].map(|fields| {
-                quoted(
-                    fields.iter().map(|field| format!("{}: {}", field.name(), field.data_type())),
-                )
-            });
-            return Err(failed(format!("has the columns {theirs}, not {ours} (give its schema)")));
+        if ours.len() != theirs.len() || !ours.iter().all(|field| self.is_among(field, theirs)) {
+            return Err(unfit(format!(
+                "has the columns {}, not {} (give its schema)",
+                spell(theirs),
+                spell(ours)
+            )));
         }
         schema::conform(&result, &self.schema, &Buffers::new(0))
-            .map_err(|error| failed(format!("does not fit its schema: {error}")))
+            .map_err(|error| unfit(format!("does not fit its schema: {error}")))
     }
+
+    /// Unless the caller gave the schema, the result's type must widen to the field's.
+    fn is_among(&self, field: &Field, result: &Fields) -> bool {
+        let Some((_, found)) = result.find(field.name()) else { return false };
+        let wanted = field.data_type();
+        self.is_schema_given || schema::widen(found.data_type(), wanted).as_ref() == Some(wanted)
+    }
+}
+
+fn unfit(problem: String) -> Error {
+    Error::new(ErrorKind::Callback, format!("the transform's result {problem}"))
+}
+
+fn spell(fields: &Fields) -> String {
+    quoted(fields.iter().map(|field| format!("{}: {}", field.name(), schema::spell_type(field))))
 }

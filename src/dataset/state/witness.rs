@@ -23,15 +23,21 @@ impl Witness {
 
     pub fn see(&self, rows: &Rows) -> Result<()> {
         let block = rows.start.block;
-        lock(&self.skipped)
-            .extend(rows.skipped.iter().map(|(row, skip)| (block, *row, skip.clone())));
-        lock(&self.rows).add(block, (0..rows.batch.num_rows()).map(|row| rows.position(row).row))
+        for (row, skip) in &rows.skipped {
+            lock(&self.skipped).push((block, *row, skip.clone()));
+        }
+        lock(&self.rows).add(block, rows.numbers_in_block())
     }
 
-    pub fn testimony(&self) -> (Selection, Vec<Skip>) {
+    pub fn take_rows(&self) -> Selection {
+        std::mem::take(&mut *lock(&self.rows))
+    }
+
+    /// In input order, and each once however often it was read.
+    pub fn take_skipped(&self) -> Vec<Skip> {
         let mut skipped = std::mem::take(&mut *lock(&self.skipped));
         skipped.sort_by_key(|&(block, row, _)| (block, row));
         skipped.dedup_by_key(|&mut (block, row, _)| (block, row));
-        (std::mem::take(&mut *lock(&self.rows)), skipped.into_iter().map(|own| own.2).collect())
+        skipped.into_iter().map(|(_, _, skip)| skip).collect()
     }
 }

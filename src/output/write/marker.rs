@@ -61,8 +61,12 @@ impl Marker {
         let _lock = location.lock_folder()?.ok_or_else(|| busy(&location))?;
         drop(turn);
 
-        let cleared = rivals.iter().try_for_each(|rival| rival.clear(kind, task, input, context));
-        cleared.inspect_err(|_| location.remove_if_empty())?;
+        for rival in &rivals {
+            if let Err(error) = rival.clear(kind, task, input, context) {
+                location.remove_if_empty();
+                return Err(error);
+            }
+        }
         let seen = rivals.iter().map(|rival| rival.location.name().into()).collect();
         Ok(Self { location, kind, label: label.into(), seen, _lock })
     }

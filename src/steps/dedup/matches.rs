@@ -75,7 +75,9 @@ impl Matches {
         if let Some(band) = ((score * 100.0).ceil() as usize).checked_sub(LOWEST + 1) {
             let (count, first) = &mut tally.bands[band];
             *count += 1;
-            *first = first.filter(|first| first.row < found.row).or(Some(found));
+            if first.is_none_or(|first| found.row <= first.row) {
+                *first = Some(found);
+            }
         }
         tally.duplicates += u64::from(score > tally.threshold);
         if let Some(scored) = &mut self.scored {
@@ -91,8 +93,10 @@ impl Matches {
             .with("input_rows", self.tally.rows)
             .with("duplicates", self.tally.duplicates)
             .with("uncompared_rows", self.tally.invalid_rows);
-        let notes =
-            self.scored.map(|scored| as_notes(scored, context)).transpose()?.unwrap_or_default();
+        let notes = match self.scored {
+            Some(scored) => as_notes(scored, context)?,
+            None => Bytes::new(),
+        };
         Ok((Findings { dropped: self.duplicates, notes, report }, self.tally))
     }
 }

@@ -163,7 +163,7 @@ impl Dedup {
             method: Method::new(input, &settings, model, context)?,
             preference: Preference::new(input, settings.text("prefer"))?,
             schema: with_added(&schema, fields, SCORES.name)?,
-            added: added.iter().map(|own| own.0).collect(),
+            added: added.iter().map(|&(name, ..)| name).collect(),
             ids: input.row_ids(),
             tally: Arc::default(),
             settings,
@@ -233,16 +233,16 @@ impl Step for Dedup {
 
     fn apply(&self, rows: &Rows, demand: &Demand, notes: &[u8]) -> Result<Applied> {
         let positions = (0..rows.batch.num_rows()).map(|row| rows.row_id(row));
-        let found: Vec<Option<Match>> =
+        let matches: Vec<Option<Match>> =
             positions.clone().map(|row| Match::noted(notes, row)).collect();
         let column = |field: &FieldRef| -> ArrayRef {
-            let found = found.iter();
+            let matches = matches.iter();
             match field.name().as_str() {
                 SCORE => Arc::new(Float32Array::from_iter_values(
-                    found.map(|own| own.map_or(NO_SCORE, |own| own.score)),
+                    matches.map(|found| found.map_or(NO_SCORE, |found| found.score)),
                 )),
                 NEAREST_ID => Arc::new(UInt64Array::from_iter(
-                    found.map(|own| own.map(|own| self.ids.id(own.nearest))),
+                    matches.map(|found| found.map(|found| self.ids.id(found.nearest))),
                 )),
                 _ => Arc::new(UInt64Array::from_iter_values(
                     positions.clone().map(|row| self.ids.id(row)),

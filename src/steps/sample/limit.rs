@@ -19,15 +19,19 @@ impl Limit {
         match self {
             Self::Size(size) => size,
             Self::Ratio(1.0..) => u64::MAX,
-            // By its decimal digits: 0.29 × 100 is 28.999… in binary.
-            Self::Ratio(ratio) => {
-                let digits = ratio.to_string().into_bytes();
-                digits[2..].iter().rev().fold(0, |carry, digit| {
-                    (carry + u128::from(total) * u128::from(digit - b'0')) / 10
-                }) as u64
-            }
+            Self::Ratio(ratio) => share_of(total, ratio),
         }
     }
+}
+
+/// Long multiplication by the decimal digits of a ratio below 1, since 0.29 × 100 is 28.999… in binary.
+fn share_of(total: u64, ratio: f64) -> u64 {
+    let spelled = ratio.to_string();
+    let mut carry = 0;
+    for digit in spelled["0.".len()..].bytes().rev() {
+        carry = (carry + u128::from(total) * u128::from(digit - b'0')) / 10;
+    }
+    carry as u64
 }
 
 /// The limits that the options `ratios` or `sizes` give, each as it is spelled in a name.

@@ -215,7 +215,10 @@ impl Step for Sample {
             let by = self.settings.required(BY.name)?;
             context.monitor.warn(&format!("sample: the whole input has only {total} {by}"));
         }
-        while let Some(row) = order.next()?.filter(|row| row.value <= room) {
+        while let Some(row) = order.next()? {
+            if row.value > room {
+                break;
+            }
             room -= row.value;
             left_out.remove(bytemuck::pod_read_unaligned(&row.bytes[..size_of::<u64>()]));
         }
