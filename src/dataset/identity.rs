@@ -127,3 +127,90 @@ impl Dataset {
         Ok(facts)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::fs;
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use crate::dataset::fixture::{Corpus, options};
+
+    /// Outputs and loader states hold fingerprints, so this one must never change.
+    #[test]
+    fn a_fingerprint_is_that_of_release_0_1() {
+        let corpus = Corpus(tempfile::tempdir().unwrap());
+        let path = corpus.0.path().join("a.jsonl");
+        fs::write(&path, "{\"text\":\"a\"}\n").unwrap();
+        let file = fs::File::open(&path).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(1_000_000_000)).unwrap();
+        assert_eq!(
+            corpus.open(&[("limit", "5")]).fingerprint(),
+            "b5c4d369e8bd70172ed08d77f38abc6d"
+        );
+    }
+
+    #[test]
+    fn threads_memory_and_defaults_leave_it_alone() {
+        for corpus in Corpus::both() {
+            let plain = corpus.open(&[("threads", "1")]).fingerprint();
+            for option in [("threads", "7"), ("memory", "1GiB"), ("with_row_id", "false")] {
+                assert_eq!(corpus.open(&[option]).fingerprint(), plain, "{option:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn all_that_decides_rows_changes_it() {
+        let corpus = Corpus::json_lines();
+        let plain = corpus.open(&[]);
+        let sample = |given| plain.sample(&options(given)).unwrap();
+        let distinct = plain.dedup(&options(&[])).unwrap();
+        let datasets = [
+            plain.clone(),
+            corpus.open(&[("limit", "5")]),
+            corpus.open(&[("limit", "6")]),
+            corpus.open(&[("filter", "key < 5")]),
+            corpus.open(&[("columns", "text")]),
+            corpus.open(&[("with_row_id", "true")]),
+            corpus.open(&[("include", "1.jsonl")]),
+            plain.transform(Ok, None).unwrap(),
+            sample(&[("ratios", "0.5")]),
+            sample(&[("ratios", "0.6")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "true")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "true"), ("seed", "1")]),
+            sample(&[("ratios", "0.5")]).dedup(&options(&[])).unwrap(),
+            distinct.sample(&options(&[("ratios", "0.5")])).unwrap(),
+            distinct,
+        ];
+        let fingerprints: HashSet<String> =
+            datasets.iter().map(|dataset| dataset.fingerprint()).collect();
+        assert_eq!(fingerprints.len(), datasets.len());
+
+        fs::write(corpus.0.path().join("1.jsonl"), r#"{"n":0}"#).unwrap();
+        assert_ne!(corpus.open(&[]).fingerprint(), plain.fingerprint());
+    }
+
+    #[test]
+    fn the_defaults_of_a_step_leave_it_alone() {
+        let corpus = Corpus::parquet();
+        let sample = |given| corpus.open(&[]).sample(&options(given)).unwrap().fingerprint();
+        assert_eq!(
+            sample(&[("ratios", "0.5")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "false"), ("seed", "0")])
+        );
+    }
+
+    #[test]
+    fn moved_files_change_only_the_cache_key() {
+        let corpus = Corpus::parquet();
+        let before = corpus.open(&[]);
+        let facts = before.portable_facts().unwrap();
+        let moved = Corpus(tempfile::tempdir().unwrap());
+        fs::rename(corpus.0.path(), moved.0.path()).unwrap();
+        let after = moved.open(&[]);
+        assert_eq!(after.fingerprint(), before.fingerprint());
+        assert_eq!(after.portable_facts().unwrap(), facts);
+        assert_ne!(after.cache_key().unwrap(), before.cache_key().unwrap());
+    }
+}

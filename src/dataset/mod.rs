@@ -12,6 +12,8 @@ mod demand;
 pub(crate) mod discover;
 mod drift;
 mod facts;
+#[cfg(test)]
+mod fixture;
 mod handle;
 mod identity;
 mod inventory;

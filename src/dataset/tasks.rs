@@ -50,3 +50,62 @@ impl Dataset {
         runs
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dataset::fixture::{Corpus, ROWS, integers, key, options, read, row_ids};
+
+    #[test]
+    fn tasks_give_each_row_once_and_in_order() {
+        let context = Context::for_test(2);
+        let passing = (0..ROWS).filter(|&n| key(n) < 50);
+        let cases = [
+            (&[][..], Vec::from_iter(0..ROWS)),
+            (&[("filter", "key < 50"), ("limit", "300")][..], passing.take(300).collect()),
+        ];
+        for corpus in Corpus::both() {
+            for (given, expected) in &cases {
+                // The last has more tasks than blocks.
+                for count in [1, 2, 3, 23] {
+                    let mut rows = Vec::new();
+                    for index in 0..count {
+                        rows.extend(read(
+                            &corpus.open(given),
+                            Some(Task { index, count }),
+                            &context,
+                        ));
+                    }
+                    assert_eq!(&integers(&rows, "n"), expected, "{count} tasks");
+                    assert_eq!(&row_ids(&rows), expected, "{count} tasks");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_task_is_within_a_block_of_its_share_of_the_bytes() {
+        let dataset = Corpus::parquet().open(&[]);
+        let blocks = &dataset.opened.blocks;
+        let total = dataset.bytes_of(0..blocks.len()).unwrap();
+        let largest = blocks.iter().map(|block| block.bytes).max().unwrap();
+        for count in 1..8 {
+            let starts = dataset.task_starts(count, &Context::for_test(1)).unwrap();
+            for ends in starts.windows(2) {
+                let bytes = dataset.bytes_of(ends[0]..ends[1]).unwrap();
+                assert!(bytes.abs_diff(total / u64::from(count)) <= largest);
+            }
+        }
+    }
+
+    #[test]
+    fn a_chain_must_be_prepared_for_tasks() {
+        let context = Context::for_test(1);
+        let corpus = Corpus::parquet();
+        let chain = corpus.open(&[]).dedup(&options(&[])).unwrap();
+        let error = chain.task_starts(2, &context).unwrap_err();
+        assert!(error.to_string().contains("not prepared"), "{error}");
+        chain.prepare(false, &context).unwrap();
+        assert_eq!(chain.task_starts(1, &context).unwrap(), [0, chain.opened.blocks.len()]);
+    }
+}

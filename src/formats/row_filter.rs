@@ -108,3 +108,78 @@ impl Sieve {
 fn with_fields(batch: &RecordBatch) -> impl Iterator<Item = (FieldRef, ArrayRef)> {
     batch.schema_ref().fields().iter().cloned().zip(batch.columns().iter().cloned())
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::Int64Array;
+
+    use super::*;
+    use crate::sql;
+
+    fn batch(name: &str, values: &[Option<i64>]) -> RecordBatch {
+        let column: ArrayRef = Arc::new(Int64Array::from(values.to_vec()));
+        RecordBatch::try_from_iter_with_nullable([(name, column, true)]).unwrap()
+    }
+
+    fn filtering(condition: &str) -> Sieve {
+        let fields = ["x", "year"].map(|name| Field::new(name, DataType::Int64, true));
+        let filter = sql::compile(condition, &fields.to_vec().into()).unwrap();
+        Sieve { filter: Some(filter.condition().unwrap()), ..Sieve::open() }
+    }
+
+    /// Of a batch that holds the rows 10 to 14 of its block.
+    fn passing(sieve: Sieve) -> Option<Vec<usize>> {
+        let rows = batch("x", &[Some(1), None, Some(3), Some(4), Some(0)]);
+        let mask = sieve.passes(&rows, 10..15).unwrap()?;
+        Some(mask.set_indices().collect())
+    }
+
+    #[test]
+    fn a_row_passes_only_where_the_condition_is_true() {
+        assert_eq!(passing(filtering("x > 1")), Some(vec![2, 3]));
+        assert_eq!(passing(filtering("NOT x > 1")), Some(vec![0, 4]));
+        assert_eq!(passing(filtering("x > 9")), Some(vec![]));
+        assert_eq!(passing(filtering("x IS NULL OR x < 9")), None);
+        assert_eq!(passing(Sieve::open()), None);
+    }
+
+    #[test]
+    fn listed_and_selected_rows_go_by_their_number_in_the_block() {
+        let rows = Some(vec![2, 11, 13, 99]);
+        let selected = Some(RoaringBitmap::from([2, 11, 13, 99]));
+        assert_eq!(passing(Sieve { rows: rows.clone(), ..Sieve::open() }), Some(vec![1, 3]));
+        assert_eq!(passing(Sieve { rows, ..filtering("x > 1") }), Some(vec![3]));
+        assert_eq!(passing(Sieve { selected, ..filtering("x > 1") }), Some(vec![3]));
+    }
+
+    #[test]
+    fn the_path_wins_over_a_stored_column_and_ids_start_at_the_block() {
+        let sieve = Sieve {
+            constants: batch("year", &[Some(2024)]),
+            first_row_id: Some((100, Arc::default())),
+            ..Sieve::open()
+        };
+        let whole = sieve.complete(batch("year", &[Some(1), None]), [3, 7].into_iter()).unwrap();
+        assert_eq!(whole.num_columns(), 2);
+        assert_eq!(whole["year"].as_ref(), &Int64Array::from(vec![2024, 2024]));
+        assert_eq!(whole[ROW_ID].as_ref(), &UInt64Array::from(vec![103, 107]));
+    }
+
+    #[test]
+    fn a_run_is_ruled_out_only_by_its_bounds_or_its_path() {
+        let bounds_of_x = |path: &[String]| {
+            (path == ["x"]).then(|| Bounds {
+                min: Arc::new(Int64Array::from(vec![0, 10, 20])),
+                max: Arc::new(Int64Array::from(vec![9, 19, 29])),
+                may_be_null: BooleanBuffer::new_unset(3),
+                may_have_value: BooleanBuffer::new_set(3),
+            })
+        };
+        let runs = |sieve: Sieve| Vec::from_iter(sieve.may_pass(3, bounds_of_x).set_indices());
+        let in_2024 =
+            |condition| Sieve { constants: batch("year", &[Some(2024)]), ..filtering(condition) };
+        assert_eq!(runs(filtering("x >= 19")), [1, 2]);
+        assert_eq!(runs(filtering("year = 2023")), [0, 1, 2]);
+        assert_eq!(runs(in_2024("year = 2023 OR x = 9")), [0]);
+    }
+}

@@ -9,6 +9,8 @@ mod in_order;
 mod prepare;
 mod reading;
 mod take;
+#[cfg(test)]
+mod tests;
 mod text_column;
 
 pub(crate) use access::BlockReader;

@@ -105,4 +105,35 @@ mod tests {
         assert!(bytes.len() < 100);
         assert_eq!(Selection::read(5, &bytes[..]).unwrap(), selection);
     }
+
+    #[test]
+    fn the_first_rows_run_across_blocks() {
+        let mut selection = Selection::default();
+        selection.add(1, [2, 9].into_iter()).unwrap();
+        selection.add(4, [0, 5, 6].into_iter()).unwrap();
+        let ends = [0, 1, 2, 3, 9].map(|count| selection.first(count).end());
+        assert_eq!(ends, [0, 2, 2, 5, 5]);
+        assert_eq!(Vec::from_iter(selection.first(4).of(4).unwrap()), [0, 5]);
+        assert_eq!(selection.first(9), selection);
+    }
+
+    #[test]
+    fn a_row_that_is_read_twice_counts_once() {
+        let mut selection = Selection::default();
+        selection.add(0, 5..9).unwrap();
+        selection.add(0, 0..7).unwrap();
+        assert_eq!(selection.len(), 9);
+    }
+
+    #[test]
+    fn too_high_a_row_and_cut_bytes_are_refused() {
+        let mut selection = Selection::default();
+        assert!(selection.add(0, [1 << 32].into_iter()).is_err());
+        selection.add(1, 0..9).unwrap();
+        let mut bytes = Vec::new();
+        selection.write(2, &mut bytes).unwrap();
+        for len in 0..bytes.len() {
+            assert!(Selection::read(2, &bytes[..len]).is_err());
+        }
+    }
 }
