@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::handle::Dataset;
 use super::inventory::Part;
 use crate::error::{At, Result};
-use crate::formats::Source;
 use crate::runtime::Buffers;
 use crate::storage::{File, Identity};
 
@@ -60,10 +59,8 @@ impl Dataset {
         for block in &self.opened.blocks {
             hasher.update(format!("{} {} {}\0", block.part, block.start, block.bytes).as_bytes());
         }
-        hasher.update(
-            format!("{}\0{}", self.opened.query.for_fingerprint(), self.transforms.len())
-                .as_bytes(),
-        );
+        let query = self.opened.query.for_fingerprint();
+        hasher.update(format!("{query}\0{}", self.transforms.len()).as_bytes());
         if self.has_steps() {
             hasher.update(serde_json::json!(self.descriptions()).to_string().as_bytes());
         }
@@ -99,36 +96,121 @@ impl Dataset {
     pub(crate) fn portable_facts(&self) -> Result<Value> {
         let opened = &self.opened;
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        let files = || {
-            opened
-                .parts
-                .iter()
-                .filter(|part| !part.is_pruned)
-                .filter_map(|part| part.file.as_ref())
-                .filter(|file| !file.is_pipe())
-        };
-        opened.blocks.iter().for_each(|block| {
-            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]))
-        });
-        opened.parts.iter().for_each(|part| hasher.update(part.reader.version().as_bytes()));
-        // The middle, since that is where a file of any format has its rows.
-        for file in files().next().into_iter().chain(files().next_back()) {
-            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
-            hasher.update(
-                &file
-                    .open()
-                    .and_then(|open| {
-                        open.read(start..file.size.min(start + SAMPLED_BYTES), &Buffers::new(0))
-                    })
-                    .at(file)?,
-            );
+        let unpruned = opened.parts.iter().filter(|part| !part.is_pruned);
+        let files: Vec<&File> =
+            unpruned.filter_map(|part| part.file.as_ref()).filter(|file| !file.is_pipe()).collect();
+        for block in &opened.blocks {
+            hasher.update(bytemuck::bytes_of(&[block.part as u64, block.start, block.bytes]));
         }
-        let bytes: u64 = files().map(|file| file.size).sum();
+        for part in &opened.parts {
+            hasher.update(part.reader.version().as_bytes());
+        }
+        for file in [files.first(), files.last()].into_iter().flatten() {
+            // The middle, since that is where a file of any format has its rows.
+            let start = file.size.saturating_sub(SAMPLED_BYTES) / 2;
+            let middle = start..file.size.min(start + SAMPLED_BYTES);
+            let open = file.open().at(file)?;
+            hasher.update(&open.read(middle, &Buffers::new(0)).at(file)?);
+        }
+        let bytes: u64 = files.iter().map(|file| file.size).sum();
         let content = format!("{:016x}", hasher.digest());
-        let mut facts = json!({ "files": files().count(), "bytes": bytes, "filter": opened.query.filter, "limit": opened.query.limit, "content": content });
+        let mut facts = json!({
+            "files": files.len(),
+            "bytes": bytes,
+            "filter": opened.query.filter,
+            "limit": opened.query.limit,
+            "content": content,
+        });
         if self.has_steps() {
             facts["steps"] = json!(self.descriptions());
         }
         Ok(facts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::fs;
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use crate::dataset::fixture::{Corpus, options};
+
+    /// Outputs and loader states hold fingerprints, so this one must never change.
+    #[test]
+    fn a_fingerprint_is_that_of_release_0_1() {
+        let corpus = Corpus(tempfile::tempdir().unwrap());
+        let path = corpus.0.path().join("a.jsonl");
+        fs::write(&path, "{\"text\":\"a\"}\n").unwrap();
+        let file = fs::File::open(&path).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(1_000_000_000)).unwrap();
+        assert_eq!(
+            corpus.open(&[("limit", "5")]).fingerprint(),
+            "b5c4d369e8bd70172ed08d77f38abc6d"
+        );
+    }
+
+    #[test]
+    fn threads_memory_and_defaults_leave_it_alone() {
+        for corpus in Corpus::both() {
+            let plain = corpus.open(&[("threads", "1")]).fingerprint();
+            for option in [("threads", "7"), ("memory", "1GiB"), ("with_row_id", "false")] {
+                assert_eq!(corpus.open(&[option]).fingerprint(), plain, "{option:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn all_that_decides_rows_changes_it() {
+        let corpus = Corpus::json_lines();
+        let plain = corpus.open(&[]);
+        let sample = |given| plain.sample(&options(given)).unwrap();
+        let distinct = plain.dedup(&options(&[])).unwrap();
+        let datasets = [
+            plain.clone(),
+            corpus.open(&[("limit", "5")]),
+            corpus.open(&[("limit", "6")]),
+            corpus.open(&[("filter", "key < 5")]),
+            corpus.open(&[("columns", "text")]),
+            corpus.open(&[("with_row_id", "true")]),
+            corpus.open(&[("include", "1.jsonl")]),
+            plain.transform(Ok, None).unwrap(),
+            sample(&[("ratios", "0.5")]),
+            sample(&[("ratios", "0.6")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "true")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "true"), ("seed", "1")]),
+            sample(&[("ratios", "0.5")]).dedup(&options(&[])).unwrap(),
+            distinct.sample(&options(&[("ratios", "0.5")])).unwrap(),
+            distinct,
+        ];
+        let fingerprints: HashSet<String> =
+            datasets.iter().map(|dataset| dataset.fingerprint()).collect();
+        assert_eq!(fingerprints.len(), datasets.len());
+
+        fs::write(corpus.0.path().join("1.jsonl"), r#"{"n":0}"#).unwrap();
+        assert_ne!(corpus.open(&[]).fingerprint(), plain.fingerprint());
+    }
+
+    #[test]
+    fn the_defaults_of_a_step_leave_it_alone() {
+        let corpus = Corpus::parquet();
+        let sample = |given| corpus.open(&[]).sample(&options(given)).unwrap().fingerprint();
+        assert_eq!(
+            sample(&[("ratios", "0.5")]),
+            sample(&[("ratios", "0.5"), ("shuffle", "false"), ("seed", "0")])
+        );
+    }
+
+    #[test]
+    fn moved_files_change_only_the_cache_key() {
+        let corpus = Corpus::parquet();
+        let before = corpus.open(&[]);
+        let facts = before.portable_facts().unwrap();
+        let moved = Corpus(tempfile::tempdir().unwrap());
+        fs::rename(corpus.0.path(), moved.0.path()).unwrap();
+        let after = moved.open(&[]);
+        assert_eq!(after.fingerprint(), before.fingerprint());
+        assert_eq!(after.portable_facts().unwrap(), facts);
+        assert_ne!(after.cache_key().unwrap(), before.cache_key().unwrap());
     }
 }

@@ -1,20 +1,19 @@
 //! `select`: the dataset options `filter` and `columns`, later in a chain.
 
-
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, BooleanArray, UInt64Array, ArrayRef};
-use arrow_schema::{FieldRef, Schema, Field, DataType, SchemaRef};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 
-use crate::dataset::{Dataset, Bound, Rows, Query};
-use crate::dataset::step::{Step, Demand, Applied, Manner};
+use super::kind::{REJECTED, SCORES, StepKind};
+use crate::dataset::step::{Applied, Demand, Manner, Step};
+use crate::dataset::{Bound, Dataset, Query, Rows};
 use crate::error::{At, Error, Result};
 use crate::formats::RowIds;
-use crate::options::{Settings, Kind, Spec, Table};
-use crate::schema::{with_added, ROW_ID};
+use crate::options::{Kind, Settings, Spec, Table};
+use crate::schema::{ROW_ID, with_added};
 use crate::sql::Expr;
-use super::kind::{REJECTED, SCORES, StepKind};
 
 pub(super) static KIND: StepKind = StepKind {
     table: Table {
@@ -63,7 +62,9 @@ impl Select {
     }
 
     fn expr_of(&self, column: &str) -> Option<&Expr> {
-        Some(&self.bound.projection.as_ref()?[self.bound.schema.fields().find(column)?.0])
+        let exprs = self.bound.projection.as_ref()?;
+        let (place, _) = self.bound.schema.fields().find(column)?;
+        Some(&exprs[place])
     }
 
     fn is_score(&self, column: &str) -> bool {
@@ -121,12 +122,13 @@ impl Step for Select {
 
     fn apply(&self, rows: &Rows, demand: &Demand, _: &[u8]) -> Result<Applied> {
         let mut batch = self.input_of(rows, demand)?;
-        let passes = self
-            .filter_for(demand)
-            .map(|filter| filter.passes(&batch))
-            .transpose()
-            .at("option filter")?;
-        let passes = passes.map(|mask| BooleanArray::new(mask, None));
+        let passes = match self.filter_for(demand) {
+            Some(filter) => {
+                let mask = filter.passes(&batch).at("option filter")?;
+                Some(BooleanArray::new(mask, None))
+            }
+            None => None,
+        };
         let mut dropped = Vec::new();
         if let Some(passes) = passes.as_ref().filter(|_| demand.verdicts) {
             dropped.extend((!passes.values()).set_indices().map(|row| (row, "filter")));

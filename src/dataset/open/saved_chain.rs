@@ -7,11 +7,9 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::funnel::Passage;
-use crate::dataset::handle::Dataset;
-use crate::dataset::selection::Selection;
-use crate::dataset::stage::{Found, Prepared, Recipe, Stage};
-use crate::dataset::step::{Description, Manner, Step};
+use crate::dataset::demand::Manner;
+use crate::dataset::handle::{Dataset, Recipe, Stage, Step};
+use crate::dataset::state::{Description, Found, Passage, Prepared, Selection};
 use crate::error::{At, Error, Result};
 use crate::runtime::Skip;
 use crate::storage::Location;
@@ -65,17 +63,14 @@ impl SavedChain {
             beside.extend_from_slice(stage.notes());
             let mut description = stage.description();
             description.files.remove("rejected");
+            let only_drops = stage.drops_rows()
+                && passes_all_columns(stage, &dataset.first_stages(number).schema()?);
+            let prepared = stage.found.prepared.get();
             steps.push(SavedStep {
                 description,
-                only_drops: stage.drops_rows()
-                    && passes_all_columns(stage, &dataset.first_stages(number).schema()?),
+                only_drops,
                 passage,
-                skipped: stage
-                    .found
-                    .prepared
-                    .get()
-                    .map(|own| own.skipped.clone())
-                    .unwrap_or_default(),
+                skipped: prepared.map(|prepared| prepared.skipped.clone()).unwrap_or_default(),
                 selection: selection.map(|_| start..notes_start),
                 notes: notes_start..beside.len(),
             });
@@ -101,13 +96,13 @@ impl SavedChain {
         };
         let mut dataset = source;
         for saved in self.steps {
+            let prepared = Prepared {
+                notes: part(saved.notes)?,
+                skipped: saved.skipped,
+                ..Prepared::default()
+            };
             let found = Found {
-                prepared: Prepared {
-                    notes: part(saved.notes)?,
-                    skipped: saved.skipped,
-                    ..Prepared::default()
-                }
-                .into(),
+                prepared: prepared.into(),
                 passage: saved.passage.into(),
                 ..Found::default()
             };

@@ -5,8 +5,12 @@ mod block_pipeline;
 mod columns;
 mod count;
 mod estimate;
+mod in_order;
+mod prepare;
 mod reading;
 mod take;
+#[cfg(test)]
+mod tests;
 mod text_column;
 
 pub(crate) use access::BlockReader;
