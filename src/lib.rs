@@ -35,8 +35,6 @@ mod storage;
 mod tokenize;
 mod vector;
 
-pub use arrow_array;
-pub use arrow_schema;
 pub use dataset::Dataset;
 pub use error::{Error, ErrorKind, Result};
 pub use formats::Source;
@@ -53,13 +51,12 @@ pub use tokenize::Tokenizer;
 pub use vector::Model;
 
 /// The version of Arrow that the API speaks.
+pub use {arrow_array, arrow_schema};
 
 /// The option tables, for the command line and the generators. Not a stable API.
 #[doc(hidden)]
 pub mod tables {
-    pub use crate::options::Kind;
-    pub use crate::options::Spec;
-    pub use crate::options::Table;
+    pub use crate::options::{Kind, Spec, Table};
     pub use crate::steps::kind::StepEntry;
 
     pub static STEPS: &[StepEntry] = crate::steps::TABLE;

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::sample::Sample;
 use crate::error::Result;
 use crate::runtime::{Cancel, Meter};
-use crate::vector::{Backend, Cluster, Goal, Held, Metric, Tally, WORDS};
+use crate::vector::{Backend, Cluster, Goal, Metric, Resident, Tally, WORDS};
 
 /// A centroid moves `reach` times the way to its mean, plus `momentum` times its last move.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ pub(super) struct Lloyd<'a> {
     goal: Goal,
     cancel: &'a Cancel,
     /// The sample's blocks, if the back end can keep them all.
-    held: Vec<Box<dyn Held>>,
+    held: Vec<Box<dyn Resident>>,
     pub centroids: Vec<f32>,
     /// What the last step added to them.
     moves: Vec<f32>,

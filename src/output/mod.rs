@@ -2,6 +2,7 @@
 
 mod all_rows;
 mod batches;
+mod delivery;
 mod files;
 mod groups;
 mod options;
@@ -14,6 +15,7 @@ pub(crate) mod write;
 
 pub(crate) use all_rows::with_all_rows;
 pub use batches::Batches;
+pub(crate) use delivery::{deliver, write_into};
 pub(crate) use options::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
 pub(crate) use page::{Page, REPORT, Section};
 pub(crate) use producer::{Producer, Sink};

@@ -1,17 +1,15 @@
-//! Any job's rows, delivered as a stream, to a writer, or to files.
+//! What a job that gives rows hands over to have them delivered.
 
-use std::io::Write;
 use std::ops::Range;
 
 use arrow_schema::SchemaRef;
 
 use super::batches::Batches;
-use super::files;
 use super::rebatch::Sizes;
 use crate::dataset::Dataset;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::options::Settings;
-use crate::runtime::{Context, Report};
+use crate::runtime::Context;
 
 pub(crate) struct Producer<'a> {
     pub dataset: &'a Dataset,
@@ -38,44 +36,15 @@ impl<W> Sink<W> {
 }
 
 impl Producer<'_> {
-    /// With the option `output` the rows are written there, and the result holds only the report.
-    pub fn deliver(&self) -> Result<Batches> {
-        if let Some(output) = self.settings.text("output") {
-            return Ok(Batches::of(self.schema.clone(), Vec::new(), files::write(self, output)?));
-        }
-        self.need_output(&[
-            "output_format",
-            "compression",
-            "escape_formulas",
-            "partition_by",
-            "file_size",
-            "resume",
-        ])?;
-        self.batches(self.blocks()?, false)
-    }
-
-    pub fn write_into(&self, sink: &mut Sink<impl Write + Send>) -> Result<Report> {
-        self.need_output(&["partition_by", "file_size", "resume"])?;
-        files::write_into(self, sink)
-    }
-
-    pub(crate) fn blocks(&self) -> Result<Range<usize>> {
+    pub(super) fn blocks(&self) -> Result<Range<usize>> {
         self.dataset.blocks_of(self.settings.task(), self.context)
     }
 
-    pub(crate) fn batches(&self, blocks: Range<usize>, with_views: bool) -> Result<Batches> {
+    pub(super) fn batches(&self, blocks: Range<usize>, with_views: bool) -> Result<Batches> {
         let sizes = Sizes {
             rows: self.settings.positive("batch_size")?,
             bytes: self.settings.positive("batch_bytes")?,
         };
         Ok((self.read)(blocks, with_views)?.resized(sizes))
-    }
-
-    fn need_output(&self, options: &[&str]) -> Result<()> {
-        match options.iter().find(|name| self.settings.takes(name) && self.settings.is_given(name))
-        {
-            Some(name) => Err(Error::argument(format!("option {name} needs the option output"))),
-            None => Ok(()),
-        }
     }
 }

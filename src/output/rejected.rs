@@ -1,6 +1,7 @@
 //! The folder of the rows that a step dropped.
 
 use super::all_rows::with_all_rows;
+use super::delivery::deliver;
 use super::options::{BATCH_BYTES, BATCH_SIZE, FILE_SIZE, PARTITION_BY, ROWS_OUTPUT};
 use super::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
 use crate::dataset::Dataset;
@@ -33,7 +34,7 @@ pub(crate) fn write_rejected(rows: &Dataset, folder: &str, context: &Context) ->
         let options = Options::new()
             .set("output", format!("{}/", folder.trim_end_matches('/')))
             .set("resume", !context.overwrite && !rows.is_one_shot());
-        with_all_rows(rows, &Settings::new(&OPTIONS, &options)?, &context, |rows| rows.deliver())
+        with_all_rows(rows, &Settings::new(&OPTIONS, &options)?, &context, |rows| deliver(&rows))
     });
     written.map(drop).at("option rejected")
 }

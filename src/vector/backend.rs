@@ -2,33 +2,10 @@
 
 use std::any::Any;
 
-use serde::{Deserialize, Serialize};
-
+use super::metric::Metric;
 use super::model::Model;
 use super::vectors::Vectors;
 use crate::error::Result;
-use crate::options::Settings;
-
-/// The words of a subspace.
-pub(crate) const WORDS: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Metric {
-    L2,
-    Cosine,
-    Dot,
-}
-
-impl Metric {
-    pub fn of(settings: &Settings) -> Self {
-        [Self::L2, Self::Cosine, Self::Dot][settings.choice("metric")]
-    }
-
-    pub fn name(self) -> &'static str {
-        ["l2", "cosine", "dot"][self as usize]
-    }
-}
 
 /// What is trained.
 #[derive(Clone, Copy)]
@@ -56,12 +33,12 @@ pub(crate) trait Backend: Send + Sync {
     fn block_bytes(&self) -> usize;
 
     /// Makes valid rows ready for rounds of training. Under `cosine` they are normalised already.
-    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Held>>;
+    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Resident>>;
 
     fn coder(&self, model: &Model) -> Result<Box<dyn Coder>>;
 }
 
-pub(crate) trait Held: Send {
+pub(crate) trait Resident: Send {
     /// Adds each row to the tally of its nearest centroid.
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()>;
 }

@@ -1,6 +1,6 @@
 //! The start of a faiss `IndexIVFPQ` file. Each list's codes and then its ids follow it.
 
-use super::backend::Metric;
+use super::metric::Metric;
 use super::model::Model;
 
 pub(crate) fn head(model: &Model, sizes: &[u64]) -> Vec<u8> {

@@ -5,10 +5,13 @@ mod cpu;
 #[cfg(all(feature = "cuda", target_os = "linux"))]
 pub(crate) mod cuda;
 pub(crate) mod faiss;
+mod metric;
 mod model;
 mod vectors;
 
-pub(crate) use backend::{Backend, Cluster, Coded, Coder, Goal, Held, Metric, Tally, WORDS};
-pub(crate) use cpu::{Cpu, Earlier, admit, normalise, squared_distances};
+pub(crate) use backend::{Backend, Cluster, Coded, Coder, Goal, Resident, Tally};
+pub(crate) use cpu::{Cpu, NearestPredecessor as Earlier, admit, normalise, squared_distances};
+pub(crate) use metric::Metric;
 pub use model::Model;
+pub(crate) use model::WORDS;
 pub(crate) use vectors::{MOST_DIMENSIONS, Vectors};

@@ -2,9 +2,12 @@
 
 use arrow_buffer::ScalarBuffer;
 
-use super::backend::{Metric, WORDS};
+use super::metric::Metric;
 use super::vectors::MOST_DIMENSIONS;
 use crate::error::{Error, Result};
+
+/// The words of a subspace.
+pub(crate) const WORDS: usize = 256;
 
 /// Centroids, and perhaps a PQ codebook. Clones share the numbers.
 #[derive(Clone)]

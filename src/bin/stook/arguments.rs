@@ -3,7 +3,7 @@
 use stook::tables::{DATASET, Kind, Spec, Table};
 use stook::{Options, Result};
 
-use crate::wrong_call;
+use crate::usage::wrong_call;
 
 #[derive(Default)]
 pub struct Call {

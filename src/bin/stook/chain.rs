@@ -7,7 +7,7 @@ use stook::{Options, Result};
 
 use crate::arguments::Call;
 use crate::jobs::{self, Job};
-use crate::wrong_call;
+use crate::usage::wrong_call;
 
 pub struct Chain {
     pub steps: Vec<(&'static str, Options)>,

@@ -5,7 +5,7 @@ use stook::tables::{Kind, STEPS, Spec};
 
 use crate::chain::step_named;
 use crate::jobs::{self, JOBS, Job};
-use crate::wrong_call;
+use crate::usage::wrong_call;
 
 pub fn script(shell: &str) -> Result<String> {
     match shell {

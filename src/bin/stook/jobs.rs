@@ -7,7 +7,8 @@ use stook::{Dataset, Options, Report, Result};
 use crate::arguments::Call;
 use crate::stdout::{Stdout, print};
 use crate::terminal::{self, Terminal};
-use crate::{legacy, load, signals, summary, wrong_call};
+use crate::usage::wrong_call;
+use crate::{legacy, load, signals, summary};
 
 pub struct Job {
     pub table: &'static Table,

@@ -6,7 +6,7 @@ use stook::tables::{Kind, Spec};
 use stook::{Dataset, Result};
 
 use crate::arguments::Call;
-use crate::wrong_call;
+use crate::usage::wrong_call;
 
 pub const TINYLLAMA: &[Spec] = &[Spec::new(
     "source_path",

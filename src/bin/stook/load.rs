@@ -11,7 +11,7 @@ use stook::{Dataset, Error, Loader, Options, Report, Result};
 
 use crate::arguments::Call;
 use crate::stdout::Stdout;
-use crate::wrong_call;
+use crate::usage::wrong_call;
 
 pub const FLAGS: &[Spec] = &[
     Spec::new("steps", Kind::Count, "Stop after this many batches. Default: at the epoch's end"),

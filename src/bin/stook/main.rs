@@ -11,12 +11,14 @@ mod signals;
 mod stdout;
 mod summary;
 mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 
 use chain::Chain;
 use stdout::print;
-use stook::{Error, ErrorKind, Result};
+use stook::{ErrorKind, Result};
+use usage::wrong_call;
 
 fn main() -> ExitCode {
     let Err(error) = run() else { return ExitCode::SUCCESS };
@@ -57,8 +59,4 @@ fn run() -> Result<()> {
             }
         }
     }
-}
-
-fn wrong_call(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
 }

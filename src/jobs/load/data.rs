@@ -46,6 +46,10 @@ pub(super) trait Data: Send + Sync {
     fn report(&self, report: Report) -> Report;
 }
 
+pub(super) fn too_few() -> Error {
+    Error::data("a block has fewer rows than when they were counted (has the input changed?)")
+}
+
 /// Finds rows in units that follow one another.
 pub(super) struct Ends(Vec<u64>);
 

@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::data::Pieces;
+use super::data::{Pieces, too_few};
 use super::piece::{Picked, Piece};
 use super::source::{LanePlan, Segment, Source};
-use super::table::too_few;
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::runtime::{Cancel, Pool};
 

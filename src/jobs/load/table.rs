@@ -10,7 +10,7 @@ use arrow_schema::SchemaRef;
 use serde_json::Value;
 
 use super::cache::Cache;
-use super::data::{Data, Ends, Pieces, Unit};
+use super::data::{Data, Ends, Pieces, Unit, too_few};
 use super::piece::{Picked, Piece};
 use crate::dataset::{BlockReader, Dataset};
 use crate::error::{Error, Result};
@@ -123,10 +123,6 @@ impl Table {
             Ok(all[block].get_or_init(|| (pieces, ends)))
         }
     }
-}
-
-pub(super) fn too_few() -> Error {
-    Error::data("a block has fewer rows than when they were counted (has the input changed?)")
 }
 
 /// Keeps the sorted `rows` of the batches, and reads no further than the last.

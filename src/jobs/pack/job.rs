@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::dataset::{Columns, Dataset};
 use crate::runtime::Context;
-use crate::shards::{Names, Style};
+use crate::shards::{Names, Split, Style};
 use crate::storage::Location;
 use crate::tokenize::Tokenizer;
 
@@ -21,4 +21,13 @@ pub(super) struct Job<'a> {
     pub(super) blocks: Range<usize>,
     pub(super) columns: Columns,
     pub(super) style: Style,
+}
+
+impl Job<'_> {
+    /// The training split, then the validation split if there is one.
+    pub(super) fn splits(&self) -> Vec<Names> {
+        let val =
+            (self.style.holdout > 0.0).then(|| Names { split: Split::Val, ..self.names.clone() });
+        std::iter::once(self.names.clone()).chain(val).collect()
+    }
 }

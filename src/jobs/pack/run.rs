@@ -87,18 +87,7 @@ fn sections(report: &Report, manifest: &Manifest) -> Vec<Section> {
 }
 
 impl Job<'_> {
-    /// The training split, then the validation split if there is one.
-    pub(super) fn splits(&self) -> Vec<Names> {
-        let val =
-            (self.style.holdout > 0.0).then(|| Names { split: Split::Val, ..self.names.clone() });
-        std::iter::once(self.names.clone()).chain(val).collect()
-    }
-
-    pub(super) fn run<T: Id>(
-        &self,
-        output: &Output,
-        progress: Vec<Progress>,
-    ) -> Result<Vec<Manifest>> {
+    fn run<T: Id>(&self, output: &Output, progress: Vec<Progress>) -> Result<Vec<Manifest>> {
         let style = &self.style;
         let context = &self.context;
         let cursors: Vec<_> =
@@ -156,7 +145,7 @@ impl Job<'_> {
             .collect()
     }
 
-    pub(super) fn manifest(&self, names: &Names, finished: packer::Finished) -> Result<Manifest> {
+    fn manifest(&self, names: &Names, finished: packer::Finished) -> Result<Manifest> {
         let packer::Finished { shards, tally, skipped, dropped_tokens } = finished;
         let is_val = names.split == Split::Val;
         let is_whole = names.task.is_none_or(|task| task.count == 1);
@@ -186,7 +175,7 @@ impl Job<'_> {
         })
     }
 
-    pub(super) fn report(&self, manifests: &[Manifest]) -> Report {
+    fn report(&self, manifests: &[Manifest]) -> Report {
         let mut report =
             Report::new("pack").with("output", self.folder.join(&self.names.prefix).as_str());
         for (manifest, key) in manifests.iter().zip(["", "val_"]) {

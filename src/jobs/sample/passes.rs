@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::job::{BATCH_BYTES, Job};
-use super::records::{BUCKETS, Record, Recording, Records, bucket};
+use super::job::Job;
+use super::records::{BATCH_BYTES, BUCKETS, Record, Recording, Records, bucket};
 use super::subset::Subset;
 use crate::dataset::Reading;
 use crate::error::Result;

@@ -16,6 +16,7 @@ use crate::runtime::{Buffers, Context, Faults, lock};
 use crate::schema::conform;
 use crate::steps::sample::measure::{Measure, group_hashes};
 
+pub(super) const BATCH_BYTES: usize = 1 << 20;
 pub(super) const BUCKETS: usize = 1 << 16;
 
 pub(super) fn bucket(key: u64) -> usize {
@@ -119,8 +120,7 @@ impl Recording {
 
     pub fn recycle(&self, mut bytes: Vec<u8>) {
         bytes.clear();
-        lock(&self.spare)
-            .extend((bytes.capacity() <= 4 * super::job::BATCH_BYTES).then_some(bytes));
+        lock(&self.spare).extend((bytes.capacity() <= 4 * BATCH_BYTES).then_some(bytes));
     }
 
     fn record(&self, rows: &Rows, sizes: &[u64]) -> Result<Records> {

@@ -18,7 +18,7 @@ use crate::embeddings::{Draw, VectorColumn, device};
 use crate::error::{At, Error, Result};
 use crate::formats::RowIds;
 use crate::options::{Options, Settings};
-use crate::output::{Batches, Producer, Sink};
+use crate::output::{self, Batches, Producer, Sink};
 use crate::runtime::Report;
 use crate::vector::{Coder, Metric, Model};
 
@@ -28,7 +28,7 @@ use crate::vector::{Coder, Metric, Model};
 /// there instead, and the result holds only the report.
 pub fn assign(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
     dataset.run(&ASSIGN, options, |dataset, options| {
-        run(dataset, model, options, |rows| rows.deliver())
+        run(dataset, model, options, |rows| output::deliver(&rows))
     })
 }
 
@@ -41,7 +41,7 @@ pub fn assign_into(
 ) -> Result<Report> {
     let mut sink = Sink::new(sink);
     dataset.run(&ASSIGN, options, |dataset, options| {
-        run(dataset, model, options, |rows| rows.write_into(&mut sink))
+        run(dataset, model, options, |rows| output::write_into(&rows, &mut sink))
     })
 }
 

@@ -1,7 +1,5 @@
 //! `cluster`: from a dataset to a model.
 
-use rayon::prelude::*;
-
 use super::options::CLUSTER;
 use crate::dataset::{Dataset, OutputKind};
 use crate::embeddings::{Stop, Training, VectorColumn, device};
@@ -10,7 +8,7 @@ use crate::options::{Options, Settings};
 use crate::output::write::Marker;
 use crate::output::{Page, Section};
 use crate::runtime::Report;
-use crate::vector::{Backend, Metric, Model};
+use crate::vector::{Metric, Model};
 
 const MOST_CLUSTERS: u64 = 1 << 24;
 

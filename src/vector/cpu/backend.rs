@@ -1,48 +1,46 @@
 //! The processor as a back end.
 
-use super::{coder, pq, resident_kmeans};
+use super::coder::CpuCoder;
+use super::pq::ResidentResiduals;
+use super::resident_kmeans::ResidentRows;
+use super::resources::Resources;
 use crate::error::Result;
-use crate::runtime::{Buffers, Cancel, Context, Isa};
-use crate::vector::backend::{Backend, Coder, Goal, Held};
+use crate::runtime::{Buffers, Context, Isa};
+use crate::vector::backend::{Backend, Coder, Goal, Resident};
 use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
-#[derive(Clone)]
 pub(crate) struct Cpu {
-    pub(super) isa: Isa,
-    pub(super) buffers: Buffers,
-    pub(super) cancel: Cancel,
+    pub(super) resources: Resources,
 }
 
 impl Cpu {
     pub fn new(isa: Isa, context: &Context) -> Self {
-        Self {
-            isa,
-            buffers: Buffers::new(context.pipeline_bytes()),
-            cancel: context.monitor.cancel.clone(),
-        }
+        let buffers = Buffers::new(context.pipeline_bytes());
+        let cancel = context.monitor.cancel.clone();
+        Self { resources: Resources { isa, buffers, cancel } }
     }
 }
 
 impl Backend for Cpu {
     fn name(&self) -> String {
-        self.isa.name().into()
+        self.resources.isa.name().into()
     }
 
     fn block_bytes(&self) -> usize {
         2 << 20
     }
 
-    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Held>> {
+    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Resident>> {
         Ok(match goal {
-            Goal::Centroids(metric) => {
-                Box::new(resident_kmeans::HeldRows::new(self, rows, metric)?)
+            Goal::Centroids(metric) => Box::new(ResidentRows::new(&self.resources, rows, metric)?),
+            Goal::Codebook(spaces) => {
+                Box::new(ResidentResiduals::new(&self.resources, &rows, spaces)?)
             }
-            Goal::Codebook(spaces) => Box::new(pq::HeldResiduals::new(self, &rows, spaces)?),
         })
     }
 
     fn coder(&self, model: &Model) -> Result<Box<dyn Coder>> {
-        Ok(Box::new(coder::CpuCoder::new(self, model)?))
+        Ok(Box::new(CpuCoder::new(&self.resources, model)?))
     }
 }

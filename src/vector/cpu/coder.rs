@@ -1,41 +1,42 @@
 //! Gives rows their partitions, residuals and codes, a run at a time.
 
-use super::backend::Cpu;
 use super::exact::admit;
-use super::int8_bounds::{Frame, Panels, RoughRows, RoughView};
+use super::int8_bounds::{Frame, Int8Rows, Int8View, Panels};
 use super::pq;
+use super::resources::Resources;
 use super::search::{Best, RUN, Search};
 use super::sketch::Sketcher;
-use super::sketch_pruning::{Screen, sketcher_for};
+use super::sketch_pruning::{SketchPruner, sketcher_for};
 use crate::error::Result;
 use crate::runtime::Cancel;
-use crate::vector::backend::{Coded, Coder, Metric};
+use crate::vector::backend::{Coded, Coder};
+use crate::vector::metric::Metric;
 use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
 pub(super) struct CpuCoder {
-    cpu: Cpu,
+    resources: Resources,
     model: Model,
     frame: Frame,
     panels: Panels,
-    screen: Option<(Sketcher, Screen)>,
+    pruner: Option<(Sketcher, SketchPruner)>,
     encoder: pq::Encoder,
 }
 
 impl CpuCoder {
-    pub fn new(cpu: &Cpu, model: &Model) -> Result<Self> {
+    pub fn new(resources: &Resources, model: &Model) -> Result<Self> {
         let centroids = Vectors::dense(model.centroids.clone(), model.dimension());
-        let frame = Frame::around(cpu.isa, &centroids, model.metric);
-        let screen = sketcher_for(&frame, model.centroids()).map(|sketcher| {
-            Screen::new(&sketcher, &frame, model.centroids(), &cpu.buffers)
-                .map(|screen| (sketcher, screen))
+        let frame = Frame::around(resources.isa, &centroids, model.metric);
+        let pruner = sketcher_for(&frame, model.centroids()).map(|sketcher| {
+            SketchPruner::new(&sketcher, &frame, model.centroids(), &resources.buffers)
+                .map(|pruner| (sketcher, pruner))
         });
         Ok(Self {
-            cpu: cpu.clone(),
+            resources: resources.clone(),
             model: model.clone(),
             panels: Panels::new(&frame, model.centroids()),
-            screen: screen.transpose()?,
-            encoder: pq::Encoder::new(cpu.isa, model),
+            pruner: pruner.transpose()?,
+            encoder: pq::Encoder::new(resources.isa, model),
             frame,
         })
     }
@@ -44,16 +45,16 @@ impl CpuCoder {
         &self,
         search: &mut Search,
         rows: &[&[f32]],
-        rough: RoughView,
+        int8: Int8View,
         best: &mut [Best],
     ) -> Result<()> {
-        match self.screen.as_ref().filter(|(_, screen)| screen.pays()) {
-            Some((sketcher, screen)) => {
-                let sketches = sketcher.rough(rough, &self.cpu.buffers)?;
+        match self.pruner.as_ref().filter(|(_, pruner)| pruner.pays()) {
+            Some((sketcher, pruner)) => {
+                let sketches = sketcher.int8_sketches(int8, &self.resources.buffers)?;
                 let mut floors = vec![0.0; rows.len() * self.panels.0.len()];
-                screen.search(search, rows, rough, sketches.view(0..rows.len()), best, &mut floors);
+                pruner.search(search, rows, int8, sketches.view(0..rows.len()), best, &mut floors);
             }
-            None => _ = search.run(rows, rough, best, None),
+            None => _ = search.run(rows, int8, best, None),
         }
         Ok(())
     }
@@ -72,7 +73,7 @@ impl CpuCoder {
 
 impl Coder for CpuCoder {
     fn code(&self, rows: Vectors, with_residuals: bool) -> Result<Coded> {
-        let Cpu { isa, buffers, cancel } = &self.cpu;
+        let Resources { isa, buffers, cancel } = &self.resources;
         let model = &self.model;
         let (rows, kept) = admit(*isa, rows, model.metric, buffers)?;
         let dim = model.dimension();
@@ -80,12 +81,12 @@ impl Coder for CpuCoder {
         let mut best = vec![Best::NONE; rows.len()];
         let mut codes = vec![0; rows.len() * spaces];
         let mut search = Search::new(&self.frame, &self.panels, model.centroids());
-        let mut rough = RoughRows::new(RUN.min(rows.len()), dim, buffers)?;
+        let mut int8 = Int8Rows::new(RUN.min(rows.len()), dim, buffers)?;
         for (first, best) in (0..).step_by(RUN).zip(best.chunks_mut(RUN)) {
             cancel.check().and_then(|()| Cancel::check_watched())?;
             let own = Vec::from_iter((first..first + best.len()).map(|row| rows.row(row)));
-            rough.set(&self.frame, &own);
-            self.search(&mut search, &own, rough.view(0..own.len()), best)?;
+            int8.set(&self.frame, &own);
+            self.search(&mut search, &own, int8.view(0..own.len()), best)?;
             let codes = &mut codes[first * spaces..][..own.len() * spaces];
             self.encoder.encode(
                 codes,

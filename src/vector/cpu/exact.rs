@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use crate::error::Result;
 use crate::runtime::{Buffers, Isa};
-use crate::vector::backend::Metric;
+use crate::vector::metric::Metric;
 use crate::vector::vectors::Vectors;
 
 pub(super) const LANES: usize = 16;

@@ -10,7 +10,7 @@ use super::exact::{self, LANES};
 use super::tile::{self, Coding, PANEL, Packed, Products, ROWS, STRETCH, Step};
 use crate::error::Result;
 use crate::runtime::{Buffer, Buffers, Isa};
-use crate::vector::backend::Metric;
+use crate::vector::metric::Metric;
 use crate::vector::vectors::Vectors;
 
 /// Beyond this a square could overflow. Such a vector has no bound, and is always scored exactly.
@@ -156,7 +156,7 @@ pub(crate) fn centre_of(isa: Isa, rows: &Vectors) -> Vec<f32> {
         .collect()
 }
 
-pub(super) struct RoughRows {
+pub(super) struct Int8Rows {
     values: Buffer,
     terms: Vec<Terms>,
     /// The dimension, rounded up to whole steps. The centroids are zero beyond it.
@@ -164,7 +164,7 @@ pub(super) struct RoughRows {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct RoughView<'a> {
+pub(super) struct Int8View<'a> {
     values: &'a [i8],
     pub terms: &'a [Terms],
     stride: usize,
@@ -176,7 +176,7 @@ impl Terms {
     }
 }
 
-impl RoughView<'_> {
+impl Int8View<'_> {
     /// Gives `visit` each of these rows with the products of its whole numbers and the panel's bytes.
     #[inline(always)]
     pub fn multiply(
@@ -201,7 +201,7 @@ impl RoughView<'_> {
     }
 }
 
-impl RoughRows {
+impl Int8Rows {
     pub fn new(rows: usize, dim: usize, buffers: &Buffers) -> Result<Self> {
         let stride = dim.next_multiple_of(4);
         Ok(Self {
@@ -236,10 +236,10 @@ impl RoughRows {
             });
     }
 
-    pub fn view(&self, rows: Range<usize>) -> RoughView<'_> {
+    pub fn view(&self, rows: Range<usize>) -> Int8View<'_> {
         let values =
             bytemuck::cast_slice(&self.values[rows.start * self.stride..rows.end * self.stride]);
-        RoughView { values, terms: &self.terms[rows], stride: self.stride }
+        Int8View { values, terms: &self.terms[rows], stride: self.stride }
     }
 }
 

@@ -7,6 +7,7 @@ mod int8_bounds;
 mod nearest_predecessor;
 mod pq;
 mod resident_kmeans;
+mod resources;
 mod search;
 mod sketch;
 mod sketch_pruning;
@@ -16,5 +17,6 @@ mod tile;
 
 pub(crate) use backend::Cpu;
 pub(crate) use exact::{admit, normalise, squared_distances};
-pub(crate) use int8_bounds::centre_of;
-pub(crate) use nearest_predecessor::Earlier;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+pub(super) use int8_bounds::centre_of;
+pub(crate) use nearest_predecessor::NearestPredecessor;

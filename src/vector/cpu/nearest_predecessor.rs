@@ -1,26 +1,26 @@
 //! For each row of a block, the nearest of the rows that come before it.
 
-use super::int8_bounds::{Frame, Panels, RoughRows};
+use super::int8_bounds::{Frame, Int8Rows, Panels};
 use super::search::{Best, Search};
 use super::tile::PANEL;
 use crate::error::Result;
 use crate::runtime::{Buffers, Cancel, Isa};
 use crate::vector::vectors::Vectors;
 
-pub(crate) struct Earlier<'a> {
+pub(crate) struct NearestPredecessor<'a> {
     rows: &'a Vectors,
     frame: Frame,
-    rough: RoughRows,
+    int8: Int8Rows,
     /// For each row: the squared distance, and the id of the first row that is so near.
     pub nearest: Vec<Option<(f64, u64)>>,
 }
 
-impl<'a> Earlier<'a> {
+impl<'a> NearestPredecessor<'a> {
     pub fn new(isa: Isa, rows: &'a Vectors, buffers: &Buffers) -> Result<Self> {
         let frame = Frame::near(isa, rows);
-        let mut rough = RoughRows::new(rows.len(), rows.dim, buffers)?;
-        rough.set(&frame, &Vec::from_iter(rows.rows()));
-        Ok(Self { rows, frame, rough, nearest: vec![None; rows.len()] })
+        let mut int8 = Int8Rows::new(rows.len(), rows.dim, buffers)?;
+        int8.set(&frame, &Vec::from_iter(rows.rows()));
+        Ok(Self { rows, frame, int8, nearest: vec![None; rows.len()] })
     }
 
     /// Takes the earlier blocks in order, and last, with `is_own`, the block itself.
@@ -36,7 +36,7 @@ impl<'a> Earlier<'a> {
             let mut best =
                 Vec::from_iter(nearest.iter().map(|own| own.map_or(Best::NONE, to_beat)));
             search.first_label = is_own.then_some(first);
-            search.run(&rows, self.rough.view(range), &mut best, None);
+            search.run(&rows, self.int8.view(range), &mut best, None);
             for (nearest, best) in nearest.iter_mut().zip(best) {
                 *nearest = ids.get(best.label as usize).map(|id| (best.cost, *id)).or(*nearest);
             }

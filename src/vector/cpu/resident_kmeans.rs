@@ -2,42 +2,43 @@
 
 use rayon::prelude::*;
 
-use super::backend::Cpu;
 use super::exact;
-use super::int8_bounds::{Frame, Panels, RoughRows};
+use super::int8_bounds::{Frame, Int8Rows, Panels};
+use super::resources::Resources;
 use super::search::{Best, RUN, Search};
 use super::sketch::Sketcher;
-use super::sketch_pruning::{Screen, sketcher_for};
+use super::sketch_pruning::{SketchPruner, sketcher_for};
 use super::tile::PANEL;
 use crate::error::Result;
-use crate::vector::backend::{Held, Metric, Tally};
+use crate::vector::backend::{Resident, Tally};
+use crate::vector::metric::Metric;
 use crate::vector::vectors::Vectors;
 
-pub(super) struct HeldRows {
-    cpu: Cpu,
+pub(super) struct ResidentRows {
+    resources: Resources,
     rows: Vectors,
     frame: Frame,
-    rough: RoughRows,
+    int8: Int8Rows,
     best: Vec<Best>,
     /// The centroids of the last round.
     previous: Vec<f32>,
     /// For each run of rows, as [`Search::run`] takes them. Empty where they would not pay.
     floors: Vec<f32>,
     /// By the first round's centroids, with the sketches of each run.
-    sketches: Option<(Sketcher, Vec<RoughRows>)>,
+    sketches: Option<(Sketcher, Vec<Int8Rows>)>,
 }
 
-impl HeldRows {
-    pub fn new(cpu: &Cpu, rows: Vectors, metric: Metric) -> Result<Self> {
-        let frame = Frame::around(cpu.isa, &rows, metric);
-        let mut rough = RoughRows::new(rows.len(), rows.dim, &cpu.buffers)?;
-        rough.set_in_parallel(&frame, &rows);
+impl ResidentRows {
+    pub fn new(resources: &Resources, rows: Vectors, metric: Metric) -> Result<Self> {
+        let frame = Frame::around(resources.isa, &rows, metric);
+        let mut int8 = Int8Rows::new(rows.len(), rows.dim, &resources.buffers)?;
+        int8.set_in_parallel(&frame, &rows);
         Ok(Self {
-            cpu: cpu.clone(),
+            resources: resources.clone(),
             best: vec![Best::NONE; rows.len()],
             rows,
             frame,
-            rough,
+            int8,
             previous: Vec::new(),
             floors: Vec::new(),
             sketches: None,
@@ -58,20 +59,20 @@ impl HeldRows {
             && let Some(sketcher) = sketcher_for(&self.frame, centroids)
         {
             let runs = (0..self.rows.len()).into_par_iter().step_by(RUN).map(|first| {
-                sketcher.rough(
-                    self.rough.view(first..self.rows.len().min(first + RUN)),
-                    &self.cpu.buffers,
+                sketcher.int8_sketches(
+                    self.int8.view(first..self.rows.len().min(first + RUN)),
+                    &self.resources.buffers,
                 )
             });
             let runs = runs.collect::<Result<_>>()?;
             self.sketches = Some((sketcher, runs));
         }
-        let screen = self
+        let pruner = self
             .sketches
             .as_ref()
             .map(|(sketcher, runs)| {
-                Screen::new(sketcher, &self.frame, centroids, &self.cpu.buffers)
-                    .map(|screen| (screen, runs))
+                SketchPruner::new(sketcher, &self.frame, centroids, &self.resources.buffers)
+                    .map(|pruner| (pruner, runs))
             })
             .transpose()?;
         // No centroid of a panel has come nearer to a row by more than the farthest has moved.
@@ -97,7 +98,7 @@ impl HeldRows {
             |search, (run, (best, mut floors))| {
                 let range = run * RUN..run * RUN + best.len();
                 let rows: Vec<&[f32]> = range.clone().map(|row| self.rows.row(row)).collect();
-                self.cpu.isa.run(
+                self.resources.isa.run(
                     #[inline(always)]
                     || {
                         for (best, row) in best
@@ -124,23 +125,23 @@ impl HeldRows {
                         }
                     },
                 );
-                let rough = self.rough.view(range);
-                match screen.as_ref().filter(|(screen, _)| screen.pays()) {
-                    Some((screen, runs)) => {
+                let int8 = self.int8.view(range);
+                match pruner.as_ref().filter(|(pruner, _)| pruner.pays()) {
+                    Some((pruner, runs)) => {
                         let mut unkept = vec![0.0; (panels.0.len() - count) * rows.len()];
                         let sketches = runs[run].view(0..rows.len());
-                        screen.search(
+                        pruner.search(
                             search,
                             &rows,
-                            rough,
+                            int8,
                             sketches,
                             best,
                             floors.unwrap_or(&mut unkept),
                         );
                     }
-                    None => _ = search.run(&rows, rough, best, floors),
+                    None => _ = search.run(&rows, int8, best, floors),
                 }
-                self.cpu.cancel.check()
+                self.resources.cancel.check()
             },
         )?;
         centroids.clone_into(&mut self.previous);
@@ -162,7 +163,7 @@ impl HeldRows {
                     |row: usize| (self.best[row].label as usize).wrapping_sub(part * share);
                 let own: Vec<usize> =
                     (0..self.best.len()).filter(|&row| place_of(row) < share).collect();
-                self.cpu.isa.run(
+                self.resources.isa.run(
                     #[inline(always)]
                     || {
                         for &row in &own {
@@ -185,7 +186,7 @@ impl HeldRows {
     }
 }
 
-impl Held for HeldRows {
+impl Resident for ResidentRows {
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()> {
         self.search(centroids)?;
         tally.labels[tally.first_row as usize..]

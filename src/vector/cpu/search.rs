@@ -2,7 +2,7 @@
 //! bound is not above the best cost is then scored exactly.
 
 use super::exact;
-use super::int8_bounds::{Frame, Panel, Panels, RoughView, Terms};
+use super::int8_bounds::{Frame, Int8View, Panel, Panels, Terms};
 use super::tile::{self, PANEL};
 
 /// Enough rows to fill tiles with those that need a panel, and few enough for the cache.
@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
     pub fn run(
         &mut self,
         rows: &[&[f32]],
-        rough: RoughView,
+        int8: Int8View,
         best: &mut [Best],
         floors: Option<&mut [f32]>,
     ) -> usize {
@@ -96,7 +96,7 @@ impl<'a> Search<'a> {
         self.wanted.splice(.., 0..rows.len());
         self.frame.isa.run(
             #[inline(always)]
-            || self.sweep(rows, rough, best, floors),
+            || self.sweep(rows, int8, best, floors),
         )
     }
 
@@ -104,7 +104,7 @@ impl<'a> Search<'a> {
     fn sweep(
         &mut self,
         rows: &[&[f32]],
-        rough: RoughView,
+        int8: Int8View,
         best: &mut [Best],
         mut floors: Option<&mut [f32]>,
     ) -> usize {
@@ -124,14 +124,14 @@ impl<'a> Search<'a> {
             if let Some(floors) = &floors {
                 count = open_rows(floors, &self.limits, &mut self.wanted);
             }
-            rough.multiply(
+            int8.multiply(
                 isa,
                 &self.wanted[..count],
                 panel,
                 &mut products,
                 #[inline(always)]
                 |row, products| {
-                    let terms = rough.terms[row];
+                    let terms = int8.terms[row];
                     let mut least = bound(terms, offset, products, panel, &mut self.bounds[hits].0);
                     if let Some(first) = first_label {
                         least = keep_first(

@@ -2,7 +2,7 @@
 //! length of the rest. Two sketches are never farther apart than their vectors.
 
 use super::exact;
-use super::int8_bounds::{Frame, Panel, Panels, RoughRows, RoughView};
+use super::int8_bounds::{Frame, Int8Rows, Int8View, Panel, Panels};
 use super::tile::{self, PANEL, Products};
 use crate::error::Result;
 use crate::runtime::Buffers;
@@ -64,7 +64,7 @@ impl Sketcher {
     }
 
     /// Of rows that were rounded for squared distances.
-    pub fn sketches(&self, rows: RoughView) -> Sketches {
+    pub fn sketches(&self, rows: Int8View) -> Sketches {
         let isa = self.frame.isa;
         let count = rows.terms.len();
         let offset = i32::from(tile::codings(isa).centroids.offset);
@@ -111,12 +111,12 @@ impl Sketcher {
     }
 
     /// The sketches of rows, rounded, with all that they may be off by as their errors.
-    pub fn rough(&self, rows: RoughView, buffers: &Buffers) -> Result<RoughRows> {
+    pub fn int8_sketches(&self, rows: Int8View, buffers: &Buffers) -> Result<Int8Rows> {
         let Sketches { values, errors } = self.sketches(rows);
-        let mut rough = RoughRows::new(values.len(), WIDTH, buffers)?;
-        rough.set(&self.frame, &Vec::from_iter(values.iter().map(|sketch| &sketch[..])));
-        errors.into_iter().enumerate().for_each(|(row, error)| rough.add_error(row, 2.0 * error));
-        Ok(rough)
+        let mut int8 = Int8Rows::new(values.len(), WIDTH, buffers)?;
+        int8.set(&self.frame, &Vec::from_iter(values.iter().map(|sketch| &sketch[..])));
+        errors.into_iter().enumerate().for_each(|(row, error)| int8.add_error(row, 2.0 * error));
+        Ok(int8)
     }
 }
 

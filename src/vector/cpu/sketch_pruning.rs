@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicIsize, Ordering};
 
-use super::int8_bounds::{Frame, Panels, RoughRows, RoughView};
+use super::int8_bounds::{Frame, Int8Rows, Int8View, Panels};
 use super::search::{Best, Search, open_rows};
 use super::sketch::{Sketcher, Sketches, WIDTH};
 use super::tile::{self, PANEL, Products};
@@ -11,10 +11,10 @@ use crate::runtime::Buffers;
 
 /// What trying a panel's sketches costs, in dimensions of a whole product.
 const COST: usize = 3 * WIDTH / 2;
-/// What screening may lose before it is given up, in the same unit.
+/// What pruning may lose before it is given up, in the same unit.
 const STAKE: isize = 1 << 22;
 
-pub(super) struct Screen {
+pub(super) struct SketchPruner {
     panels: Panels,
     /// How far any of a panel's sketches may be off.
     errors: Vec<f32>,
@@ -29,7 +29,7 @@ pub(super) fn sketcher_for(frame: &Frame, centroids: &[f32]) -> Option<Sketcher>
     pays.then(|| Sketcher::new(frame, centroids))?
 }
 
-impl Screen {
+impl SketchPruner {
     pub fn new(
         sketcher: &Sketcher,
         frame: &Frame,
@@ -39,11 +39,10 @@ impl Screen {
         let dim = frame.centre.len();
         let mut panels = Vec::new();
         let mut errors = Vec::new();
-        let mut rough = RoughRows::new(PANEL, dim, buffers)?;
+        let mut int8 = Int8Rows::new(PANEL, dim, buffers)?;
         for own in centroids.chunks(PANEL * dim) {
-            rough.set(frame, &Vec::from_iter(own.chunks_exact(dim)));
-            let Sketches { values, errors: own } =
-                sketcher.sketches(rough.view(0..own.len() / dim));
+            int8.set(frame, &Vec::from_iter(own.chunks_exact(dim)));
+            let Sketches { values, errors: own } = sketcher.sketches(int8.view(0..own.len() / dim));
             let panel = Panels::on_this_thread(&sketcher.frame, values.as_flattened()).0.remove(0);
             let is_wild = panel.base.contains(&f32::NEG_INFINITY);
             let all =
@@ -64,8 +63,8 @@ impl Screen {
         &self,
         search: &mut Search,
         rows: &[&[f32]],
-        rough: RoughView,
-        sketches: RoughView,
+        int8: Int8View,
+        sketches: Int8View,
         best: &mut [Best],
         floors: &mut [f32],
     ) {
@@ -92,10 +91,10 @@ impl Screen {
             let places =
                 || lowest.iter().enumerate().map(|(row, (_, panel))| *panel as usize * count + row);
             places().for_each(|place| (first[place], floors[place]) = (0.0, f32::NAN));
-            search.run(rows, rough, best, Some(&mut first));
+            search.run(rows, int8, best, Some(&mut first));
             likeliest.extend(places().map(|place| (place, first[place])));
         }
-        let multiplied = likeliest.len() + search.run(rows, rough, best, Some(floors));
+        let multiplied = likeliest.len() + search.run(rows, int8, best, Some(floors));
         likeliest.into_iter().for_each(|(place, floor)| floors[place] = floor);
         let spared = tried.saturating_sub(multiplied) * rows[0].len();
         self.balance.fetch_add(spared as isize - (tried * COST) as isize, Ordering::Relaxed);
@@ -106,7 +105,7 @@ impl Screen {
     pub fn raise(
         &self,
         frame: &Frame,
-        sketches: RoughView,
+        sketches: Int8View,
         best: &[Best],
         floors: &mut [f32],
     ) -> usize {

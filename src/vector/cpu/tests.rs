@@ -1,12 +1,14 @@
 //! Each instruction set against trying every centroid, bit for bit.
 
-use super::int8_bounds::{Frame, RoughRows};
+use super::int8_bounds::{Frame, Int8Rows};
 use super::search::Best;
-use super::sketch_pruning::{Screen, sketcher_for};
+use super::sketch_pruning::{SketchPruner, sketcher_for};
 use super::*;
 use crate::runtime::random::Random;
 use crate::runtime::{Context, Isa};
-use crate::vector::backend::{Metric, Tally, WORDS};
+use crate::vector::backend::Tally;
+use crate::vector::metric::Metric;
+use crate::vector::model::WORDS;
 use crate::vector::{Backend, Goal, Model, Vectors};
 
 /// Of one of several awkward kinds.
@@ -114,11 +116,11 @@ fn floors_never_hide_a_nearer_centroid() {
         centroids.as_chunks_mut::<8>().0.sort_by(|a, b| a[6].total_cmp(&b[6]));
         let rows = Vectors::dense(numbers(&mut random, kind, 300, dim).into(), dim);
         context.pool().unwrap().rayon().install(|| {
-            let mut held =
+            let mut resident =
                 Cpu::new(isa, &context).hold(rows.clone(), Goal::Centroids(Metric::L2)).unwrap();
             for _ in 0..5 {
                 let mut tally = Tally::new(count, dim, rows.len());
-                held.round(&centroids, &mut tally).unwrap();
+                resident.round(&centroids, &mut tally).unwrap();
                 assert_eq!(
                     tally.labels,
                     Vec::from_iter(
@@ -168,23 +170,26 @@ fn sketches_never_hide_a_nearer_centroid() {
             let coder = cpu.coder(&Model::of(Metric::L2, dim, centroids.clone()).unwrap()).unwrap();
             assert_eq!(coder.code(rows.clone(), false).unwrap().partitions, expected, "{kind}");
             context.pool().unwrap().rayon().install(|| {
-                let mut held = cpu.hold(rows.clone(), Goal::Centroids(Metric::L2)).unwrap();
+                let mut resident = cpu.hold(rows.clone(), Goal::Centroids(Metric::L2)).unwrap();
                 let mut tally = Tally::new(count, dim, rows.len());
-                held.round(&grouped(&mut Random::new(5), kind % 6, count, &points), &mut tally)
+                resident
+                    .round(&grouped(&mut Random::new(5), kind % 6, count, &points), &mut tally)
                     .unwrap();
-                held.round(&centroids, &mut tally).unwrap();
+                resident.round(&centroids, &mut tally).unwrap();
                 assert_eq!(tally.labels, expected, "{kind} {isa:?}");
             });
 
             let frame = Frame::around(isa, &rows, Metric::L2);
             let Some(sketcher) = sketcher_for(&frame, &centroids) else { panic!("{kind} {isa:?}") };
             let own = Vec::from_iter(rows.rows());
-            let mut rough = RoughRows::new(rows.len(), dim, &cpu.buffers).unwrap();
-            rough.set(&frame, &own);
-            let sketches = sketcher.rough(rough.view(0..own.len()), &cpu.buffers).unwrap();
+            let mut int8 = Int8Rows::new(rows.len(), dim, &cpu.resources.buffers).unwrap();
+            int8.set(&frame, &own);
+            let sketches =
+                sketcher.int8_sketches(int8.view(0..own.len()), &cpu.resources.buffers).unwrap();
             let mut floors = vec![0.0; own.len() * count.div_ceil(tile::PANEL)];
-            let screen = Screen::new(&sketcher, &frame, &centroids, &cpu.buffers).unwrap();
-            screen.raise(
+            let pruner =
+                SketchPruner::new(&sketcher, &frame, &centroids, &cpu.resources.buffers).unwrap();
+            pruner.raise(
                 &frame,
                 sketches.view(0..own.len()),
                 &vec![Best::NONE; own.len()],

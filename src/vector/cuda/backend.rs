@@ -4,39 +4,38 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::card::Card;
+use super::coder::CudaCoder;
 use super::matrix::CardMatrix;
-use super::queue::Queue;
-use super::search::{self, Frame};
-use super::{coder, driver, resident_kmeans, self_check};
+use super::resident_kmeans::ResidentRows;
+use super::resources::Resources;
+use super::{driver, search, self_check};
 use crate::error::{Error, Result};
-use crate::runtime::{Cancel, Context, Isa, lock};
-use crate::vector::backend::{Backend, Coder, Goal, Held, Metric};
-use crate::vector::cpu::{Cpu, centre_of};
+use crate::runtime::{Context, Isa, lock};
+use crate::vector::backend::{Backend, Coder, Goal, Resident};
+use crate::vector::cpu::Cpu;
 use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
-#[derive(Clone)]
 pub(crate) struct Cuda {
-    pub(crate) card: &'static Card,
-    pub(super) uses_tensor_cores: bool,
+    resources: Resources,
     /// When the job began. Blocks are sized by it.
-    pub(super) free_bytes: usize,
-    isa: Isa,
-    pub(super) cancel: Cancel,
+    free_bytes: usize,
 }
 
 impl Cuda {
     pub fn open(ordinal: u32, wants_tensor_cores: bool, context: &Context) -> Result<Self> {
         let card = Card::open(ordinal)?;
-        let plain = Self {
+        let free_bytes = card.free_bytes()?;
+        let resources = Resources {
             card,
             uses_tensor_cores: false,
-            free_bytes: card.free_bytes()?,
             isa: Isa::choose()?,
             cancel: context.monitor.cancel.clone(),
         };
+        let plain = Self { resources, free_bytes };
         if wants_tensor_cores && card.tensor.is_some() {
-            let fast = Self { uses_tensor_cores: true, ..plain.clone() };
+            let resources = Resources { uses_tensor_cores: true, ..plain.resources.clone() };
+            let fast = Self { resources, free_bytes };
             if fast.passes_its_check(context)? {
                 return Ok(fast);
             }
@@ -53,29 +52,18 @@ impl Cuda {
 
     fn passes_its_check(&self, context: &Context) -> Result<bool> {
         static VERDICTS: Mutex<BTreeMap<(u32, bool), bool>> = Mutex::new(BTreeMap::new());
-        let key = (self.card.ordinal, self.uses_tensor_cores);
+        let key = (self.resources.card.ordinal, self.resources.uses_tensor_cores);
         if let Some(verdict) = lock(&VERDICTS).get(&key) {
             return Ok(*verdict);
         }
         let check = || {
             Ok::<_, Error>(self_check::agree(
                 &self_check::results(self)?,
-                &self_check::results(&Cpu::new(self.isa, context))?,
+                &self_check::results(&Cpu::new(self.resources.isa, context))?,
             ))
         };
         let verdict = crate::runtime::Pool::new(1)?.rayon().install(check)?;
         Ok(*lock(&VERDICTS).entry(key).or_insert(verdict))
-    }
-
-    pub(super) fn frame(
-        &self,
-        queue: &mut Queue,
-        around: &Vectors,
-        metric: Metric,
-    ) -> Result<Frame> {
-        let centre =
-            if metric == Metric::Dot { vec![0.0; around.dim] } else { centre_of(self.isa, around) };
-        Frame::new(queue, &centre, metric, self.uses_tensor_cores)
     }
 }
 
@@ -83,9 +71,9 @@ impl Backend for Cuda {
     fn name(&self) -> String {
         format!(
             "cuda:{} ({}), {}",
-            self.card.ordinal,
-            self.card.name,
-            if self.uses_tensor_cores { "tensor cores" } else { "f32" }
+            self.resources.card.ordinal,
+            self.resources.card.name,
+            if self.resources.uses_tensor_cores { "tensor cores" } else { "f32" }
         )
     }
 
@@ -103,14 +91,14 @@ impl Backend for Cuda {
     fn reaches(&self, origin: &dyn std::any::Any) -> bool {
         origin
             .downcast_ref::<CardMatrix>()
-            .is_some_and(|matrix| matrix.card.ordinal == self.card.ordinal)
+            .is_some_and(|matrix| matrix.card.ordinal == self.resources.card.ordinal)
     }
 
-    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Held>> {
-        Ok(Box::new(resident_kmeans::HeldRows::new(self, &rows, goal)?))
+    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Resident>> {
+        Ok(Box::new(ResidentRows::new(&self.resources, &rows, goal)?))
     }
 
     fn coder(&self, model: &Model) -> Result<Box<dyn Coder>> {
-        Ok(Box::new(coder::CudaCoder::new(self, model)?))
+        Ok(Box::new(CudaCoder::new(&self.resources, model)?))
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::backend::Cuda;
 use super::card::Memory;
 use super::matrix::CardMatrix;
 use super::queue::Queue;
+use super::resources::Resources;
 use super::search::{Found, Frame, Prepared, Terms, Words, bytes_for_row, encode};
 use crate::error::Result;
 use crate::runtime::Cancel;
-use crate::vector::backend::{Coded, Coder, Metric};
+use crate::vector::backend::{Coded, Coder};
+use crate::vector::metric::Metric;
 use crate::vector::model::Model;
 use crate::vector::vectors::Vectors;
 
@@ -22,7 +23,7 @@ pub(super) struct CudaCoder {
     slots: [Mutex<Option<Slot>>; SLOTS],
     turn: AtomicUsize,
     most_rows: usize,
-    cuda: Cuda,
+    resources: Resources,
     model: Model,
     frame: Frame,
     centroids: Prepared,
@@ -38,12 +39,15 @@ struct Slot {
 }
 
 impl CudaCoder {
-    pub fn new(cuda: &Cuda, model: &Model) -> Result<Self> {
-        let card = cuda.card;
+    pub fn new(resources: &Resources, model: &Model) -> Result<Self> {
+        let card = resources.card;
         let dim = model.dimension();
         let mut queue = Queue::new(card, size_of_val(model.centroids()))?;
-        let frame =
-            cuda.frame(&mut queue, &Vectors::dense(model.centroids.clone(), dim), model.metric)?;
+        let frame = resources.frame(
+            &mut queue,
+            &Vectors::dense(model.centroids.clone(), dim),
+            model.metric,
+        )?;
         let centroids = frame.room(card, model.clusters())?;
         let codebook = card.memory(size_of_val(model.codebook()))?;
         let sent = queue
@@ -56,7 +60,7 @@ impl CudaCoder {
             slots: Default::default(),
             turn: AtomicUsize::new(0),
             most_rows,
-            cuda: cuda.clone(),
+            resources: resources.clone(),
             model: model.clone(),
             frame,
             centroids,
@@ -71,7 +75,7 @@ impl CudaCoder {
         with_residuals: bool,
         put: impl Fn(&mut Queue, std::ops::Range<usize>, &Memory) -> Result<()>,
     ) -> Result<Coded> {
-        let card = self.cuda.card;
+        let card = self.resources.card;
         let dim = self.frame.dim;
         let spaces = self.model.subvectors();
         let capacity = total.clamp(1, self.most_rows);
@@ -96,7 +100,7 @@ impl CudaCoder {
         let mut coded = Coded::default();
         let mut residuals = Vec::new();
         for first in (0..total).step_by(capacity) {
-            self.cuda.cancel.check().and_then(|()| Cancel::check_watched())?;
+            self.resources.cancel.check().and_then(|()| Cancel::check_watched())?;
             let count = capacity.min(total - first);
             put(queue, first..first + count, &rows.values)?;
             self.frame.prepare(queue, rows, count, self.model.metric == Metric::Cosine)?;

@@ -7,6 +7,7 @@ mod driver;
 mod matrix;
 mod queue;
 mod resident_kmeans;
+mod resources;
 mod search;
 mod self_check;
 

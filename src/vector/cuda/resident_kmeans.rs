@@ -1,17 +1,18 @@
 //! Rounds of training on rows that stay on the card.
 
-use super::backend::Cuda;
 use super::card::Memory;
 use super::queue::{Queue, THREADS};
+use super::resources::Resources;
 use super::search::{Found, Frame, Prepared, Words, arguments, encode};
 use crate::error::Result;
-use crate::vector::backend::{Cluster, Goal, Held, Metric, Tally};
+use crate::vector::backend::{Cluster, Goal, Resident, Tally};
+use crate::vector::metric::Metric;
 use crate::vector::vectors::Vectors;
 
 /// For each chunk of items and each label, the sort keeps a count.
 const MOST_COUNTS: usize = 1 << 22;
 
-pub(super) struct HeldRows {
+pub(super) struct ResidentRows {
     queue: Queue,
     goal: Goal,
     frame: Frame,
@@ -29,34 +30,35 @@ struct Update {
     memory: [Memory; 8],
 }
 
-impl HeldRows {
-    pub fn new(cuda: &Cuda, rows: &Vectors, goal: Goal) -> Result<Self> {
-        let mut queue = Queue::new(cuda.card, 4 * rows.len() * rows.dim)?;
+impl ResidentRows {
+    pub fn new(resources: &Resources, rows: &Vectors, goal: Goal) -> Result<Self> {
+        let mut queue = Queue::new(resources.card, 4 * rows.len() * rows.dim)?;
         let count = rows.len();
         let (frame, found) = match goal {
-            Goal::Centroids(metric) => {
-                (cuda.frame(&mut queue, rows, metric)?, Found::new(cuda.card, count, true)?)
-            }
+            Goal::Centroids(metric) => (
+                resources.frame(&mut queue, rows, metric)?,
+                Found::new(resources.card, count, true)?,
+            ),
             Goal::Codebook(spaces) => (
                 Frame::new(&mut queue, &vec![0.0; rows.dim], Metric::L2, false)?,
-                Found::new(cuda.card, count * spaces, false)?,
+                Found::new(resources.card, count * spaces, false)?,
             ),
         };
-        let mut held = Self {
+        let mut resident = Self {
             queue,
             goal,
-            rows: frame.room(cuda.card, count)?,
+            rows: frame.room(resources.card, count)?,
             frame,
             count,
             found,
             update: None,
         };
-        held.queue.upload_pieces(rows.rows(), &held.rows.values)?;
-        held.frame.prepare(&held.queue, &held.rows, count, false).map(|()| held)
+        resident.queue.upload_pieces(rows.rows(), &resident.rows.values)?;
+        resident.frame.prepare(&resident.queue, &resident.rows, count, false).map(|()| resident)
     }
 }
 
-impl Held for HeldRows {
+impl Resident for ResidentRows {
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()> {
         let Self { queue, frame, rows, found, .. } = self;
         let spaces = if let Goal::Codebook(spaces) = self.goal { spaces } else { 1 };

@@ -3,7 +3,8 @@
 use super::card::{Card, Memory};
 use super::queue::{Queue, THREADS};
 use crate::error::Result;
-use crate::vector::backend::Metric;
+use crate::vector::metric::Metric;
+use crate::vector::model::WORDS;
 
 const WARPS: usize = THREADS / 32;
 const CANDIDATE_BYTES: usize = 16 * 12;
@@ -240,7 +241,7 @@ pub(super) fn encode(
     codebook: &Memory,
     out: Words,
 ) -> Result<()> {
-    let width = codebook.bytes / 4 / crate::vector::backend::WORDS / spaces;
+    let width = codebook.bytes / 4 / WORDS / spaces;
     let (codes, labels, costs, room) = match out {
         Words::Codes(codes) => (Some(codes), None, None, codes.bytes),
         Words::Found(found) => {

@@ -2,8 +2,9 @@
 
 use crate::error::Result;
 use crate::runtime::random::hash;
-use crate::vector::backend::{Backend, Goal, Metric, Tally, WORDS};
-use crate::vector::model::Model;
+use crate::vector::backend::{Backend, Goal, Tally};
+use crate::vector::metric::Metric;
+use crate::vector::model::{Model, WORDS};
 use crate::vector::vectors::Vectors;
 
 /// Each is a little over a tile of the kernels.

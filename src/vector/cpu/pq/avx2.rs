@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::exact::{Axis, ROWS};
-use crate::vector::backend::WORDS;
+use crate::vector::model::WORDS;
 
 const MOST_WIDTH: usize = 16;
 /// The lengths of the longest word, and of the longest row that is tried. Their product fits in 32 bits.

@@ -1,0 +1,127 @@
+//! A run of `dedup`, from its options to its rows.
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::sections;
+use crate::dataset::step::Step;
+use crate::dataset::{Dataset, Reading};
+use crate::error::Result;
+use crate::options::{COMMON, Options, Settings, Spec, Table};
+use crate::output::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
+use crate::output::{
+    self, BATCH_BYTES, BATCH_SIZE, Batches, FILE_SIZE, PARTITION_BY, Page, Producer, REPORT,
+    ROWS_OUTPUT, Sink,
+};
+use crate::runtime::{Context, Report};
+use crate::steps::dedup as step;
+use crate::steps::dedup::{Dedup, Tally};
+use crate::vector::Model;
+
+pub(crate) static OPTIONS: Table = Table {
+    name: "dedup",
+    summary: "Remove rows whose vector is near an earlier one, or whose text came before",
+    own: &Spec::joined::<20>(
+        &step::OPTIONS,
+        &[
+            ROWS_OUTPUT,
+            OUTPUT_FORMAT,
+            PARTITION_BY,
+            COMPRESSION,
+            ESCAPE_FORMULAS,
+            FILE_SIZE,
+            BATCH_SIZE,
+            BATCH_BYTES,
+            REPORT,
+        ],
+    ),
+    common: COMMON,
+};
+
+/// The rows that are no duplicates, in order; or with the option `scores`, every row with its score.
+///
+/// Without `model`, the option of that name opens one, or else one is trained. With the option `output`
+/// the rows are written there instead, and the result holds only the report.
+pub fn dedup(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, model, options, |rows| output::deliver(&rows))
+    })
+}
+
+/// As [`dedup`], encoded into `sink`.
+pub fn dedup_into(
+    dataset: &Dataset,
+    model: Option<&Model>,
+    options: &Options,
+    sink: impl Write + Send,
+) -> Result<Report> {
+    let mut sink = Sink::new(sink);
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, model, options, |rows| output::write_into(&rows, &mut sink))
+    })
+}
+
+fn run<T>(
+    input: &Dataset,
+    model: Option<&Model>,
+    options: &Options,
+    deliver: impl FnOnce(Producer) -> Result<T>,
+) -> Result<T> {
+    let settings = &Settings::new(&OPTIONS, options)?;
+    let context = &settings.context()?;
+    let _watch = context.watch();
+    let tally = Arc::new(OnceLock::new());
+    let chain = &with_step(input, model, options, tally.clone(), context)?;
+    let page = Page::claim(chain, settings, context)?;
+
+    // The search waits until here, where the output has been checked.
+    let read = |blocks: Range<usize>, _| {
+        chain.prepare(true, context)?;
+        let report = chain.report_of_last_step();
+        let sections = tally.get().filter(|_| page.is_some());
+        let sections = sections
+            .map(|tally| sections::sections(&chain.before_last_step(), tally, context))
+            .transpose()?;
+        let page = page.clone().zip(sections);
+        let for_page = (chain.clone(), report.clone());
+        let write_page = std::iter::once_with(move || {
+            let (chain, report) = for_page;
+            page.map(|(page, sections)| page.write(&chain.report_steps(report), &sections))
+        });
+
+        let meter = context.monitor.meter("dedup", "bytes", chain.bytes_of(blocks.clone()));
+        let reading =
+            Reading { blocks, columns: chain.all_columns()?, batch_bytes: 2 << 20, row_ids: false };
+        let rows = chain.read(reading, context, || Ok)?;
+        let rows = rows.chain(write_page.filter_map(|written| written?.err().map(Err)));
+        Ok(Batches::reading(chain, chain.schema()?, rows, meter, move || report.clone(), context))
+    };
+    deliver(Producer {
+        dataset: chain,
+        schema: chain.schema()?,
+        fingerprint: String::new(),
+        read: &read,
+        settings,
+        context,
+    })
+}
+
+fn with_step(
+    input: &Dataset,
+    model: Option<&Model>,
+    options: &Options,
+    tally: Arc<OnceLock<Tally>>,
+    context: &Context,
+) -> Result<Dataset> {
+    let table = &step::KIND.table;
+    let options = options.only(table).set("seed", context.seed);
+    let model = model.cloned();
+    let context = context.clone();
+    let new = move |input: &Dataset, settings| -> Result<Arc<dyn Step>> {
+        let mut step = Dedup::new(input, settings, model.as_ref(), &context)?;
+        step.tally = tally.clone();
+        Ok(Arc::new(step))
+    };
+    input.with_step(&crate::steps::kind::recipe(table, &options, input, new)?)
+}

@@ -1,0 +1,74 @@
+//! `scan` and `take`: a dataset's rows as a stream or as files.
+
+use std::io::Write;
+
+use crate::dataset::Dataset;
+use crate::error::Result;
+use crate::options::{COMMON, Options, Settings, TASK, Table};
+use crate::output::write::{COMPRESSION, ESCAPE_FORMULAS, OUTPUT_FORMAT};
+use crate::output::{
+    self, BATCH_BYTES, BATCH_SIZE, Batches, FILE_SIZE, PARTITION_BY, Producer, ROWS_OUTPUT, Sink,
+    with_all_rows,
+};
+use crate::runtime::Report;
+
+pub(crate) static OPTIONS: Table = Table {
+    name: "scan",
+    summary: "Read rows as a stream, or write them to files",
+    own: &[
+        ROWS_OUTPUT,
+        OUTPUT_FORMAT,
+        PARTITION_BY,
+        COMPRESSION,
+        ESCAPE_FORMULAS,
+        FILE_SIZE,
+        BATCH_SIZE,
+        BATCH_BYTES,
+        TASK,
+    ],
+    common: COMMON,
+};
+
+pub(crate) static TAKE: Table =
+    Table { name: "take", summary: "Read rows by their ids", own: &[], common: COMMON };
+
+/// The rows as batches, in file order.
+///
+/// With the option `output` they are written there instead, and the result holds only the report.
+pub fn scan(dataset: &Dataset, options: &Options) -> Result<Batches> {
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, options, |rows| output::deliver(&rows))
+    })
+}
+
+/// As [`scan`], encoded into `sink`.
+pub fn scan_into(dataset: &Dataset, options: &Options, sink: impl Write + Send) -> Result<Report> {
+    let mut sink = Sink::new(sink);
+    dataset.run(&OPTIONS, options, |dataset, options| {
+        run(dataset, options, |rows| output::write_into(&rows, &mut sink))
+    })
+}
+
+/// The rows with these ids, in that order. An id may repeat.
+pub fn take(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Batches> {
+    dataset.run(&TAKE, options, |dataset, options| take_once(dataset, row_ids, options))
+}
+
+fn take_once(dataset: &Dataset, row_ids: &[u64], options: &Options) -> Result<Batches> {
+    let context = Settings::new(&TAKE, options)?.context()?;
+    let _watch = context.watch();
+    let (batches, faults) = dataset.take(row_ids, &context)?;
+    let report = dataset.report_faults(Report::new("take").with("rows", row_ids.len()), &faults);
+    Ok(Batches::of(dataset.schema()?, batches, report.timed(&context)))
+}
+
+fn run<T>(
+    dataset: &Dataset,
+    options: &Options,
+    deliver: impl FnOnce(Producer) -> Result<T>,
+) -> Result<T> {
+    let settings = &Settings::new(&OPTIONS, options)?;
+    let context = &settings.context()?;
+    let _watch = context.watch();
+    with_all_rows(dataset, settings, context, deliver)
+}
