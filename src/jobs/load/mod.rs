@@ -14,6 +14,8 @@ mod source;
 mod state;
 mod table;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 pub use batch::Batch;

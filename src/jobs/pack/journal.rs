@@ -101,11 +101,12 @@ impl Journal {
     /// From the first on, so that a half-cleared journal reads as an empty one.
     pub fn clear_records(&self) -> Result<()> {
         self.record(0).remove_file()?;
-        self.folder
-            .names()?
-            .iter()
-            .filter(|name| *name != START)
-            .try_for_each(|name| self.folder.join(name).remove_file())
+        for name in self.folder.names()? {
+            if name != START {
+                self.folder.join(&name).remove_file()?;
+            }
+        }
+        Ok(())
     }
 
     pub fn begin(&self, style: &Style) -> Result<()> {
@@ -116,15 +117,10 @@ impl Journal {
         let mut all = vec![Progress::default(); splits];
         while let Some(record) = Record::load(&self.record(self.records))? {
             for Entry { split, shard, checkpoint, skipped } in record.entries {
-                let progress = all.get_mut(split).filter(|progress| {
-                    progress.skipped.len() + skipped.len() == checkpoint.mark.skips
-                });
-                let progress = progress.ok_or_else(|| {
-                    Error::data(format!(
-                        "{}: it is damaged (start again with overwrite)",
-                        self.folder
-                    ))
-                })?;
+                let progress = all.get_mut(split).ok_or_else(|| self.damaged())?;
+                if progress.skipped.len() + skipped.len() != checkpoint.mark.skips {
+                    return Err(self.damaged());
+                }
                 progress.shards.push(shard);
                 progress.skipped.extend(skipped);
                 progress.checkpoint = checkpoint;
@@ -132,6 +128,10 @@ impl Journal {
             self.records += 1;
         }
         Ok(all)
+    }
+
+    fn damaged(&self) -> Error {
+        Error::data(format!("{}: it is damaged (start again with overwrite)", self.folder))
     }
 
     /// Names the shards first, so that a record never speaks of one that a power cut could lose.
@@ -172,10 +172,14 @@ impl Committer {
     }
 
     pub fn commit(&self, files: Vec<NewFile>, entry: Entry) -> Result<()> {
-        match self.sender.as_ref().map(|sender| sender.send((files, entry)).is_ok()) {
-            Some(true) => Ok(()),
-            _ => self.join().and(Err(died())),
+        if let Some(sender) = &self.sender
+            && sender.send((files, entry)).is_ok()
+        {
+            return Ok(());
         }
+        // The thread has ended, and its own error says why.
+        self.join()?;
+        Err(died())
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -184,7 +188,8 @@ impl Committer {
     }
 
     fn join(&self) -> Result<()> {
-        self.thread.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(|_| Err(died())))
+        let Some(thread) = self.thread.take() else { return Ok(()) };
+        thread.join().map_err(|_| died())?
     }
 }
 
@@ -198,4 +203,152 @@ impl Drop for Committer {
 
 fn died() -> Error {
     Error::new(ErrorKind::Internal, "the thread that commits shards died")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::runtime::{Context, Skipped};
+    use crate::shards::{Dtype, Layout, Packing};
+
+    fn open(folder: &TempDir) -> Journal {
+        let path = folder.path().to_str().unwrap();
+        Journal::new(Location::parse(path, &Context::for_test(1)).unwrap())
+    }
+
+    fn style() -> Style {
+        Style {
+            layout: Layout::Raw,
+            dtype: Dtype::U16,
+            shard_tokens: 100,
+            bos: None,
+            eos: Some(256),
+            padding: None,
+            special_tokens: Vec::new(),
+            tail: None,
+            packing: Packing::Concat,
+            seq_len: None,
+            holdout: 0.25,
+            seed: Some(7),
+            column: "text".into(),
+            tokenizer_hash: "abc".into(),
+            vocab_size: 257,
+            input_fingerprint: "first".into(),
+        }
+    }
+
+    /// A shard of `tokens`, which ends as many tokens after the start of row 3 of block 1.
+    fn entry(split: usize, tokens: u64) -> Entry {
+        let mark = Mark { cursor: Position { block: 1, row: 3 }, ..Mark::default() };
+        Entry {
+            split,
+            shard: Shard { tokens, padding_tokens: 0, documents: 1, files: Vec::new() },
+            checkpoint: Checkpoint { mark, placed: tokens, window_tokens: 0 },
+            skipped: Vec::new(),
+        }
+    }
+
+    /// Goes on as a resumed run does. A single entry makes a single record.
+    fn append(folder: &TempDir, entries: impl IntoIterator<Item = Entry>) {
+        let mut journal = open(folder);
+        journal.replay(2).unwrap();
+        let committer = Committer::start(journal, &Cancel::new()).unwrap();
+        for entry in entries {
+            committer.commit(Vec::new(), entry).unwrap();
+        }
+        committer.finish().unwrap();
+    }
+
+    fn tokens(progress: &Progress) -> Vec<u64> {
+        progress.shards.iter().map(|shard| shard.tokens).collect()
+    }
+
+    fn refusal(folder: &TempDir, splits: usize) -> String {
+        open(folder).replay(splits).err().expect("it is refused").to_string()
+    }
+
+    #[test]
+    fn replay_gives_each_split_its_shards_and_last_checkpoint() {
+        let folder = TempDir::new().unwrap();
+        let skip = Skip { file: "a.jsonl".into(), what: Skipped::Row, error: "bad".into() };
+        let mut skipping = entry(0, 30);
+        skipping.skipped.push(skip.clone());
+        skipping.checkpoint.mark.skips = 1;
+        open(&folder).begin(&style()).unwrap();
+        assert!(!open(&folder).has_records().unwrap());
+        append(&folder, [entry(0, 10), entry(1, 20)]);
+        append(&folder, [skipping]);
+
+        let mut journal = open(&folder);
+        assert_eq!(journal.style().unwrap(), Some(style()));
+        assert!(journal.has_records().unwrap());
+        let splits = journal.replay(2).unwrap();
+        assert_eq!(tokens(&splits[0]), [10, 30]);
+        assert_eq!(splits[0].checkpoint.placed, 30);
+        assert_eq!(splits[0].checkpoint.mark.cursor, Position { block: 1, row: 3 });
+        assert_eq!(splits[0].skipped, [skip]);
+        assert_eq!(tokens(&splits[1]), [20]);
+        assert_eq!(splits[1].checkpoint.placed, 20);
+        assert!(splits[1].skipped.is_empty());
+    }
+
+    #[test]
+    fn a_record_that_never_got_its_name_is_not_replayed() {
+        let folder = TempDir::new().unwrap();
+        append(&folder, [entry(0, 10)]);
+        fs::write(folder.path().join(".00000001.json.tmp"), "{\"format\": \"sto").unwrap();
+        assert_eq!(tokens(&open(&folder).replay(1).unwrap()[0]), [10]);
+        append(&folder, [entry(0, 20)]);
+        assert_eq!(tokens(&open(&folder).replay(1).unwrap()[0]), [10, 20]);
+    }
+
+    #[test]
+    fn a_torn_last_record_is_refused_by_name() {
+        let folder = TempDir::new().unwrap();
+        append(&folder, [entry(0, 10)]);
+        append(&folder, [entry(0, 20)]);
+        let last = folder.path().join("00000001.json");
+        let whole = fs::read(&last).unwrap();
+        for len in [0, whole.len() / 2, whole.len() - 2] {
+            fs::write(&last, &whole[..len]).unwrap();
+            let message = refusal(&folder, 1);
+            assert!(message.contains("00000001.json"), "{message}");
+            assert!(message.contains("not a whole stook-pack-record file"), "{message}");
+        }
+    }
+
+    #[test]
+    fn records_that_do_not_fit_this_run_are_refused() {
+        let with_holdout = TempDir::new().unwrap();
+        append(&with_holdout, [entry(1, 10)]);
+        assert!(refusal(&with_holdout, 1).contains("start again with overwrite"));
+
+        let without_its_skip = TempDir::new().unwrap();
+        let mut counting = entry(0, 10);
+        counting.checkpoint.mark.skips = 1;
+        append(&without_its_skip, [counting]);
+        assert!(refusal(&without_its_skip, 1).contains("start again with overwrite"));
+    }
+
+    #[test]
+    fn another_runs_journal_tells_what_differs_and_can_be_replaced() {
+        let folder = TempDir::new().unwrap();
+        open(&folder).begin(&style()).unwrap();
+        append(&folder, [entry(0, 10)]);
+        append(&folder, [entry(0, 20)]);
+        let ours = Style { shard_tokens: 200, ..style() };
+        let mut journal = open(&folder);
+        let theirs = journal.style().unwrap().unwrap();
+        assert_eq!(ours.differences(&theirs).unwrap(), "shard_tokens (200 against 100)");
+
+        journal.clear_records().unwrap();
+        assert_eq!(journal.folder.names().unwrap(), [START]);
+        journal.begin(&ours).unwrap();
+        assert_eq!(journal.style().unwrap(), Some(ours));
+        assert!(journal.replay(1).unwrap()[0].shards.is_empty());
+    }
 }
