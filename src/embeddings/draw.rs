@@ -80,7 +80,7 @@ impl Draw {
                 return Ok(*found.select_nth_unstable(wanted as usize - 1).1 + 1);
             }
             start = end;
-            wanted = wanted - found.len() as u64;
+            wanted -= found.len() as u64;
             span = span.saturating_mul(8);
         }
         Ok(self.total)

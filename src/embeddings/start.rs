@@ -116,12 +116,13 @@ impl Start<'_> {
         for number in 1..count as u64 {
             let total: f64 = nearest.iter().sum();
             let tried = (0..SEEDING_TRIES).map(|attempt| {
-                let mut left = total * (hash(seed, number * SEEDING_TRIES + attempt) >> 11) as f64
-                    / (1u64 << 53) as f64;
-                let row =
-                    nearest.iter().position(|own| (left -= own, left < 0.0).1).unwrap_or(first);
+                let numerator = (hash(seed, number * SEEDING_TRIES + attempt) >> 11) as f64;
+                let drawn = total * numerator / (1u64 << 53) as f64;
+                let row = row_at_weight(&nearest, drawn).unwrap_or(first);
                 let mut own = squared_distances(self.isa, rows, rows.row(row));
-                own.iter_mut().zip(&nearest).for_each(|(own, before)| *own = own.min(*before));
+                for (own, before) in own.iter_mut().zip(&nearest) {
+                    *own = own.min(*before);
+                }
                 (own.iter().sum::<f64>(), row, own)
             });
             let (_, row, own) = tried.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a try");
@@ -130,6 +131,17 @@ impl Start<'_> {
         }
         seeds
     }
+}
+
+/// The row in whose span a point falls, when the rows' weights are laid end to end.
+fn row_at_weight(weights: &[f64], mut point: f64) -> Option<usize> {
+    for (row, weight) in weights.iter().enumerate() {
+        point -= weight;
+        if point < 0.0 {
+            return Some(row);
+        }
+    }
+    None
 }
 
 /// Deals out centroids by the groups' losses. A group gets at least one, and no more than it has rows.

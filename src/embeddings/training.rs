@@ -51,9 +51,11 @@ impl Training {
     ) -> Result<(Model, Report)> {
         let dim = column.dim;
         let is_trained = self.count > 0 && (self.init.is_none() || self.stop.max_iters > 0);
-        if let Some(parts) = self.subvectors.filter(|parts| dim % parts != 0) {
-            let divisors: Vec<String> =
-                (1..=dim).filter(|parts| dim % parts == 0).map(|parts| parts.to_string()).collect();
+        if let Some(parts) = self.subvectors.filter(|parts| !dim.is_multiple_of(*parts)) {
+            let divisors: Vec<String> = (1..=dim)
+                .filter(|parts| dim.is_multiple_of(*parts))
+                .map(|parts| parts.to_string())
+                .collect();
             return Err(Error::argument(format!(
                 "option subvectors is {parts}, which does not divide {dim} (these do: {})",
                 divisors.join(", ")

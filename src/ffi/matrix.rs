@@ -50,20 +50,21 @@ pub unsafe extern "C" fn stook_matrix_to_arrow(
 ) -> stook_status {
     // SAFETY: the caller gives the tensor up.
     let tensor = unsafe { Imported::new(tensor) };
-    let (out, out_schema) = (
-        out.map(|out| out.write(ArrowArray::empty())),
-        out_schema.map(|out| out.write(ArrowSchema::empty())),
-    );
+    let out = out.map(|out| out.write(ArrowArray::empty()));
+    let out_schema = out_schema.map(|out| out.write(ArrowSchema::empty()));
     guard(error, || {
         let out = required(out, "out")?;
         let out_schema = required(out_schema, "out_schema")?;
         let mut batch = required(tensor, "tensor")?.into_batch()?;
         if !ids.is_null() {
             // SAFETY: the caller passes an id for each row.
-            batch =
-                matrix::with_ids(&batch, unsafe { slice(ids, batch.num_rows(), "ids") }?.to_vec())?;
+            let ids = unsafe { slice(ids, batch.num_rows(), "ids") }?;
+            batch = matrix::with_ids(&batch, ids.to_vec())?;
         }
-        (*out_schema, *out) = (export_schema(batch.schema_ref())?, export_batch(batch)?);
+        // Neither is written unless both can be.
+        let schema = export_schema(batch.schema_ref())?;
+        *out = export_batch(batch)?;
+        *out_schema = schema;
         Ok(())
     })
 }

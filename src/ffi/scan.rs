@@ -82,7 +82,9 @@ pub extern "C" fn stook_tasks(
             Arc::new(UInt64Array::from_iter_values(tasks.iter().map(count))) as ArrayRef
         };
         let mut files = ListBuilder::new(StringBuilder::new());
-        tasks.iter().for_each(|task| files.append_value(task.files.iter().map(Some)));
+        for task in &tasks {
+            files.append_value(task.files.iter().map(Some));
+        }
         let batch = RecordBatch::try_from_iter([
             ("rows", counts(|task| task.rows)),
             ("bytes", counts(|task| task.bytes)),

@@ -120,11 +120,10 @@ impl Callbacks {
             *mut *mut stook_error,
         ) -> stook_status,
     ) -> Result<Option<Reader>> {
-        let (names, mut stream): (Vec<CString>, _) =
-            (columns.iter().map(|name| c_string(name)).collect(), ArrowArrayStream::empty());
-        call_back(name, |error| {
-            call(&names.iter().map(|name| name.as_ptr()).collect::<Vec<_>>(), &mut stream, error)
-        })?;
+        let names: Vec<CString> = columns.iter().map(|name| c_string(name)).collect();
+        let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let mut stream = ArrowArrayStream::empty();
+        call_back(name, |error| call(&pointers, &mut stream, error))?;
         let batches = stream
             .release()
             .map(|_| import_stream(stream))

@@ -34,7 +34,7 @@ struct Writing<'a> {
 /// Encoded groups with their folders, and the reading's report.
 type Started = (Ordered<(String, Encoded)>, Arc<OnceLock<Report>>);
 
-pub(crate) fn write(job: &Producer, uri: &str) -> Result<Report> {
+pub(super) fn write(job: &Producer, uri: &str) -> Result<Report> {
     let Producer { dataset, settings, context, .. } = *job;
     let output = dataset.output(uri, context)?;
     if lance::is_named_so(&output) {
@@ -81,7 +81,7 @@ fn to_lance(job: &Producer, output: &Location) -> Result<Report> {
         .with("data_files", written.data_files))
 }
 
-pub(crate) fn write_into(job: &Producer, sink: &mut Sink<impl Write + Send>) -> Result<Report> {
+pub(super) fn write_into(job: &Producer, sink: &mut Sink<impl Write + Send>) -> Result<Report> {
     let style = Style::new(job.settings, "", Format::JsonLines)?;
     // Only JSON Lines has told no columns, and so can go on with others.
     let can_go_on = style.format == Format::JsonLines;
@@ -108,14 +108,13 @@ impl<'a> Writing<'a> {
             .collect::<Result<Vec<_>>>()?;
         let stored: Vec<usize> =
             (0..schema.fields().len()).filter(|column| !keys.contains(column)).collect();
-        let is_usable = |&key: &usize| {
-            !schema.field(key).data_type().is_nested() && !schema.field(key).data_type().is_binary()
+        let is_plain = |&key: &usize| {
+            let data_type = schema.field(key).data_type();
+            !data_type.is_nested() && !data_type.is_binary()
         };
-        if !keys.is_empty()
-            && (stored.is_empty()
-                || stored.len() + keys.len() > schema.fields().len()
-                || !keys.iter().all(is_usable))
-        {
+        let has_repeats = stored.len() + keys.len() > schema.fields().len();
+        let are_usable = !stored.is_empty() && !has_repeats && keys.iter().all(is_plain);
+        if !keys.is_empty() && !are_usable {
             return Err(Error::argument(
                 "option partition_by takes columns of plain values, each once, and must leave one for the files",
             ));
@@ -186,7 +185,8 @@ impl<'a> Writing<'a> {
         let (file, report) = self.to_sink(NewFile::alone(output, self.job.context)?, &mut 0)?;
         let bytes = file.len();
         file.commit()?;
-        output.parent().sync_folder().map(|()| report.with("files", 1).with("bytes", bytes))
+        output.parent().sync_folder()?;
+        Ok(report.with("files", 1).with("bytes", bytes))
     }
 
     fn to_folder(&self, folder: &Location) -> Result<Report> {
@@ -195,11 +195,8 @@ impl<'a> Writing<'a> {
         let file_bytes = settings.positive("file_size")?.unwrap_or(USUAL_FILE_BYTES);
         let can_resume = settings.takes("resume");
         let blocks = self.job.blocks()?;
-        let (run_bytes, resumes) = if can_resume {
-            (settings.positive("checkpoint_bytes")?, settings.flag("resume"))
-        } else {
-            (None, false)
-        };
+        let run_bytes = if can_resume { settings.positive("checkpoint_bytes")? } else { None };
+        let resumes = can_resume && settings.flag("resume");
         if resumes {
             dataset.need_parts("resume")?;
         }
@@ -222,19 +219,15 @@ impl<'a> Writing<'a> {
         let mut parts = Parts::new(claim.take(context, own_files)?, &self.encoder, task);
         let runs = dataset.runs_of(blocks, run_bytes.unwrap_or(u64::MAX));
         let (resumed, mut report) = parts.output.reached();
+        let group_bytes = self.encoder.group_bytes().min((file_bytes as usize / 4).max(1));
         for (number, run) in runs.iter().enumerate().skip(resumed) {
-            let (encoded, own) = self.start(
-                run.clone(),
-                self.encoder.group_bytes().min((file_bytes as usize / 4).max(1)),
-                0,
-            )?;
-            for next in encoded {
-                let (partition, encoded) = next.map_err(Error::in_own_output)?;
-                parts
-                    .file_for(&partition, |file| {
-                        file.rows == 0 || file.bytes() + encoded.bytes() <= file_bytes
-                    })?
-                    .append(encoded)?;
+            let (groups, own) = self.start(run.clone(), group_bytes, 0)?;
+            for next in groups {
+                let (partition, group) = next.map_err(Error::in_own_output)?;
+                let has_room = |file: &TableFile<NewFile>| {
+                    file.rows == 0 || file.bytes() + group.bytes() <= file_bytes
+                };
+                parts.file_for(&partition, has_room)?.append(group)?;
             }
             // Without rows, one file still tells the columns.
             if number + 1 == runs.len()

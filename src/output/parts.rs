@@ -42,7 +42,10 @@ impl<'a> Parts<'a> {
     }
 
     pub fn close_all(&mut self) -> Result<()> {
-        self.open.drain(..).try_for_each(|open| self.output.commit(&open.name, open.file).map(drop))
+        for open in self.open.drain(..) {
+            self.output.commit(&open.name, open.file)?;
+        }
+        Ok(())
     }
 
     pub fn file_for(

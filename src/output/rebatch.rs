@@ -39,7 +39,7 @@ impl Sizes {
                 rest = (fitting < batch.num_rows())
                     .then(|| batch.slice(fitting, batch.num_rows() - fitting));
                 pieces.push(batch.slice(0, fitting));
-                rows = rows - fitting;
+                rows -= fitting;
                 bytes = bytes.saturating_sub(slices::batch_bytes(&pieces[pieces.len() - 1]));
             }
             pieces.retain(|piece| piece.num_rows() > 0);

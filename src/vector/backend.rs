@@ -106,8 +106,8 @@ pub(crate) struct Cluster {
 impl Cluster {
     #[inline(always)]
     pub fn add(&mut self, row: u64, loss: f64) {
-        self.rows = self.rows + 1;
-        self.loss = self.loss + loss;
+        self.rows += 1;
+        self.loss += loss;
         if loss > self.worst_loss {
             self.worst_loss = loss;
             self.worst_row = row;

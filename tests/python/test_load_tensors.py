@@ -54,7 +54,7 @@ def test_npy_files_shuffle_by_row(tmp_path):
 def test_what_is_no_tensor_stays_arrow():
     table = pa.table({"text": ["a", "b"], "gaps": [1, None], "big": pa.array([1, 2**63], pa.uint64())})
     batch = first_batch(capi.from_batches(table), batch_size=2)
-    for name, problem in [("text", "Utf8"), ("gaps", "nulls"), ("big", "keep_uint64"), ("other", "gaps")]:
+    for name, problem in [("text", "it is string"), ("gaps", "nulls"), ("big", "keep_uint64"), ("other", "gaps")]:
         with pytest.raises(Failure, match=f'"{name}".*{problem}'):
             batch.tensor(name)
     assert batch.arrow() == table.to_batches()[0]

@@ -79,22 +79,24 @@ fn run<T>(
     let read = |blocks: Range<usize>, _| {
         chain.prepare(true, context)?;
         let report = chain.report_of_last_step();
-        let sections = tally.get().filter(|_| page.is_some());
-        let sections = sections
-            .map(|tally| sections::sections(&chain.before_last_step(), tally, context))
-            .transpose()?;
-        let page = page.clone().zip(sections);
-        let for_page = (chain.clone(), report.clone());
-        let write_page = std::iter::once_with(move || {
-            let (chain, report) = for_page;
-            page.map(|(page, sections)| page.write(&chain.report_steps(report), &sections))
+        let page = match (&page, tally.get()) {
+            (Some(page), Some(tally)) => {
+                Some((page.clone(), sections::sections(&chain.before_last_step(), tally, context)?))
+            }
+            _ => None,
+        };
+        // The page is written after the last row. Only a failure adds to the rows.
+        let page_chain = chain.clone();
+        let page_report = report.clone();
+        let page_failure = page.into_iter().filter_map(move |(page, sections)| {
+            page.write(&page_chain.report_steps(page_report.clone()), &sections).err()
         });
 
         let meter = context.monitor.meter("dedup", "bytes", chain.bytes_of(blocks.clone()));
         let reading =
             Reading { blocks, columns: chain.all_columns()?, batch_bytes: 2 << 20, row_ids: false };
         let rows = chain.read(reading, context, || Ok)?;
-        let rows = rows.chain(write_page.filter_map(|written| written?.err().map(Err)));
+        let rows = rows.chain(page_failure.map(Err));
         Ok(Batches::reading(chain, chain.schema()?, rows, meter, move || report.clone(), context))
     };
     deliver(Producer {

@@ -86,11 +86,8 @@ impl Cache {
     fn make_room(&self, len: u64) -> std::io::Result<bool> {
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.folder)?.flatten() {
-            let (name, Ok(metadata)) =
-                (entry.file_name().to_string_lossy().into_owned(), entry.metadata())
-            else {
-                continue;
-            };
+            let Ok(metadata) = entry.metadata() else { continue };
+            let name = entry.file_name().to_string_lossy().into_owned();
             let written = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
             if name.starts_with(PREFIX) {
                 files.push((written, metadata.len(), entry.path()));

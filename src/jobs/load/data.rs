@@ -22,6 +22,10 @@ pub(super) trait Data: Send + Sync {
 
     fn units(&self) -> &[Unit];
 
+    fn rows(&self) -> u64 {
+        self.units().iter().map(|unit| unit.rows).sum()
+    }
+
     /// What tells it from other data.
     fn facts(&self) -> serde_json::Value;
 
@@ -55,7 +59,13 @@ pub(super) struct Ends(Vec<u64>);
 
 impl Ends {
     pub fn of(lengths: impl Iterator<Item = u64>) -> Self {
-        Self(lengths.scan(0, |end, len| Some((*end += len, *end).1)).collect())
+        let mut ends = Vec::new();
+        let mut end = 0;
+        for len in lengths {
+            end += len;
+            ends.push(end);
+        }
+        Self(ends)
     }
 
     pub fn total(&self) -> u64 {

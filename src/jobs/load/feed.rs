@@ -179,14 +179,14 @@ fn gather(
         .zip(sources)
         .map(|own| rows_of(own).transpose())
         .collect::<Result<Vec<Option<Piece>>>>()?;
-    if let ([only], true) = (&mut pieces[..], sources.len() == 1) {
+    if sources.len() == 1
+        && let [only] = &mut pieces[..]
+    {
         return Ok((only.take().expect("a step has rows"), after));
     }
-    let (pieces, mut mixed, mut used): (Vec<_>, _, _) = (
-        pieces.into_iter().map(|piece| piece.map(Arc::new)).collect(),
-        Picked::default(),
-        vec![0; sources.len()],
-    );
+    let pieces: Vec<_> = pieces.into_iter().map(|piece| piece.map(Arc::new)).collect();
+    let mut mixed = Picked::default();
+    let mut used = vec![0; sources.len()];
     for Pick { source, .. } in picks {
         mixed.push(pieces[source].as_ref().expect("each pick was gathered"), used[source]);
         used[source] += 1;

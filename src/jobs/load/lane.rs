@@ -87,8 +87,9 @@ impl Lane {
             }
         };
         self.current = loaded;
-        self.next = (window + 1 < self.plan.windows)
-            .then(|| (window + 1, self.start(window + 1, streams, decoders)));
+        if window + 1 < self.plan.windows {
+            self.next = Some((window + 1, self.start(window + 1, streams, decoders)));
+        }
         Ok(())
     }
 
@@ -184,10 +185,11 @@ impl Stream {
         while self.offset < wanted.end {
             let (piece, rows) = match self.rest.take().filter(|(_, rows)| !rows.is_empty()) {
                 Some(rest) => rest,
-                None => self
-                    .next_piece(source, segments)
-                    .map(|piece| (0..piece.len(), Arc::new(piece)))
-                    .map(|(rows, piece)| (piece, rows))?,
+                None => {
+                    let piece = Arc::new(self.next_piece(source, segments)?);
+                    let rows = 0..piece.len();
+                    (piece, rows)
+                }
             };
             let end = rows.end.min(rows.start + (wanted.end - self.offset) as usize);
             budget
@@ -204,25 +206,28 @@ impl Stream {
         let (mut pieces, left) = match self.open.take() {
             Some(open) => open,
             None => {
-                let mut skip = self.offset;
-                let rest = |segment: &Segment| {
-                    let start = segment.rows.start + skip;
-                    skip = start.saturating_sub(segment.rows.end);
-                    (start < segment.rows.end)
-                        .then_some(Segment { unit: segment.unit, rows: start..segment.rows.end })
-                };
-                let segment = segments.iter().find_map(rest).ok_or_else(too_few)?;
-                (
-                    source.data.read(segment.unit, source.rows_of(&segment))?,
-                    segment.rows.end - segment.rows.start,
-                )
+                let segment = rest_of_segment(segments, self.offset).ok_or_else(too_few)?;
+                let pieces = source.data.read(segment.unit, source.rows_of(&segment))?;
+                (pieces, segment.rows.end - segment.rows.start)
             }
         };
         let piece = pieces.next().ok_or_else(too_few)??;
-        self.open = left
-            .checked_sub(piece.len() as u64)
-            .filter(|left| *left > 0)
-            .map(|left| (pieces, left));
+        let left = left.saturating_sub(piece.len() as u64);
+        if left > 0 {
+            self.open = Some((pieces, left));
+        }
         Ok(piece)
     }
+}
+
+/// The segment that holds the stream's row `offset`, from that row on.
+fn rest_of_segment(segments: &[Segment], mut offset: u64) -> Option<Segment> {
+    for Segment { unit, rows } in segments {
+        let len = rows.end - rows.start;
+        if offset < len {
+            return Some(Segment { unit: *unit, rows: rows.start + offset..rows.end });
+        }
+        offset -= len;
+    }
+    None
 }

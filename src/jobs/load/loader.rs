@@ -11,7 +11,7 @@ use super::open::open_data;
 use super::options::{self, OPTIONS, ShardBy, Sharing};
 use super::schedule::Schedule;
 use super::source::Source;
-use super::state::{Cursor, Kind, Order, SourceCursor, State};
+use super::state::{Cursor, Kind, Order, State};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
@@ -61,43 +61,7 @@ impl Loader {
             return Err(Error::argument("the options weights and lanes need shard_by=balanced"));
         }
         let data = open_data(datasets, &settings, &context)?;
-        let samples = settings.positive("samples")?;
-        let rows_of = |data: &Arc<dyn Data>| data.units().iter().map(|unit| unit.rows).sum::<u64>();
-        if let Some(empty) = weights
-            .iter()
-            .flatten()
-            .zip(&data)
-            .position(|(weight, data)| *weight > 0 && rows_of(data) == 0)
-        {
-            return Err(Error::argument(format!("dataset {empty} has a weight, but no rows")));
-        }
-        if weights.is_none() && samples > Some(rows_of(&data[0])) {
-            context.monitor.warn(&format!(
-                "samples is more than the {} rows, so all are used",
-                rows_of(&data[0])
-            ));
-        }
-        // A sample cannot be dealt out by file without counting each block's share of it.
-        let by_rows = !(sharing.shard_by == ShardBy::Fragment && samples.is_some());
-        let order = Order {
-            shuffle: settings.flag("shuffle"),
-            seed: context.seed,
-            lanes: lanes.unwrap_or(if sharing.shard_by == ShardBy::Balanced {
-                sharing.world_size
-            } else {
-                1
-            }),
-            window: options::bounded(&settings, "window")?.unwrap_or(1),
-            shard_by: sharing.shard_by,
-            kinds: data
-                .iter()
-                .map(
-                    |data| if data.is_addressable() && by_rows { Kind::Rows } else { Kind::Blocks },
-                )
-                .collect(),
-            samples,
-            weights,
-        };
+        let order = first_order(&settings, sharing, lanes, weights, &data, &context)?;
         let buffers = Buffers::new(context.pipeline_bytes());
         let form = Arc::new(Form {
             schema: data[0].schema(),
@@ -105,7 +69,7 @@ impl Loader {
             isa: Isa::choose()?,
             buffers,
         });
-        let cursor = start_of(settings.number("epoch").unwrap_or(0), &order);
+        let cursor = Cursor::at_start_of(settings.number("epoch").unwrap_or(0), &order);
         Ok(Self {
             settings,
             context,
@@ -160,9 +124,12 @@ impl Loader {
     pub fn set_epoch(&mut self, epoch: u64) {
         if epoch != self.cursor.epoch {
             // A mixture's datasets go on where they are, if this is the next epoch.
-            let goes_on = Some(epoch) == self.cursor.epoch.checked_add(1);
-            self.cursor =
-                if goes_on { next_epoch(&self.cursor) } else { start_of(epoch, &self.order) };
+            let is_next = Some(epoch) == self.cursor.epoch.checked_add(1);
+            self.cursor = if is_next {
+                self.cursor.next_epoch()
+            } else {
+                Cursor::at_start_of(epoch, &self.order)
+            };
             self.feed = None;
         }
     }
@@ -175,37 +142,26 @@ impl Loader {
     /// The next batch. `None` ends an epoch, and the call after that begins the next.
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         if self.feed.is_none() {
-            let schedule = self.schedule()?;
-            let step_len = schedule.step_len();
-            let row_ids = self.sampled.as_ref().map(|(_, ids)| ids.clone());
-            let epoch = feed::Epoch {
-                sources: self.sources.clone(),
-                schedule,
-                cursor: self.cursor.clone(),
-                row_ids,
-            };
-            let groups = feed::start(
-                epoch,
-                self.settings.number("readahead").unwrap_or(0),
-                &self.form.buffers,
-                &self.context,
-            )?;
-            self.feed = Some(Feed { groups, group: Vec::new().into_iter(), step_len });
+            self.feed = Some(self.start_feed()?);
         }
         let feed = self.feed.as_mut().expect("it was just started");
         let step = self.cursor.position.div_ceil(feed.step_len);
-        // After an error the place stays, and the next call tries again from there.
-        match feed.next().inspect_err(|_| self.feed = None)? {
-            Some((rows, after)) => {
+        match feed.next() {
+            Ok(Some((rows, after))) => {
                 self.cursor = after;
-                self.rows = self.rows + rows.len() as u64;
-                self.batches = self.batches + 1;
+                self.rows += rows.len() as u64;
+                self.batches += 1;
                 Ok(Some(Batch { rows, form: self.form.clone(), step }))
             }
-            None => {
+            Ok(None) => {
                 self.cursor = self.after_epoch()?;
                 self.feed = None;
                 Ok(None)
+            }
+            // The place stays, and the next call tries again from there.
+            Err(error) => {
+                self.feed = None;
+                Err(error)
             }
         }
     }
@@ -216,7 +172,7 @@ impl Loader {
             && self.sharing.shard_by != ShardBy::Fragment
             && self.schedule()?.has_ended(self.cursor.position);
         let cursor = if has_ended || self.has_every_fragment_ended() {
-            next_epoch(&self.cursor)
+            self.cursor.next_epoch()
         } else {
             self.cursor.clone()
         };
@@ -231,8 +187,10 @@ impl Loader {
     /// Goes on from a state, which may be of another world size and batch size.
     pub fn restore(&mut self, state: &str) -> Result<()> {
         let saved = State::from_bytes(state.as_bytes())?;
-        (self.order, self.cursor) =
-            saved.resumed_by(self.state_at(self.cursor.clone()), &self.settings)?;
+        let fresh = self.state_at(self.cursor.clone());
+        let (order, cursor) = saved.resumed_by(fresh, &self.settings)?;
+        self.order = order;
+        self.cursor = cursor;
         self.feed = None;
         self.sources = Vec::new();
         Ok(())
@@ -248,14 +206,28 @@ impl Loader {
             .with("world_size", self.sharing.world_size)
             .with("lanes", self.order.lanes)
             .with("code_path", serde_json::to_value(self.order.kinds[0]).unwrap_or_default());
-        match &self.data[..] {
+        let report = match &self.data[..] {
             [only] => only.report(report),
-            all => report.with(
-                "sources",
-                Vec::from_iter(all.iter().map(|data| data.report(Report::default()).into_value())),
-            ),
-        }
-        .timed(&self.context)
+            all => {
+                let sources = all.iter().map(|data| data.report(Report::default()).into_value());
+                report.with("sources", Vec::from_iter(sources))
+            }
+        };
+        report.timed(&self.context)
+    }
+
+    fn start_feed(&mut self) -> Result<Feed> {
+        let schedule = self.schedule()?;
+        let step_len = schedule.step_len();
+        let epoch = feed::Epoch {
+            sources: self.sources.clone(),
+            schedule,
+            cursor: self.cursor.clone(),
+            row_ids: self.sampled.as_ref().map(|(_, ids)| ids.clone()),
+        };
+        let readahead = self.settings.number("readahead").unwrap_or(0);
+        let groups = feed::start(epoch, readahead, &self.form.buffers, &self.context)?;
+        Ok(Feed { groups, group: Vec::new().into_iter(), step_len })
     }
 
     fn state_at(&self, cursor: Cursor) -> State {
@@ -287,26 +259,20 @@ impl Loader {
         let schedule = self.schedule()?;
         let mut cursor = self.cursor.clone();
         while schedule.advance(&mut cursor).is_some() {}
-        Ok(next_epoch(&cursor))
+        Ok(cursor.next_epoch())
     }
 
     fn schedule(&mut self) -> Result<Schedule> {
         let order = &self.order;
         let epoch = self.cursor.epoch;
         if self.sources.is_empty() {
-            self.sources = self
-                .data
-                .iter()
-                .enumerate()
-                .map(|(number, data)| {
-                    Arc::new(Source::new(data.clone(), number, order, self.sharing))
-                })
-                .collect();
+            for (number, data) in self.data.iter().enumerate() {
+                self.sources.push(Arc::new(Source::new(data.clone(), number, order, self.sharing)));
+            }
         }
-        if let Some(sampler) = self
-            .sampler
-            .as_ref()
-            .filter(|_| self.sampled.as_ref().is_none_or(|(known, _)| *known != epoch))
+        let is_sampled = self.sampled.as_ref().is_some_and(|(known, _)| *known == epoch);
+        if let Some(sampler) = &self.sampler
+            && !is_sampled
         {
             self.sampled = Some((epoch, Arc::new(sampler(epoch)?)));
         }
@@ -344,17 +310,39 @@ impl Feed {
     }
 }
 
-fn start_of(epoch: u64, order: &Order) -> Cursor {
-    Cursor {
-        epoch,
-        position: 0,
-        sources: vec![
-            SourceCursor { epoch, position: 0, taken: 0 };
-            order.weights.as_ref().map_or(0, Vec::len)
-        ],
+/// The order that the options ask for. A restored state replaces it.
+fn first_order(
+    settings: &Settings,
+    sharing: Sharing,
+    lanes: Option<u64>,
+    weights: Option<Vec<u64>>,
+    data: &[Arc<dyn Data>],
+    context: &Context,
+) -> Result<Order> {
+    let samples = settings.positive("samples")?;
+    for (number, weight) in weights.iter().flatten().enumerate() {
+        if *weight > 0 && data[number].rows() == 0 {
+            return Err(Error::argument(format!("dataset {number} has a weight, but no rows")));
+        }
     }
-}
-
-fn next_epoch(cursor: &Cursor) -> Cursor {
-    Cursor { epoch: cursor.epoch.wrapping_add(1), position: 0, sources: cursor.sources.clone() }
+    let rows = data[0].rows();
+    if weights.is_none() && samples > Some(rows) {
+        context.monitor.warn(&format!("samples is more than the {rows} rows, so all are used"));
+    }
+    // A sample cannot be dealt out by file without counting each block's share of it.
+    let by_rows = !(sharing.shard_by == ShardBy::Fragment && samples.is_some());
+    let kind_of = |data: &Arc<dyn Data>| {
+        if data.is_addressable() && by_rows { Kind::Rows } else { Kind::Blocks }
+    };
+    let usual_lanes = if sharing.shard_by == ShardBy::Balanced { sharing.world_size } else { 1 };
+    Ok(Order {
+        shuffle: settings.flag("shuffle"),
+        seed: context.seed,
+        lanes: lanes.unwrap_or(usual_lanes),
+        window: options::bounded(settings, "window")?.unwrap_or(1),
+        shard_by: sharing.shard_by,
+        kinds: data.iter().map(kind_of).collect(),
+        samples,
+        weights,
+    })
 }

@@ -1,6 +1,9 @@
 //! Opens the loader's datasets, and checks that they can be mixed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use arrow_schema::Field;
 
 use super::cache::Cache;
 use super::data::Data;
@@ -10,60 +13,80 @@ use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::Context;
+use crate::schema::spell_type;
+
+const TOKEN_OPTIONS: [&str; 6] = ["seq_len", "stride", "token_type", "boundaries", "bos", "eos"];
 
 pub(super) fn open_data(
     datasets: &[Dataset],
     settings: &Settings,
     context: &Context,
 ) -> Result<Vec<Arc<dyn Data>>> {
-    let cache = settings
-        .text("cache")
-        .map(|folder| Cache::new(folder, settings.number("cache_size").unwrap_or(0)))
-        .transpose()?;
-    let mut hashes =
-        datasets.iter().filter_map(|dataset| dataset.shards()?.tokenizer_hash.as_ref());
-    if hashes.next().is_some_and(|first| hashes.any(|other| other != first)) {
+    let cache = match settings.text("cache") {
+        Some(folder) => Some(Cache::new(folder, settings.number("cache_size").unwrap_or(0))?),
+        None => None,
+    };
+    check_tokenizers(datasets)?;
+    let mut data = Vec::new();
+    for dataset in datasets {
+        data.push(open_one(dataset, cache.clone(), settings, context)?);
+    }
+    check_columns(datasets, &data)?;
+    Ok(data)
+}
+
+fn open_one(
+    dataset: &Dataset,
+    cache: Option<Cache>,
+    settings: &Settings,
+    context: &Context,
+) -> Result<Arc<dyn Data>> {
+    if let Some(shards) = dataset.shards() {
+        return Ok(Arc::new(Tokens::new(dataset, shards, settings, cache)?));
+    }
+    if let Some(name) = TOKEN_OPTIONS.into_iter().find(|name| settings.is_given(name)) {
+        return Err(Error::argument(format!(
+            "option {name} applies to token shards (make them with pack)"
+        )));
+    }
+    let dataset = dataset.with_all_files()?;
+    let table =
+        dataset.adapting(context, |dataset, _| Table::new(dataset, cache.clone(), context))?;
+    Ok(Arc::new(table))
+}
+
+fn check_tokenizers(datasets: &[Dataset]) -> Result<()> {
+    let hashes = datasets.iter().filter_map(|dataset| dataset.shards()?.tokenizer_hash.as_ref());
+    if BTreeSet::from_iter(hashes).len() > 1 {
         return Err(Error::argument(
             "the packs were made with unlike tokenizers, so their ids cannot be mixed",
         ));
     }
-    let for_tokens = ["seq_len", "stride", "token_type", "boundaries", "bos", "eos"]
-        .into_iter()
-        .find(|name| settings.is_given(name));
-    let open = |dataset: &Dataset| -> Result<Arc<dyn Data>> {
-        Ok(match (dataset.shards(), for_tokens) {
-            (Some(set), _) => Arc::new(Tokens::new(dataset, set, settings, cache.clone())?),
-            (None, Some(name)) => {
-                return Err(Error::argument(format!(
-                    "option {name} applies to token shards (make them with pack)"
-                )));
-            }
-            (None, None) => Arc::new(
-                dataset
-                    .with_all_files()?
-                    .adapting(context, |dataset, _| Table::new(dataset, cache.clone(), context))?,
-            ),
-        })
+    Ok(())
+}
+
+fn check_columns(datasets: &[Dataset], data: &[Arc<dyn Data>]) -> Result<()> {
+    let columns = |number: usize, spell: fn(&Field) -> String| -> Vec<String> {
+        let schema = data[number].schema();
+        schema.fields().iter().map(|field| format!("{} {}", field.name(), spell(field))).collect()
     };
-    let data = datasets.iter().map(open).collect::<Result<Vec<_>>>()?;
-    let columns = |number: usize| {
-        Vec::from_iter(
-            data[number]
-                .schema()
-                .fields()
-                .iter()
-                .map(|field| format!("{} {}", field.name(), field.data_type())),
-        )
-    };
-    match (1..data.len()).find(|&other| {
-        columns(other) != columns(0)
-            || datasets[other].shards().is_some() != datasets[0].shards().is_some()
-    }) {
-        Some(other) => Err(Error::argument(format!(
+    let is_tokens = |number: usize| datasets[number].shards().is_some();
+    for other in 1..data.len() {
+        let are_alike = |spell| columns(0, spell) == columns(other, spell);
+        if are_alike(exact_type) && is_tokens(0) == is_tokens(other) {
+            continue;
+        }
+        // Our words leave out how values are laid out, which may be all that differs.
+        let spell = if are_alike(spell_type) { exact_type } else { spell_type };
+        return Err(Error::argument(format!(
             "dataset 0 has the columns {:?}, but dataset {other} has {:?} (make them alike with columns)",
-            columns(0),
-            columns(other)
-        ))),
-        None => Ok(data),
+            columns(0, spell),
+            columns(other, spell)
+        )));
     }
+    Ok(())
+}
+
+fn exact_type(field: &Field) -> String {
+    field.data_type().to_string()
 }

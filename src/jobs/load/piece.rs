@@ -114,8 +114,8 @@ fn gather_vectors(
     let Some(width) = item.data_type().primitive_width().filter(|_| is_dense) else {
         return Ok(None);
     };
-    let (sources, row_bytes): (Vec<ArrayData>, _) =
-        (numbers.iter().map(|array| array.to_data()).collect(), width * *len as usize);
+    let sources: Vec<ArrayData> = numbers.iter().map(|array| array.to_data()).collect();
+    let row_bytes = width * *len as usize;
     let mut out = buffers.take(places.len() * row_bytes)?;
     for (out, &(piece, row)) in out.chunks_exact_mut(row_bytes).zip(places) {
         out.copy_from_slice(&sources[piece].buffers()[0][row * row_bytes..][..row_bytes]);

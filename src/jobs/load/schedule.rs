@@ -46,14 +46,9 @@ impl Schedule {
             _ => count.min(rank * batch_size),
         };
         let own = start(rank)..start(rank + 1);
-        (
-            own.clone(),
-            if tail == Tail::Pad && shard_by == ShardBy::Balanced {
-                count.div_ceil(ranks)
-            } else {
-                own.end - own.start
-            },
-        )
+        let is_padded = tail == Tail::Pad && shard_by == ShardBy::Balanced;
+        let wanted = if is_padded { count.div_ceil(ranks) } else { own.end - own.start };
+        (own, wanted)
     }
 
     /// This rank's batches from here to the end of the epoch.
@@ -64,8 +59,8 @@ impl Schedule {
 
     /// Whether no rank has a batch left.
     pub fn has_ended(&self, position: u64) -> bool {
-        self.len.saturating_sub(position)
-            < if self.sharing.tail == Tail::Drop { self.step_len() } else { 1 }
+        let shortest_step = if self.sharing.tail == Tail::Drop { self.step_len() } else { 1 };
+        self.len.saturating_sub(position) < shortest_step
     }
 
     /// Takes one step. `None` at the epoch's end; empty if only other ranks have rows in it.
@@ -78,7 +73,8 @@ impl Schedule {
         let (mut own, wanted) = self.share(count);
         // Padding repeats a row of the rank's own, which is in a lane that it reads anyway.
         if own.is_empty() && wanted > 0 {
-            own = self.ranks().0 % count..self.ranks().0 % count + 1;
+            let repeated = self.ranks().0 % count;
+            own = repeated..repeated + 1;
         }
         cursor.position = step.end;
         let mut picks = if self.mixture.is_empty() {
@@ -86,7 +82,11 @@ impl Schedule {
         } else {
             self.mixed(count, own, cursor)
         };
-        picks.extend(picks.first().copied().filter(|_| (picks.len() as u64) < wanted));
+        if let Some(&first) = picks.first()
+            && (picks.len() as u64) < wanted
+        {
+            picks.push(first);
+        }
         Some(picks)
     }
 
@@ -121,23 +121,25 @@ impl Schedule {
             i128::from(*weight) * given - total * i128::from(source.taken)
         });
         let mut behind: Vec<i128> = behind.collect();
-        let mut next = || {
-            behind
-                .iter_mut()
-                .zip(&self.mixture)
-                .for_each(|(behind, (weight, _))| *behind += i128::from(*weight));
+        let mut all = Vec::with_capacity(count as usize);
+        for _ in 0..count {
+            for (behind, (weight, _)) in behind.iter_mut().zip(&self.mixture) {
+                *behind += i128::from(*weight);
+            }
             let weighted = (0..behind.len()).rev().filter(|&source| self.mixture[source].0 > 0);
             let source =
                 weighted.max_by_key(|&source| behind[source]).expect("some weight is above zero");
-            let own = &mut cursor.sources[source];
-            if own.position >= self.mixture[source].1 {
-                (own.epoch, own.position) = (own.epoch.wrapping_add(1), 0);
+            behind[source] -= total;
+            let (_, rows) = self.mixture[source];
+            let place = &mut cursor.sources[source];
+            if place.position >= rows {
+                place.epoch = place.epoch.wrapping_add(1);
+                place.position = 0;
             }
-            (behind[source], own.position, own.taken) =
-                (behind[source] - total, own.position + 1, own.taken + 1);
-            Pick { source, epoch: own.epoch, position: own.position - 1 }
-        };
-        let mut all: Vec<Pick> = (0..count).map(|_| next()).collect();
+            all.push(Pick { source, epoch: place.epoch, position: place.position });
+            place.position += 1;
+            place.taken += 1;
+        }
         if self.ranks().1 > 1 {
             all.sort_by_key(|pick| pick.position % self.lanes);
         }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::data::{Data, Ends};
+use super::data::{Data, Ends, Unit};
 use super::options::{ShardBy, Sharing};
 use super::state::{Kind, Order};
-use crate::runtime::random::{Permutation, hash};
+use crate::runtime::random::{Permutation, hash, shuffled};
 
 /// A window draws from this many places of its lane.
 const STREAMS: u64 = 8;
@@ -63,23 +63,12 @@ impl Source {
         let mut counts: Vec<u64> = data.units().iter().map(|unit| unit.rows).collect();
         if let Some((permutation, rows)) = sample.filter(|_| kind == Kind::Blocks) {
             counts.fill(0);
-            (0..rows).for_each(|place| counts[all_ends.locate(permutation.apply(place)).0] += 1);
+            for place in 0..rows {
+                let (unit, _) = all_ends.locate(permutation.apply(place));
+                counts[unit] += 1;
+            }
         }
-        // Files are dealt out by their order among those that have blocks.
-        let files = data.units().iter().scan((None, 0), |(last, dealt), unit| {
-            *dealt += u64::from(last.replace(unit.file).is_some_and(|last| last != unit.file));
-            Some(*dealt)
-        });
-        let is_ours = |file: u64| {
-            sharing.shard_by != ShardBy::Fragment || file % sharing.world_size == sharing.rank
-        };
-        let units: Vec<(usize, u64)> = counts
-            .into_iter()
-            .enumerate()
-            .zip(files)
-            .filter(|((_, rows), file)| *rows > 0 && is_ours(*file))
-            .map(|own| own.0)
-            .collect();
+        let units = own_units(data.units(), &counts, sharing);
         let row_bytes =
             data.units().iter().map(|unit| unit.bytes).sum::<u64>() / all_ends.total().max(1);
         let window = if order.shuffle {
@@ -122,10 +111,7 @@ impl Source {
     pub fn layout(&self, epoch: u64) -> Layout {
         let seed = self.seed.map(|seed| hash(seed, epoch));
         let count = self.units.len();
-        let order = seed.map_or_else(
-            || (0..count).collect(),
-            |seed| crate::runtime::random::shuffled(count, seed),
-        );
+        let order = seed.map_or_else(|| (0..count).collect(), |seed| shuffled(count, seed));
         Layout {
             ends: Ends::of(order.iter().map(|&unit| self.units[unit].1)),
             units: order.into_iter().map(|unit| self.units[unit].0).collect(),
@@ -166,6 +152,24 @@ impl Source {
     }
 }
 
+/// The units in this rank's sequence, each with its count of rows there.
+fn own_units(units: &[Unit], counts: &[u64], sharing: Sharing) -> Vec<(usize, u64)> {
+    let mut own = Vec::new();
+    // Files are dealt out by their order among those that have blocks.
+    let mut file = 0;
+    for (number, &rows) in counts.iter().enumerate() {
+        if number > 0 && units[number].file != units[number - 1].file {
+            file += 1;
+        }
+        let is_ours =
+            sharing.shard_by != ShardBy::Fragment || file % sharing.world_size == sharing.rank;
+        if rows > 0 && is_ours {
+            own.push((number, rows));
+        }
+    }
+    own
+}
+
 impl LanePlan {
     /// The rows of a stream that the windows before this one take.
     pub fn offset(&self, stream: usize, window: u64) -> u64 {
@@ -184,14 +188,17 @@ impl LanePlan {
         let mut high = self.windows - 1;
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) =
-                if self.rows_of(middle).end <= row { (middle + 1, high) } else { (low, middle) };
+            if self.rows_of(middle).end <= row {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         low
     }
 
     /// For each of a window's places, which of its rows stands there.
     pub fn order_of(&self, window: u64, rows: usize) -> Option<Vec<usize>> {
-        self.seed.map(|seed| crate::runtime::random::shuffled(rows, hash(seed, window)))
+        self.seed.map(|seed| shuffled(rows, hash(seed, window)))
     }
 }

@@ -64,6 +64,19 @@ pub(super) struct SourceCursor {
     pub taken: u64,
 }
 
+impl Cursor {
+    pub fn at_start_of(epoch: u64, order: &Order) -> Self {
+        let datasets = order.weights.as_ref().map_or(0, Vec::len);
+        let source = SourceCursor { epoch, position: 0, taken: 0 };
+        Self { epoch, position: 0, sources: vec![source; datasets] }
+    }
+
+    /// A mixture's datasets stay where they are.
+    pub fn next_epoch(&self) -> Self {
+        Self { epoch: self.epoch.wrapping_add(1), position: 0, sources: self.sources.clone() }
+    }
+}
+
 fn refused(what: String) -> Error {
     Error::argument(format!("the state does not fit this loader: {what}"))
 }
@@ -81,43 +94,7 @@ impl State {
                 if saved.weights.is_some() { "with" } else { "without" }
             )));
         }
-        let mut differences = Vec::new();
-        let mut compare = |name: &str, then: Value, now: Value| {
-            differences.extend((then != now).then(|| format!("{name} was {then} and is {now}")))
-        };
-        for (number, (then, now)) in self.data.iter().zip(&fresh.data).enumerate() {
-            let which = if self.data.len() > 1 {
-                format!("dataset {number}'s")
-            } else {
-                "the data's".into()
-            };
-            now.as_object().into_iter().flatten().for_each(|(key, value)| {
-                compare(&format!("{which} {key}"), then[key].clone(), value.clone())
-            });
-        }
-        // What the caller has not set is taken from the state.
-        let [then, now] =
-            [saved, ours].map(|order| serde_json::to_value(order).unwrap_or_default());
-        let is_compared = |name: &&str| {
-            *name == "shard_by"
-                || (settings.is_given(name) && (*name != "samples" || ours.weights.is_none()))
-        };
-        ["shuffle", "seed", "lanes", "window", "shard_by", "samples"]
-            .into_iter()
-            .filter(is_compared)
-            .for_each(|name| compare(name, then[name].clone(), now[name].clone()));
-        if saved.shard_by == ours.shard_by {
-            compare(
-                "[world_size, batch_size], which this shard_by needs to stay,",
-                serde_json::json!(self.started_with),
-                serde_json::json!(fresh.started_with),
-            );
-        }
-        compare(
-            "the use of a sampler",
-            saved.kinds.contains(&Kind::Sampler).into(),
-            ours.kinds.contains(&Kind::Sampler).into(),
-        );
+        let differences = self.differences(&fresh, settings);
         if !differences.is_empty() {
             return Err(refused(differences.join("; ")));
         }
@@ -132,10 +109,57 @@ impl State {
         }
         self.check_positions()?;
         if saved.weights != ours.weights {
-            self.cursor.sources.iter_mut().for_each(|source| source.taken = 0);
+            for source in &mut self.cursor.sources {
+                source.taken = 0;
+            }
         }
         let samples = if settings.is_given("samples") { ours.samples } else { saved.samples };
         Ok((Order { samples, weights: fresh.order.weights, ..self.order }, self.cursor))
+    }
+
+    /// Each thing that would make the two states' sequences differ, in words.
+    fn differences(&self, fresh: &Self, settings: &Settings) -> Vec<String> {
+        let saved = &self.order;
+        let ours = &fresh.order;
+        let mut differences = Vec::new();
+        let mut compare = |name: &str, then: Value, now: Value| {
+            if then != now {
+                differences.push(format!("{name} was {then} and is {now}"));
+            }
+        };
+        for (number, (then, now)) in self.data.iter().zip(&fresh.data).enumerate() {
+            let which = if self.data.len() > 1 {
+                format!("dataset {number}'s")
+            } else {
+                "the data's".into()
+            };
+            for (key, value) in now.as_object().into_iter().flatten() {
+                compare(&format!("{which} {key}"), then[key].clone(), value.clone());
+            }
+        }
+        // What the caller has not set is taken from the state.
+        let [then, now] =
+            [saved, ours].map(|order| serde_json::to_value(order).unwrap_or_default());
+        for name in ["shuffle", "seed", "lanes", "window", "shard_by", "samples"] {
+            // A mixture's epoch may change its length.
+            let may_change = name == "samples" && ours.weights.is_some();
+            if name == "shard_by" || (settings.is_given(name) && !may_change) {
+                compare(name, then[name].clone(), now[name].clone());
+            }
+        }
+        if saved.shard_by == ours.shard_by {
+            compare(
+                "[world_size, batch_size], which this shard_by needs to stay,",
+                serde_json::json!(self.started_with),
+                serde_json::json!(fresh.started_with),
+            );
+        }
+        compare(
+            "the use of a sampler",
+            saved.kinds.contains(&Kind::Sampler).into(),
+            ours.kinds.contains(&Kind::Sampler).into(),
+        );
+        differences
     }
 
     /// A place past the end would give an empty epoch.

@@ -46,8 +46,8 @@ impl Table {
             let facts = dataset.block_facts(block);
             Unit { rows, file: facts.file, bytes: facts.bytes }
         };
-        let (units, is_addressable): (Vec<Unit>, _) =
-            (rows.iter().enumerate().map(unit).collect(), dataset.is_row_addressable(context)?);
+        let units: Vec<Unit> = rows.iter().enumerate().map(unit).collect();
+        let is_addressable = dataset.is_row_addressable(context)?;
         if let Some(block) = rows.iter().position(|rows| *rows > MOST_BLOCK_ROWS && !is_addressable)
         {
             return Err(Error::data(format!(

@@ -8,6 +8,7 @@ use arrow_schema::{DataType, Field};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::schema::spell;
 
 /// Numbers in C order. It keeps its memory alive.
 pub struct Tensor {
@@ -75,14 +76,11 @@ impl Tensor {
             let shaped = shaped.filter(|own| {
                 fits(own) && own.permutation.as_ref().is_none_or(|axes| axes.is_sorted())
             });
-            shape.splice(
-                1..,
-                shaped
-                    .ok_or_else(|| {
-                        refused("its axes are permuted, or its shape is damaged".into())
-                    })?
-                    .shape,
-            );
+            let Some(shaped) = shaped else {
+                return Err(refused("its axes are permuted, or its shape is damaged".into()));
+            };
+            shape.truncate(1);
+            shape.extend(shaped.shape);
         }
         let (buffer, item) = match values.data_type() {
             DataType::Boolean => (
@@ -100,7 +98,7 @@ impl Tensor {
             number if number.is_integer() || number.is_floating() => {
                 (values.to_data().buffers()[0].clone(), number.clone())
             }
-            _ => return Err(refused(format!("it is {}", column.data_type()))),
+            _ => return Err(refused(format!("it is {}", spell(column.data_type())))),
         };
         Ok(Self { is_shared: field.is_some() && item != DataType::Boolean, buffer, item, shape })
     }

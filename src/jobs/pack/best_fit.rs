@@ -84,10 +84,14 @@ impl<T: Copy> Window<T> {
         let tokens = self.ends[count - 1];
         self.ids.drain(..tokens);
         self.ends.drain(..count);
-        self.ends.iter_mut().for_each(|end| *end -= tokens);
+        for end in &mut self.ends {
+            *end -= tokens;
+        }
         for pieces in self.pieces_by_len.values_mut() {
             pieces.drain(..pieces.partition_point(|piece| piece.start < tokens));
-            pieces.iter_mut().for_each(|piece| piece.start -= tokens);
+            for piece in pieces.iter_mut() {
+                piece.start -= tokens;
+            }
         }
         self.pieces_by_len.retain(|_, pieces| !pieces.is_empty());
         self.pieces_by_len.values_mut().for_each(Vec::shrink_to_fit);

@@ -91,9 +91,11 @@ impl<'a, T: Id> Packer<'a, T> {
         });
         self.tally.add(&documents.tally);
         self.sink.skipped.extend_from_slice(&documents.skipped);
-        let (ids, mut start): (&[T], _) = (bytemuck::cast_slice(&documents.ids), 0);
+        let ids: &[T] = bytemuck::cast_slice(&documents.ids);
+        let mut start = 0;
         for &end in &documents.ends {
-            let whole = &ids[std::mem::replace(&mut start, end)..end];
+            let whole = &ids[start..end];
+            start = end;
             let done = self.resume_at.saturating_sub(self.taken).min(whole.len() as u64) as usize;
             self.taken += whole.len() as u64;
             let Some(window) = &mut self.window else {
@@ -170,7 +172,7 @@ impl Sink<'_> {
             self.writer.write(bytemuck::cast_slice(&ids[..room]), starts_document.into(), false)?;
             ids = &ids[room..];
             starts_document = false;
-            self.placed = self.placed + room as u64;
+            self.placed += room as u64;
             if self.writer.tokens() >= capacity {
                 cancel.check()?;
                 self.close()?;

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
 use crate::output::{Page, Section};
 use crate::runtime::Report;
-use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split};
+use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split, Tally};
 use crate::tokenize::{Id, Tokenizer};
 
 /// Tokenizes a dataset's documents into shards. Without `tokenizer`, the option of that name opens one.
@@ -58,7 +58,9 @@ fn pack_once(
         }
     };
     let report = job.report(&manifests).with("resumed_shards", kept_shards).timed(&job.context);
-    page.map(|page| page.write(&report, &sections(&report, &manifests[0]))).transpose()?;
+    if let Some(page) = page {
+        page.write(&report, &sections(&report, &manifests[0]))?;
+    }
     Ok(report)
 }
 
@@ -127,7 +129,9 @@ impl Job<'_> {
         for batch in batches {
             let batch = batch?;
             for (packer, documents) in packers.iter_mut().zip(batch.splits) {
-                documents.skipped.iter().for_each(|skip| context.monitor.warn(&skip.to_string()));
+                for skip in &documents.skipped {
+                    context.monitor.warn(&skip.to_string());
+                }
                 packer.add(&documents, &context.monitor.cancel)?;
             }
             meter.advance(batch.stored);
@@ -179,10 +183,8 @@ impl Job<'_> {
         let mut report =
             Report::new("pack").with("output", self.folder.join(&self.names.prefix).as_str());
         for (manifest, key) in manifests.iter().zip(["", "val_"]) {
-            let (tokens, padding) = manifest
-                .shards
-                .iter()
-                .fold((0, 0), |sum, shard| (sum.0 + shard.tokens, sum.1 + shard.padding_tokens));
+            let tokens: u64 = manifest.shards.iter().map(|shard| shard.tokens).sum();
+            let padding: u64 = manifest.shards.iter().map(|shard| shard.padding_tokens).sum();
             let counts = [
                 ("documents", manifest.tally.documents),
                 ("tokens", tokens - padding),
@@ -190,12 +192,14 @@ impl Job<'_> {
                 ("dropped_tokens", manifest.dropped_tokens),
                 ("padding_tokens", padding),
             ];
-            report = counts
-                .iter()
-                .fold(report, |report, (name, count)| report.with(&format!("{key}{name}"), count));
+            for (name, count) in counts {
+                report = report.with(&format!("{key}{name}"), count);
+            }
         }
-        let mut all = crate::shards::Tally::default();
-        manifests.iter().for_each(|manifest| all.add(&manifest.tally));
+        let mut all = Tally::default();
+        for manifest in manifests.iter() {
+            all.add(&manifest.tally);
+        }
         let spelled = |id: Option<u32>| id.and_then(|id| self.tokenizer.decode_ids(&[id]).ok());
         let report = report
             .with("null_documents", all.null_documents)

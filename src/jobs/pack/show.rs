@@ -155,14 +155,18 @@ impl Picker {
                             is_skipped = self.to_skip > 0;
                             len = 0;
                             self.to_skip = self.to_skip.saturating_sub(1);
-                            self.picked.extend((!is_skipped).then(Default::default));
+                            if !is_skipped {
+                                self.picked.push(Default::default());
+                            }
                         }
                         len += 1;
                         // BOS and EOS may be one token.
                         self.is_open = style.eos != Some(id) || (len == 1 && style.bos.is_some());
                         if let Some((ids, tokens)) = self.picked.last_mut().filter(|_| !is_skipped)
                         {
-                            ids.extend((len <= self.max_tokens).then_some(id));
+                            if len <= self.max_tokens {
+                                ids.push(id);
+                            }
                             *tokens = len;
                         }
                     }

@@ -18,8 +18,8 @@ impl Passes<'_> {
         self.run(0..0, |_, record, _, progress| {
             drawn.progress = progress;
             drawn.push(record.key, record.size, bytemuck::bytes_of(&[rows, record.group]))?;
-            rows = rows + 1;
-            total = total + record.size;
+            rows += 1;
+            total += record.size;
             Ok(true)
         })?;
         self.set_limits(Some(total));
@@ -52,8 +52,8 @@ fn place(levelled: Sorter, limit: u64, context: &Context) -> Result<Sorter> {
     let mut room = limit;
     while let Some(row) = levelled.next()?.filter(|row| row.value <= room) {
         places.push(bytemuck::pod_read_unaligned(row.bytes), place, &[])?;
-        place = place + 1;
-        room = room - row.value;
+        place += 1;
+        room -= row.value;
     }
     Ok(places)
 }

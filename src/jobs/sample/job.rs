@@ -96,9 +96,9 @@ impl<'a> Job<'a> {
                 let Some(group) = &self.group else { return Ok((measured()?, 0)) };
                 let text = self.text.iter().map(|text| text.schema.fields()[0].clone());
                 let mut fields = Vec::from_iter(text);
-                fields.extend(
-                    fields.iter().all(|own| own.name() != group.name()).then(|| group.clone()),
-                );
+                if fields.iter().all(|own| own.name() != group.name()) {
+                    fields.push(group.clone());
+                }
                 return Ok((self.dataset.columns(Arc::new(Schema::new(fields)))?, 0));
             }
             Coding::Copied => return Ok((measured()?.with_lines(), 0)),

@@ -56,7 +56,9 @@ pub(super) fn subsets(settings: &Settings) -> Result<Vec<Wanted>> {
             subsets.len()
         )));
     }
-    subsets.iter_mut().zip(names).for_each(|(subset, name)| subset.name = name.clone());
+    for (subset, name) in subsets.iter_mut().zip(names) {
+        subset.name = name.clone();
+    }
 
     // In lower case, since some file systems tell no cases apart.
     let mut taken =

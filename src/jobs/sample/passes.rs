@@ -29,7 +29,23 @@ pub(super) struct Passes<'a> {
 
 /// False once all are full.
 fn offer(subsets: &mut [Subset], size: u64, row: &[u8]) -> Result<bool> {
-    subsets.iter_mut().try_fold(false, |any, subset| Ok(subset.offer(size, row)? | any))
+    let mut has_room = false;
+    for subset in subsets {
+        has_room |= subset.offer(size, row)?;
+    }
+    Ok(has_room)
+}
+
+/// How many of the first buckets it takes to pass the limit, or all of them.
+fn buckets_to_pass(limit: u64, sizes: &[u64]) -> usize {
+    let mut total = 0;
+    for (bucket, size) in sizes.iter().enumerate() {
+        total += size;
+        if total > limit {
+            return bucket + 1;
+        }
+    }
+    sizes.len()
 }
 
 impl<'a> Passes<'a> {
@@ -49,10 +65,9 @@ impl<'a> Passes<'a> {
 
     pub fn set_limits(&mut self, total: Option<u64>) {
         self.total = total;
-        self.subsets
-            .iter_mut()
-            .zip(&self.job.wanted)
-            .for_each(|(subset, wanted)| subset.limit = wanted.limit.of(total.unwrap_or(0)));
+        for (subset, wanted) in self.subsets.iter_mut().zip(&self.job.wanted) {
+            subset.limit = wanted.limit.of(total.unwrap_or(0));
+        }
     }
 
     pub fn largest_limit(&self) -> u64 {
@@ -60,13 +75,8 @@ impl<'a> Passes<'a> {
     }
 
     pub fn in_order(&mut self) -> Result<()> {
-        let total = self
-            .job
-            .wanted
-            .iter()
-            .any(|wanted| wanted.limit.needs_total())
-            .then(|| self.measure())
-            .transpose()?;
+        let needs_total = self.job.wanted.iter().any(|wanted| wanted.limit.needs_total());
+        let total = if needs_total { Some(self.measure()?) } else { None };
         self.set_limits(total);
         let mut seen = 0;
         let mut has_room = true;
@@ -90,11 +100,15 @@ impl<'a> Passes<'a> {
             }
             _ => None,
         };
-        let mut total = 0;
-        if declared.is_none() {
-            self.run(0..0, |_, record, _, _| Ok((total += record.size, true).1))?;
+        if let Some(total) = declared {
+            return Ok(total);
         }
-        Ok(declared.unwrap_or(total))
+        let mut total = 0;
+        self.run(0..0, |_, record, _, _| {
+            total += record.size;
+            Ok(true)
+        })?;
+        Ok(total)
     }
 
     /// The order is that of the rows' keys, so a subset lies in the first buckets of keys. The first
@@ -117,16 +131,17 @@ impl<'a> Passes<'a> {
         let mut sizes = vec![0; BUCKETS];
         let mut keep = |record: &Record, row: Option<&[u8]>, progress| {
             sorter.progress = progress;
-            row.map_or(Ok(()), |row| sorter.push(record.key, record.size, row)).map(|()| true)
+            if let Some(row) = row {
+                sorter.push(record.key, record.size, row)?;
+            }
+            Ok(true)
         };
         self.run(0..guessed, |_, record, row, progress| {
             sizes[bucket(record.key)] += record.size;
             keep(record, row, progress)
         })?;
         self.set_limits(Some(sizes.iter().sum()));
-        let largest = self.largest_limit();
-        let mut before = 0;
-        let needed = sizes.iter().take_while(|&size| (before <= largest, before += size).0).count();
+        let needed = buckets_to_pass(self.largest_limit(), &sizes);
         if needed > guessed {
             self.run(guessed..needed, |_, record, row, progress| keep(record, row, progress))?;
         }
@@ -158,9 +173,8 @@ impl<'a> Passes<'a> {
         let is_measuring = buckets.is_empty();
         let blocks = dataset.blocks_of(None, context)?;
         let (columns, text_column) = self.job.columns(is_measuring)?;
-        let keeps_held_out = !is_measuring
-            && !std::mem::replace(&mut self.has_written_held_out, true)
-            && self.held_out.is_some();
+        let keeps_held_out = !is_measuring && !self.has_written_held_out && self.held_out.is_some();
+        self.has_written_held_out |= !is_measuring;
         let recording = Arc::new(Recording {
             text_column,
             has_computed_text: !is_measuring && self.job.computed_text()?.is_some(),
@@ -195,18 +209,14 @@ impl<'a> Passes<'a> {
             faults.skipped.retain(|skip| !known.contains(&(skip.file.clone(), skip.error.clone())));
             self.faults.add(faults, &context.monitor);
             done += stored;
+            let progress = total.map(|total| done as f64 / total as f64);
             for record in &records {
                 match (record.span.clone().map(|span| &bytes[span]), &mut self.held_out) {
                     (Some(row), Some(held_out)) if record.is_held_out => {
                         held_out.offer(record.size, row)?;
                     }
                     (row, _) if goes_on && !record.is_held_out => {
-                        goes_on = visit(
-                            &mut self.subsets,
-                            record,
-                            row,
-                            total.map(|total| done as f64 / total as f64),
-                        )?
+                        goes_on = visit(&mut self.subsets, record, row, progress)?;
                     }
                     _ => {}
                 }
@@ -219,7 +229,7 @@ impl<'a> Passes<'a> {
         }
         meter.finish();
         self.faults.repaired_rows = self.faults.repaired_rows.max(earlier_repairs);
-        self.count = self.count + 1;
+        self.count += 1;
         context.monitor.cancel.check()
     }
 }

@@ -120,7 +120,9 @@ impl Recording {
 
     pub fn recycle(&self, mut bytes: Vec<u8>) {
         bytes.clear();
-        lock(&self.spare).extend((bytes.capacity() <= 4 * BATCH_BYTES).then_some(bytes));
+        if bytes.capacity() <= 4 * BATCH_BYTES {
+            lock(&self.spare).push(bytes);
+        }
     }
 
     fn record(&self, rows: &Rows, sizes: &[u64]) -> Result<Records> {
@@ -129,37 +131,42 @@ impl Recording {
         for (row, group) in group_hashes(&rows.batch, self.has_groups)?.into_iter().enumerate() {
             let key = self.shuffle_seed.map_or(0, |seed| hash(seed, rows.row_id(row)));
             let is_held_out = self.holdout.takes(rows.row_id(row));
-            kept.extend(
-                if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) }
-                    .then_some(row),
-            );
+            let is_kept =
+                if is_held_out { self.keeps_held_out } else { self.buckets.contains(&bucket(key)) };
+            if is_kept {
+                kept.push(row);
+            }
             records.push(Record { key, size: sizes[row], group, is_held_out, span: None });
         }
         let mut bytes = lock(&self.spare).pop().unwrap_or_default();
         let mut ends = Vec::new();
-        let mut add = |pieces: &[&[u8]]| {
-            pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
-            ends.push(bytes.len());
-        };
         match &*self.coding {
             _ if kept.is_empty() => {}
             Coding::Copied => {
                 let lines = rows.batch.column(rows.batch.num_columns() - 1).as_binary_view();
-                kept.iter().for_each(|&row| add(&[lines.value(row), b"\n"]));
+                for &row in &kept {
+                    bytes.extend_from_slice(lines.value(row));
+                    bytes.push(b'\n');
+                    ends.push(bytes.len());
+                }
             }
             Coding::Row(converter, _) => {
                 let all = converter.convert_columns(rows.batch.columns())?;
-                kept.iter().for_each(|&row| add(&[all.row(row).data()]));
+                for &row in &kept {
+                    bytes.extend_from_slice(all.row(row).data());
+                    ends.push(bytes.len());
+                }
             }
             Coding::Line => {
                 self.encoder
                     .lines(&rows.batch, kept.iter().copied(), &mut bytes, |end| ends.push(end))?
             }
         }
-        let starts = std::iter::once(&0).chain(&ends);
-        kept.iter()
-            .zip(starts.zip(&ends))
-            .for_each(|(&row, (&start, &end))| records[row].span = Some(start..end));
+        let mut start = 0;
+        for (row, end) in kept.into_iter().zip(ends) {
+            records[row].span = Some(start..end);
+            start = end;
+        }
         Ok(Records { records, bytes, stored: rows.stored, faults: rows.faults() })
     }
 }

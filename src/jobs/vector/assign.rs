@@ -88,7 +88,9 @@ fn run<T>(
     let origin = dataset.origin().filter(|origin| backend.reaches(&***origin)).cloned();
     let mut inputs = Vec::from_iter(origin.is_none().then(|| column.field.clone()));
     for field in id.iter().chain(&partition).chain(&kept) {
-        inputs.extend((!inputs.contains(field)).then(|| field.clone()));
+        if !inputs.contains(field) {
+            inputs.push(field.clone());
+        }
     }
     let columns = dataset.columns(Arc::new(Schema::new(inputs)))?;
     let outputs = Outputs::new(&model, &kept, revision, settings)?;

@@ -162,7 +162,8 @@ impl<'a> Lists<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (Some(file), code_size) = (&self.spill, self.code_size as u64) else { return Ok(()) };
+        let Some(file) = &self.spill else { return Ok(()) };
+        let code_size = self.code_size as u64;
         for list in self.lists.iter_mut().filter(|list| !list.ids.is_empty()) {
             let codes = std::mem::take(&mut list.codes);
             let ids = std::mem::take(&mut list.ids);

@@ -57,8 +57,12 @@ impl Outputs {
             Field::new(ROW_ID, DataType::UInt64, false),
             Field::new(PARTITION[naming], DataType::UInt32, false),
         ];
-        fields.extend(has_distance.then(|| Field::new(DISTANCE, DataType::Float32, false)));
-        fields.extend((subvectors > 0).then(|| list(CODE[naming], DataType::UInt8, subvectors)));
+        if has_distance {
+            fields.push(Field::new(DISTANCE, DataType::Float32, false));
+        }
+        if subvectors > 0 {
+            fields.push(list(CODE[naming], DataType::UInt8, subvectors));
+        }
         let names: Vec<String> = match settings.text("residuals") {
             Some("whole") => vec![RESIDUAL.into()],
             Some("split") if subvectors == 0 => {
@@ -94,8 +98,9 @@ impl Outputs {
     /// All but the id and the kept columns.
     pub fn columns(&self, coded: Coded) -> Result<Vec<ArrayRef>> {
         let mut columns: Vec<ArrayRef> = vec![Arc::new(UInt32Array::from(coded.partitions))];
-        columns
-            .extend(self.has_distance.then(|| Arc::new(Float32Array::from(coded.distances)) as _));
+        if self.has_distance {
+            columns.push(Arc::new(Float32Array::from(coded.distances)));
+        }
         if self.subvectors > 0 {
             columns.push(lists(Arc::new(UInt8Array::from(coded.codes)), self.subvectors)?);
         }

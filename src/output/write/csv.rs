@@ -71,7 +71,9 @@ impl Csv {
         for row in rows {
             let start = out.len();
             for (number, (name, nulls, cells)) in columns.iter_mut().enumerate() {
-                out.extend((number > 0).then_some(self.delimiter));
+                if number > 0 {
+                    out.push(self.delimiter);
+                }
                 text.clear();
                 match cells {
                     _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => {}

@@ -27,15 +27,16 @@ impl CpuCoder {
     pub fn new(resources: &Resources, model: &Model) -> Result<Self> {
         let centroids = Vectors::dense(model.centroids.clone(), model.dimension());
         let frame = Frame::around(resources.isa, &centroids, model.metric);
-        let pruner = sketcher_for(&frame, model.centroids()).map(|sketcher| {
-            SketchPruner::new(&sketcher, &frame, model.centroids(), &resources.buffers)
-                .map(|pruner| (sketcher, pruner))
-        });
+        let mut pruner = None;
+        if let Some(sketcher) = sketcher_for(&frame, model.centroids()) {
+            let own = SketchPruner::new(&sketcher, &frame, model.centroids(), &resources.buffers)?;
+            pruner = Some((sketcher, own));
+        }
         Ok(Self {
             resources: resources.clone(),
             model: model.clone(),
             panels: Panels::new(&frame, model.centroids()),
-            pruner: pruner.transpose()?,
+            pruner,
             encoder: pq::Encoder::new(resources.isa, model),
             frame,
         })
@@ -83,7 +84,8 @@ impl Coder for CpuCoder {
         let mut search = Search::new(&self.frame, &self.panels, model.centroids());
         let mut int8 = Int8Rows::new(RUN.min(rows.len()), dim, buffers)?;
         for (first, best) in (0..).step_by(RUN).zip(best.chunks_mut(RUN)) {
-            cancel.check().and_then(|()| Cancel::check_watched())?;
+            cancel.check()?;
+            Cancel::check_watched()?;
             let own = Vec::from_iter((first..first + best.len()).map(|row| rows.row(row)));
             int8.set(&self.frame, &own);
             self.search(&mut search, &own, int8.view(0..own.len()), best)?;

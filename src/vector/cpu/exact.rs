@@ -25,7 +25,8 @@ pub(super) fn sum<T: Copy + Default + Add<Output = T>>(
     b: &[f32],
     add: impl Fn(T, f32, f32) -> T,
 ) -> T {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
+    let (b, b_rest) = b[..a.len()].as_chunks::<LANES>();
+    let (a, a_rest) = a.as_chunks::<LANES>();
     let mut even = [T::default(); LANES];
     let mut odd = [T::default(); LANES];
     let mut rest = T::default();

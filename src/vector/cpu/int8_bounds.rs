@@ -94,7 +94,7 @@ impl Frame {
             let whole = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
             whole_squares += whole * whole;
             *out = (whole + i32::from(coding.offset)) as i8;
-            sum = sum + whole;
+            sum += whole;
             *value = (SHIFT - shifted).mul_add(scale, *value);
         }
         let lost: f32 = exact::sum(

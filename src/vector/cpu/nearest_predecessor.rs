@@ -38,7 +38,9 @@ impl<'a> NearestPredecessor<'a> {
             search.first_label = is_own.then_some(first);
             search.run(&rows, self.int8.view(range), &mut best, None);
             for (nearest, best) in nearest.iter_mut().zip(best) {
-                *nearest = ids.get(best.label as usize).map(|id| (best.cost, *id)).or(*nearest);
+                if let Some(id) = ids.get(best.label as usize) {
+                    *nearest = Some((best.cost, *id));
+                }
             }
         }
         Ok(())

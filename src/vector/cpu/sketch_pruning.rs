@@ -90,7 +90,10 @@ impl SketchPruner {
             }
             let places =
                 || lowest.iter().enumerate().map(|(row, (_, panel))| *panel as usize * count + row);
-            places().for_each(|place| (first[place], floors[place]) = (0.0, f32::NAN));
+            for place in places() {
+                first[place] = 0.0;
+                floors[place] = f32::NAN;
+            }
             search.run(rows, int8, best, Some(&mut first));
             likeliest.extend(places().map(|place| (place, first[place])));
         }

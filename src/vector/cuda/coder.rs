@@ -100,7 +100,8 @@ impl CudaCoder {
         let mut coded = Coded::default();
         let mut residuals = Vec::new();
         for first in (0..total).step_by(capacity) {
-            self.resources.cancel.check().and_then(|()| Cancel::check_watched())?;
+            self.resources.cancel.check()?;
+            Cancel::check_watched()?;
             let count = capacity.min(total - first);
             put(queue, first..first + count, &rows.values)?;
             self.frame.prepare(queue, rows, count, self.model.metric == Metric::Cosine)?;

@@ -97,7 +97,7 @@ impl Queue {
                     )
                 };
                 rest = later;
-                filled = filled + own.len();
+                filled += own.len();
                 if filled == self.pinned[0].bytes {
                     sent += self.send(std::mem::take(&mut filled), to, sent)?;
                 }

@@ -44,8 +44,9 @@ impl ResidentResiduals {
 
 impl Resident for ResidentResiduals {
     fn round(&mut self, words: &[f32], tally: &mut Tally) -> Result<()> {
-        let (all, width, first_row): (&[Axis], _, _) =
-            (bytemuck::cast_slice(&self.axes), self.width, tally.first_row);
+        let all: &[Axis] = bytemuck::cast_slice(&self.axes);
+        let width = self.width;
+        let first_row = tally.first_row;
         let spaces = tally
             .sums
             .par_chunks_mut(WORDS * width)
