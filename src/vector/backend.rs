@@ -2,33 +2,10 @@
 
 use std::any::Any;
 
-use serde::{Deserialize, Serialize};
-
+use super::metric::Metric;
 use super::model::Model;
 use super::vectors::Vectors;
 use crate::error::Result;
-use crate::options::Settings;
-
-/// The words of a subspace.
-pub(crate) const WORDS: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Metric {
-    L2,
-    Cosine,
-    Dot,
-}
-
-impl Metric {
-    pub fn of(settings: &Settings) -> Self {
-        [Self::L2, Self::Cosine, Self::Dot][settings.choice("metric")]
-    }
-
-    pub fn name(self) -> &'static str {
-        ["l2", "cosine", "dot"][self as usize]
-    }
-}
 
 /// What is trained.
 #[derive(Clone, Copy)]
@@ -56,12 +33,12 @@ pub(crate) trait Backend: Send + Sync {
     fn block_bytes(&self) -> usize;
 
     /// Makes valid rows ready for rounds of training. Under `cosine` they are normalised already.
-    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Held>>;
+    fn hold(&self, rows: Vectors, goal: Goal) -> Result<Box<dyn Resident>>;
 
     fn coder(&self, model: &Model) -> Result<Box<dyn Coder>>;
 }
 
-pub(crate) trait Held: Send {
+pub(crate) trait Resident: Send {
     /// Adds each row to the tally of its nearest centroid.
     fn round(&mut self, centroids: &[f32], tally: &mut Tally) -> Result<()>;
 }
@@ -129,8 +106,8 @@ pub(crate) struct Cluster {
 impl Cluster {
     #[inline(always)]
     pub fn add(&mut self, row: u64, loss: f64) {
-        self.rows = self.rows + 1;
-        self.loss = self.loss + loss;
+        self.rows += 1;
+        self.loss += loss;
         if loss > self.worst_loss {
             self.worst_loss = loss;
             self.worst_row = row;

@@ -22,6 +22,10 @@ pub(super) trait Data: Send + Sync {
 
     fn units(&self) -> &[Unit];
 
+    fn rows(&self) -> u64 {
+        self.units().iter().map(|unit| unit.rows).sum()
+    }
+
     /// What tells it from other data.
     fn facts(&self) -> serde_json::Value;
 
@@ -46,12 +50,22 @@ pub(super) trait Data: Send + Sync {
     fn report(&self, report: Report) -> Report;
 }
 
+pub(super) fn too_few() -> Error {
+    Error::data("a block has fewer rows than when they were counted (has the input changed?)")
+}
+
 /// Finds rows in units that follow one another.
 pub(super) struct Ends(Vec<u64>);
 
 impl Ends {
     pub fn of(lengths: impl Iterator<Item = u64>) -> Self {
-        Self(lengths.scan(0, |end, len| Some((*end += len, *end).1)).collect())
+        let mut ends = Vec::new();
+        let mut end = 0;
+        for len in lengths {
+            end += len;
+            ends.push(end);
+        }
+        Self(ends)
     }
 
     pub fn total(&self) -> u64 {

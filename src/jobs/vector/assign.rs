@@ -18,7 +18,7 @@ use crate::embeddings::{Draw, VectorColumn, device};
 use crate::error::{At, Error, Result};
 use crate::formats::RowIds;
 use crate::options::{Options, Settings};
-use crate::output::{Batches, Producer, Sink};
+use crate::output::{self, Batches, Producer, Sink};
 use crate::runtime::Report;
 use crate::vector::{Coder, Metric, Model};
 
@@ -28,7 +28,7 @@ use crate::vector::{Coder, Metric, Model};
 /// there instead, and the result holds only the report.
 pub fn assign(dataset: &Dataset, model: Option<&Model>, options: &Options) -> Result<Batches> {
     dataset.run(&ASSIGN, options, |dataset, options| {
-        run(dataset, model, options, |rows| rows.deliver())
+        run(dataset, model, options, |rows| output::deliver(&rows))
     })
 }
 
@@ -41,7 +41,7 @@ pub fn assign_into(
 ) -> Result<Report> {
     let mut sink = Sink::new(sink);
     dataset.run(&ASSIGN, options, |dataset, options| {
-        run(dataset, model, options, |rows| rows.write_into(&mut sink))
+        run(dataset, model, options, |rows| output::write_into(&rows, &mut sink))
     })
 }
 
@@ -88,7 +88,9 @@ fn run<T>(
     let origin = dataset.origin().filter(|origin| backend.reaches(&***origin)).cloned();
     let mut inputs = Vec::from_iter(origin.is_none().then(|| column.field.clone()));
     for field in id.iter().chain(&partition).chain(&kept) {
-        inputs.extend((!inputs.contains(field)).then(|| field.clone()));
+        if !inputs.contains(field) {
+            inputs.push(field.clone());
+        }
     }
     let columns = dataset.columns(Arc::new(Schema::new(inputs)))?;
     let outputs = Outputs::new(&model, &kept, revision, settings)?;
