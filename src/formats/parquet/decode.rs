@@ -10,9 +10,10 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
+use super::errors::restore_error;
 use super::footer::Footer;
-use super::pages::{self, RowGroup};
 use super::quirks;
+use super::row_group::RowGroup;
 use super::vectors::Vectors;
 use crate::error::{At, Error, Result, from_parquet};
 use crate::formats::reader::Request;
@@ -98,7 +99,7 @@ pub(super) fn batches(
         (!others.is_empty()).then(|| reader(&group, others, selection, batch_rows)).transpose()?;
     let mut next = move || {
         let batch = match &mut reader {
-            Some(reader) => reader.next().transpose().map_err(pages::restore_error)?,
+            Some(reader) => reader.next().transpose().map_err(restore_error)?,
             None => (left > 0).then(|| rows_alone(left.min(batch_rows))),
         };
         let rows = batch.as_ref().map_or(0, RecordBatch::num_rows);

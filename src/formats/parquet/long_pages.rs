@@ -14,9 +14,9 @@ use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::errors::{for_decoder, restore_parquet_error};
 use super::long_values::{self, Checked, Dictionary, Unpacked, Values};
 use super::page_header::{Content, PageHeader};
-use super::pages::{for_decoder, restore_parquet_error};
 use super::{hybrid, quirks};
 use crate::error::Result;
 use crate::formats::config::Config;

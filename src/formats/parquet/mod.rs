@@ -1,6 +1,7 @@
 //! Parquet. A block is a row group.
 
 mod decode;
+mod errors;
 mod footer;
 mod hybrid;
 mod long_pages;
@@ -9,6 +10,7 @@ mod metadata;
 mod page_header;
 mod pages;
 mod quirks;
+mod row_group;
 mod snappy;
 mod statistics;
 mod thrift;
@@ -22,8 +24,8 @@ use arrow_schema::SchemaRef;
 use decode::Leaves;
 use footer::Footer;
 pub(super) use footer::Footers;
-use pages::RowGroup;
 use parquet::file::metadata::RowGroupMetaData;
+use row_group::RowGroup;
 
 use super::config::Config;
 use super::reader::{Block, Chunks, Reader, Request, Visit};

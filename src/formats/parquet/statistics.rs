@@ -11,7 +11,7 @@ use parquet::file::page_index::index_reader::decode_column_index;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 
 use super::footer::Footer;
-use super::pages::RowGroup;
+use super::row_group::RowGroup;
 use crate::error::{Result, from_parquet};
 use crate::formats::row_filter::Sieve;
 use crate::sql::Bounds;

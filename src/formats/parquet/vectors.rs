@@ -14,8 +14,9 @@ use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::errors::restore_parquet_error;
 use super::hybrid::{self, Run, damaged};
-use super::pages::{self, RowGroup};
+use super::row_group::RowGroup;
 use crate::error::{Error, Result};
 use crate::runtime::Buffers;
 
@@ -80,7 +81,7 @@ impl Vectors {
             len: *len as usize,
             width,
             column: chunk.column_descr_ptr(),
-            pages: group.pages(leaf).map_err(pages::restore_parquet_error)?,
+            pages: group.pages(leaf).map_err(restore_parquet_error)?,
             dictionary: Bytes::new(),
             values: Bytes::new(),
             runs,
@@ -134,14 +135,14 @@ impl Vectors {
             let next = self
                 .pages
                 .peek_next_page()
-                .map_err(pages::restore_parquet_error)?
+                .map_err(restore_parquet_error)?
                 .filter(|page| !page.is_dict);
             match next
                 .and_then(|page| page.num_levels.or(page.num_rows.map(|rows| rows * self.len)))
                 .map(|count| count * self.width)
             {
                 Some(whole) if whole <= bytes => {
-                    self.pages.skip_next_page().map_err(pages::restore_parquet_error)?;
+                    self.pages.skip_next_page().map_err(restore_parquet_error)?;
                     bytes -= whole;
                 }
                 _ => self.load_page()?,
@@ -152,11 +153,8 @@ impl Vectors {
     }
 
     fn load_page(&mut self) -> Result<()> {
-        let page = self
-            .pages
-            .get_next_page()
-            .map_err(pages::restore_parquet_error)?
-            .ok_or_else(damaged)?;
+        let page =
+            self.pages.get_next_page().map_err(restore_parquet_error)?.ok_or_else(damaged)?;
         if let Page::DictionaryPage { buf, .. } = &page {
             let mut aligned = self.buffers.take(buf.len())?;
             aligned.copy_from_slice(buf);
