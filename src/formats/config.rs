@@ -1,7 +1,7 @@
 //! What a reader is told of the dataset's options.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::options::ReadOptions;
 use super::parquet;
@@ -18,7 +18,7 @@ pub(crate) struct Config {
     pub(super) infer_bytes: u64,
     /// The size of a block, where a file can be cut anywhere.
     pub(super) block_bytes: u64,
-    pub(super) footers: parquet::Footers,
+    pub(super) parquet: Arc<parquet::Shared>,
     pub(super) record_limit: RecordLimit,
     pub(super) context: Context,
     /// The subjects that were warned of.
@@ -29,12 +29,13 @@ impl Config {
     pub fn new(options: ReadOptions, sizes: &[u64], context: &Context) -> Self {
         let total: u64 = sizes.iter().sum();
         let shared_out = ((16 << 20) / sizes.len().max(1) as u64).max(256 << 10);
+        let record_limit = RecordLimit::new(context.memory);
         Self {
             infer_bytes: options.infer_bytes.unwrap_or(shared_out),
             // Small inputs get small blocks, so that they too split evenly among tasks.
             block_bytes: (total / 256).clamp(4 << 10, 8 << 20),
-            footers: parquet::Footers::default(),
-            record_limit: RecordLimit::new(context.memory),
+            parquet: Arc::new(parquet::Shared::new(record_limit.clone(), context.clone())),
+            record_limit,
             context: context.clone(),
             warned: Mutex::default(),
             options,

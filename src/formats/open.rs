@@ -83,7 +83,7 @@ impl Format {
     pub fn reader(self, file: File, config: &Arc<Config>) -> Box<dyn Reader> {
         let config = config.clone();
         match self {
-            Self::Parquet => Box::new(parquet::Parquet { file, config }),
+            Self::Parquet => Box::new(parquet::Parquet { file, shared: config.parquet.clone() }),
             Self::JsonLines | Self::Json => Box::new(json::Json::new(file, config)),
             Self::Arrow => Box::new(ipc::Ipc::new(file, config)),
             Self::Npy => Box::new(npy::Npy::new(file, config)),

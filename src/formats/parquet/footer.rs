@@ -26,7 +26,7 @@ pub(super) struct Footer {
 }
 
 #[derive(Default)]
-pub(in crate::formats) struct Footers(Mutex<Cache>);
+pub(super) struct Footers(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
@@ -38,11 +38,11 @@ struct Cache {
 }
 
 impl Footers {
-    pub(super) fn cached(&self, file: &File) -> Option<Arc<Footer>> {
+    pub fn cached(&self, file: &File) -> Option<Arc<Footer>> {
         lock(&self.0).find(file.location.as_str())
     }
 
-    pub(super) fn of(&self, file: &File) -> Result<Arc<Footer>> {
+    pub fn of(&self, file: &File) -> Result<Arc<Footer>> {
         if let Some(footer) = self.cached(file) {
             return Ok(footer);
         }

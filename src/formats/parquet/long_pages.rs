@@ -17,9 +17,9 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use super::errors::{for_decoder, restore_parquet_error};
 use super::long_values::{self, Checked, Dictionary, Unpacked, Values};
 use super::page_header::{Content, PageHeader};
+use super::shared::Shared;
 use super::{hybrid, quirks};
 use crate::error::Result;
-use crate::formats::config::Config;
 use crate::storage::Ranges;
 
 const CUT_BYTES: usize = 1 << 20;
@@ -37,7 +37,7 @@ pub(super) struct LongPages {
     compression: Compression,
     /// The highest repetition and definition levels.
     highest: [i16; 2],
-    config: Arc<Config>,
+    shared: Arc<Shared>,
     dictionary: Option<Arc<Dictionary>>,
     cut: Option<Cut>,
 }
@@ -52,14 +52,14 @@ struct Cut {
 }
 
 /// Whether the column could hold such a page.
-pub(super) fn may_be_in(column: &ColumnChunkMetaData, config: &Config) -> bool {
+pub(super) fn may_be_in(column: &ColumnChunkMetaData, shared: &Shared) -> bool {
     column.column_type() == Type::BYTE_ARRAY
-        && column.uncompressed_size() as usize > most_page_bytes(config)
+        && column.uncompressed_size() as usize > most_page_bytes(shared)
 }
 
 /// Each thread holds a page both packed and unpacked.
-fn most_page_bytes(config: &Config) -> usize {
-    (config.context.memory / 4 / config.context.threads).max(4 << 20)
+fn most_page_bytes(shared: &Shared) -> usize {
+    (shared.context.memory / 4 / shared.context.threads).max(4 << 20)
 }
 
 impl LongPages {
@@ -67,7 +67,7 @@ impl LongPages {
         whole: Box<dyn PageReader>,
         column: &ColumnChunkMetaData,
         file: Ranges,
-        config: Arc<Config>,
+        shared: Arc<Shared>,
     ) -> Self {
         let leaf = column.column_descr();
         Self {
@@ -76,7 +76,7 @@ impl LongPages {
             unread: quirks::span(column),
             compression: column.compression(),
             highest: [leaf.max_rep_level(), leaf.max_def_level()],
-            config,
+            shared,
             dictionary: None,
             cut: None,
         }
@@ -85,7 +85,7 @@ impl LongPages {
     fn next_page(&mut self) -> Result<Option<Page>> {
         while self.cut.is_none() && !self.unread.is_empty() {
             let header = self.next_header()?;
-            let is_long = header.unpacked_bytes > most_page_bytes(&self.config)
+            let is_long = header.unpacked_bytes > most_page_bytes(&self.shared)
                 && long_values::can_unpack(self.compression);
             match header.content {
                 Content::Dictionary
@@ -99,7 +99,7 @@ impl LongPages {
             }
         }
         let Some(cut) = &mut self.cut else { return Ok(None) };
-        let page = cut.next_page(self.highest[1], &self.config)?;
+        let page = cut.next_page(self.highest[1], &self.shared)?;
         if cut.left.is_empty() {
             cut.values.finish()?;
             self.cut = None;
@@ -114,8 +114,8 @@ impl LongPages {
     }
 
     fn read_whole(&mut self, header: &PageHeader) -> Result<Option<Page>> {
-        if header.unpacked_bytes > self.config.context.memory {
-            self.config.record_limit.check(header.unpacked_bytes, "a page")?;
+        if header.unpacked_bytes > self.shared.context.memory {
+            self.shared.record_limit.check(header.unpacked_bytes, "a page")?;
         }
         self.whole.get_next_page().map_err(restore_parquet_error)
     }
@@ -131,7 +131,7 @@ impl LongPages {
     fn spill_dictionary(&mut self, header: &PageHeader) -> Result<Page> {
         let page = long_values::unpack(self.stored(header)?, self.compression)?;
         self.dictionary =
-            Some(Arc::new(Dictionary::spill(page, header.count, &self.config.context)?));
+            Some(Arc::new(Dictionary::spill(page, header.count, &self.shared.context)?));
         Ok(Page::DictionaryPage {
             buf: Bytes::new(),
             num_values: 0,
@@ -142,7 +142,7 @@ impl LongPages {
 
     fn begin_cut(&mut self, header: &PageHeader) -> Result<()> {
         // Two levels and an index for each value.
-        self.config.record_limit.check(6 * header.count, "a page")?;
+        self.shared.record_limit.check(6 * header.count, "a page")?;
         let mut page = self.stored(header)?;
         // Version 2 leaves the levels unpacked, and tells their lengths in the header.
         if header.level_bytes.is_none() {
@@ -183,7 +183,7 @@ impl LongPages {
     }
 
     fn read_up_to(&self, page: &mut Unpacked, len: u64) -> Result<Vec<u8>> {
-        self.config.record_limit.check(len as usize, "a page")?;
+        self.shared.record_limit.check(len as usize, "a page")?;
         let mut bytes = Vec::new();
         page.take(len).read_to_end(&mut bytes)?;
         Ok(bytes)
@@ -192,12 +192,12 @@ impl LongPages {
 
 impl Cut {
     /// `present` is the definition level of a value that is not null.
-    fn next_page(&mut self, present: i16, config: &Config) -> Result<Page> {
+    fn next_page(&mut self, present: i16, shared: &Shared) -> Result<Page> {
         let first = self.left.start;
         let mut page = vec![0; LEVELS_ROOM];
         for place in self.left.by_ref().take(CUT_LEVELS) {
             if self.levels[1].get(place).is_none_or(|level| i16::from(*level) == present) {
-                self.values.append_next(&mut page, &config.record_limit)?;
+                self.values.append_next(&mut page, &shared.record_limit)?;
             }
             if page.len() >= CUT_BYTES {
                 break;

@@ -11,6 +11,7 @@ mod page_header;
 mod pages;
 mod quirks;
 mod row_group;
+mod shared;
 mod snappy;
 mod statistics;
 mod thrift;
@@ -23,11 +24,10 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::SchemaRef;
 use decode::Leaves;
 use footer::Footer;
-pub(super) use footer::Footers;
 use parquet::file::metadata::RowGroupMetaData;
 use row_group::RowGroup;
+pub(super) use shared::Shared;
 
-use super::config::Config;
 use super::reader::{Block, Chunks, Reader, Request, Visit};
 use super::row_filter::Sieve;
 use super::slices;
@@ -36,7 +36,7 @@ use crate::storage::File;
 
 pub(super) struct Parquet {
     pub file: File,
-    pub config: Arc<Config>,
+    pub shared: Arc<Shared>,
 }
 
 /// What is decoded to find the rows that pass.
@@ -69,7 +69,7 @@ fn strategy(footer: &Footer, group: &RowGroupMetaData, wanted: &Leaves, sieve: &
 
 impl Reader for Parquet {
     fn blocks(&self) -> Result<Vec<Block>> {
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let mut blocks = Vec::new();
         for index in 0..footer.metadata.num_row_groups() {
             let group = footer.metadata.row_group(index)?;
@@ -82,11 +82,11 @@ impl Reader for Parquet {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        Ok(self.config.footers.of(&self.file)?.schema.clone())
+        Ok(self.shared.footers.of(&self.file)?.schema.clone())
     }
 
     fn text_bytes(&self, column: &str) -> Result<Option<u64>> {
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let leaves = Leaves::of_paths(&footer, &[vec![column.into()]]);
         let mut total = 0u64;
         for index in 0..footer.metadata.num_row_groups() {
@@ -102,7 +102,7 @@ impl Reader for Parquet {
     }
 
     fn wanted(&self, block: &Block, request: &Request, sieve: &Sieve) -> Vec<Range<u64>> {
-        let footer = self.config.footers.cached(&self.file);
+        let footer = self.shared.footers.cached(&self.file);
         let Some(footer) = footer.filter(|_| self.file.location.is_remote()) else {
             return Vec::new();
         };
@@ -119,13 +119,13 @@ impl Reader for Parquet {
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
         let Visit { request, sieve, .. } = visit;
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let group = RowGroup::new(
             visit.file().clone(),
             footer.clone(),
             block.start as usize,
             request.buffers.clone(),
-            self.config.clone(),
+            self.shared.clone(),
         )?;
         let wanted = Leaves::of_request(&footer, request);
         let rows = group.rows();

@@ -17,8 +17,8 @@ use super::long_pages::{self, LongPages};
 use super::metadata::GroupMetadata;
 use super::pages::{PageSource, Pages};
 use super::quirks;
+use super::shared::Shared;
 use crate::error::{Result, from_parquet};
-use crate::formats::config::Config;
 use crate::runtime::Buffers;
 use crate::storage::Ranges;
 
@@ -31,7 +31,7 @@ pub(super) struct RowGroup {
     pub index: usize,
     metadata: GroupMetadata,
     source: Arc<PageSource>,
-    config: Arc<Config>,
+    shared: Arc<Shared>,
     /// For the leaves of which only some pages are read.
     locations: HashMap<usize, Vec<PageLocation>>,
 }
@@ -42,14 +42,14 @@ impl RowGroup {
         footer: Arc<Footer>,
         index: usize,
         buffers: Buffers,
-        config: Arc<Config>,
+        shared: Arc<Shared>,
     ) -> Result<Self> {
         Ok(Self {
             metadata: footer.metadata.row_group(index)?,
             footer,
             index,
             source: Arc::new(PageSource { file, buffers }),
-            config,
+            shared,
             locations: HashMap::new(),
         })
     }
@@ -116,10 +116,10 @@ impl RowGroup {
         let column = self.metadata().column(leaf);
         let locations = self.locations.get(&leaf).cloned();
         let whole = Pages::open(&self.source, &self.footer, column, self.rows(), locations)?;
-        if self.locations.contains_key(&leaf) || !long_pages::may_be_in(column, &self.config) {
+        if self.locations.contains_key(&leaf) || !long_pages::may_be_in(column, &self.shared) {
             return Ok(whole);
         }
-        Ok(Box::new(LongPages::new(whole, column, self.source.file.clone(), self.config.clone())))
+        Ok(Box::new(LongPages::new(whole, column, self.source.file.clone(), self.shared.clone())))
     }
 
     pub fn metadata(&self) -> &RowGroupMetaData {
