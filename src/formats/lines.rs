@@ -55,15 +55,13 @@ impl Framing for Lines {
         records: &mut Vec<Record>,
     ) -> Result<usize> {
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &data[from..])
-            .map(|at| from + at)
-            .chain(is_last.then_some(data.len()))
-        {
+        let line_ends = memchr::memchr_iter(b'\n', &data[from..]).map(|at| from + at);
+        for end in line_ends.chain(is_last.then_some(data.len())) {
             if !data[start..end].iter().all(u8::is_ascii_whitespace) {
                 records.push(Record { span: start..end, line: self.line });
             }
             start = end + 1;
-            self.line = self.line + 1;
+            self.line += 1;
         }
         Ok(start.min(data.len()))
     }
@@ -118,7 +116,8 @@ impl Cutter {
             let len = seen + self.chunk_bytes.max(seen.min(LONGEST_STEP));
             if buffer.is_empty() {
                 buffer = self.buffers.take(len)?;
-                buffer[..seen].copy_from_slice(&std::mem::take(&mut self.rest));
+                buffer[..seen].copy_from_slice(&self.rest);
+                self.rest = Bytes::new();
             } else {
                 if start > 0 {
                     buffer.copy_within(start.., 0);

@@ -78,7 +78,10 @@ pub(super) fn metered(
     chunks: Chunks,
     mut consumed: impl FnMut() -> u64 + Send + 'static,
 ) -> Chunks {
-    Box::new(chunks.map(move |chunk| Ok(Chunk { stored: consumed(), ..chunk? })))
+    Box::new(chunks.map(move |chunk| {
+        let stored = consumed();
+        Ok(Chunk { stored, ..chunk? })
+    }))
 }
 
 pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {
@@ -97,7 +100,10 @@ pub(crate) fn rows_within(batch: &RecordBatch, most_bytes: usize) -> usize {
     while step > 0 && rows < batch.num_rows() {
         let end = batch.num_rows().min(rows + step);
         match room.checked_sub(rows_bytes(batch, rows..end)) {
-            Some(left) => (rows, room) = (end, left),
+            Some(left) => {
+                rows = end;
+                room = left;
+            }
             None => step /= 2,
         }
     }

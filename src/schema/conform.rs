@@ -18,6 +18,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields, SchemaRef};
 
 use super::columns::Names;
 use super::spelled::lists;
+use super::text::spell;
 use super::{json_text, mixed};
 use crate::error::{At, Error, Result};
 use crate::runtime::{Buffers, Isa};
@@ -184,12 +185,9 @@ pub(crate) fn cast(array: &ArrayRef, to: &DataType, buffers: &Buffers) -> Result
         (from, _) if (from.is_floating() || from.is_decimal()) && to.is_integer() => {
             let whole = cast_with_options(array, to, &STRICT)?;
             let floats = arrow_cast::cast(array, &Float64)?;
-            if floats
-                .as_primitive::<Float64Type>()
-                .iter()
-                .flatten()
-                .any(|value| value.fract() != 0.0)
-            {
+            let mut values = floats.as_primitive::<Float64Type>().iter().flatten();
+            if values.any(|value| value.fract() != 0.0) {
+                let to = spell(to);
                 return Err(Error::data(format!("a value has a fraction, which {to} cannot hold")));
             }
             whole

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 
@@ -50,21 +51,11 @@ impl EncoderFactory for Own {
                 }))
             }
             number if number.is_floating() => {
-                let floats = arrow_cast::cast(array, &DataType::Float64)?
-                    .as_primitive::<arrow_array::types::Float64Type>()
-                    .clone();
+                let floats = arrow_cast::cast(array, &DataType::Float64)?;
+                let floats = floats.as_primitive::<Float64Type>().clone();
                 let is_wide = *number == DataType::Float64;
-                // Arrow writes null for these three. This is how Python spells them.
-                Box::new(With(move |row, out: &mut Vec<u8>| match floats.value(row) {
-                    value if value.is_nan() => out.extend_from_slice(b"NaN"),
-                    value if value.is_infinite() => {
-                        out.extend_from_slice(if value < 0.0 { b"-Infinity" } else { b"Infinity" })
-                    }
-                    value => drop(if is_wide {
-                        serde_json::to_writer(out, &value)
-                    } else {
-                        serde_json::to_writer(out, &(value as f32))
-                    }),
+                Box::new(With(move |row, out: &mut Vec<u8>| {
+                    write_float(floats.value(row), is_wide, out)
                 }))
             }
             // Arrow's own would encode the items as if they had the list's metadata.
@@ -95,6 +86,19 @@ impl EncoderFactory for Own {
     }
 }
 
+/// Arrow writes null for the three that are not finite. This is how Python spells them.
+#[inline]
+fn write_float(value: f64, is_wide: bool, out: &mut Vec<u8>) {
+    match value {
+        f64::INFINITY => out.extend_from_slice(b"Infinity"),
+        f64::NEG_INFINITY => out.extend_from_slice(b"-Infinity"),
+        _ if value.is_nan() => out.extend_from_slice(b"NaN"),
+        // Writing to a `Vec` cannot fail.
+        _ if is_wide => drop(serde_json::to_writer(out, &value)),
+        _ => drop(serde_json::to_writer(out, &(value as f32))),
+    }
+}
+
 /// `span` tells which items a row has.
 fn list_encoder<'a>(
     mut items: NullableEncoder<'a>,
@@ -103,7 +107,9 @@ fn list_encoder<'a>(
     Box::new(With(move |row: usize, out: &mut Vec<u8>| {
         out.push(b'[');
         for (number, item) in span(row).enumerate() {
-            out.extend((number > 0).then_some(b','));
+            if number > 0 {
+                out.push(b',');
+            }
             if items.is_null(item) {
                 out.extend_from_slice(b"null")
             } else {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StringViewArray};
+use arrow_array::{ArrayRef, StringViewArray};
 use arrow_schema::{DataType, Field};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;

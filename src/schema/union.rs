@@ -18,7 +18,9 @@ pub(crate) fn union<'a>(
     let mut schemas = schemas.filter(|(_, schema)| !schema.fields().is_empty());
     let Some((first_file, first)) = schemas.next() else { return Ok(Arc::new(Schema::empty())) };
     let mut joined = Joined::default();
-    first.fields().iter().for_each(|field| joined.push(field.clone(), first_file));
+    for field in first.fields() {
+        joined.push(field.clone(), first_file);
+    }
     let mut metadata = first.metadata().clone();
     let mut last = first;
     for (file, schema) in schemas {

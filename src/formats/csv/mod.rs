@@ -108,7 +108,9 @@ impl Csv {
         if cells.iter().any(|cell| cell.is_quoted) {
             self.check_stray_quotes(bytes, record.line, cells.len())?;
         }
-        cells.pop_if(|last| dialect.has_last_delimiter && last.is_null());
+        if dialect.has_last_delimiter && cells.last().is_some_and(Cell::is_null) {
+            cells.pop();
+        }
         let found = cells.len();
         let wanted = dialect.names.len();
         if found == wanted {
@@ -278,11 +280,8 @@ impl Csv {
             None if bad.is_empty() => Ok(batch.into()),
             None => {
                 let kept = Some(is_good.values().set_indices_u32().collect());
-                Ok(Decoded {
-                    kept,
-                    bad,
-                    ..arrow_select::filter::filter_record_batch(&batch, &is_good)?.into()
-                })
+                let good = arrow_select::filter::filter_record_batch(&batch, &is_good)?;
+                Ok(Decoded { kept, bad, ..good.into() })
             }
         }
     }

@@ -76,18 +76,18 @@ impl Json {
             return Ok(*layout);
         }
         text.by_ref().take(HEAD_BYTES).read_to_end(head)?;
-        let layout = if self.0.config.options.field.is_some() || first_line(head).0 == b"{" {
+        let layout = if self.0.config.options.field.is_some() || first_line(head) == b"{" {
             Layout::Values
-        } else if !first_line(head).0.starts_with(b"[") {
+        } else if !first_line(head).starts_with(b"[") {
             Layout::Lines(Rows::Objects)
         } else {
-            while first_line(head).1.is_empty() && (head.len() as u64) < LONGEST_FIRST_LIST {
+            while ends_in_first_line(head) && (head.len() as u64) < LONGEST_FIRST_LIST {
                 let more = head.len() as u64;
                 if text.by_ref().take(more).read_to_end(head)? == 0 {
                     break;
                 }
             }
-            let (first, rest) = first_line(head);
+            let (first, rest) = split_first_line(head);
             let is_a_row = !rest.is_empty() && str::from_utf8(first).is_ok_and(mixed::is_json);
             if is_a_row { Layout::Lines(Rows::Lists) } else { Layout::Values }
         };
@@ -103,7 +103,7 @@ impl Json {
 
     /// The file's first stored bytes nearly always tell, which spares a remote one a request.
     fn layout_after(&self, head: bytes::Bytes) -> Result<Layout> {
-        let tells = sequential::is_plain(&head) && !first_line(&head).0.starts_with(b"[");
+        let tells = sequential::is_plain(&head) && !first_line(&head).starts_with(b"[");
         let stored: sequential::Bytes = if tells {
             Box::new(Cursor::new(head))
         } else {
@@ -339,8 +339,18 @@ fn with_lines(
     Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
 }
 
+fn first_line(head: &[u8]) -> &[u8] {
+    let (first, _) = split_first_line(head);
+    first
+}
+
+fn ends_in_first_line(head: &[u8]) -> bool {
+    let (_, rest) = split_first_line(head);
+    rest.is_empty()
+}
+
 /// The first line that is not blank, and what follows it, both trimmed.
-fn first_line(head: &[u8]) -> (&[u8], &[u8]) {
+fn split_first_line(head: &[u8]) -> (&[u8], &[u8]) {
     let head = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head).trim_ascii_start();
     let (first, rest) = head.split_at(memchr::memchr(b'\n', head).unwrap_or(head.len()));
     (first.trim_ascii(), rest.trim_ascii())

@@ -284,7 +284,11 @@ impl<'de> Visitor<'de> for Filler<'_> {
             entries.next_value_seed(Filler { column, parsing })?;
             expected = place + 1;
         }
-        object.children.iter_mut().filter(|child| child.len() == row).for_each(Column::push_null);
+        for child in &mut object.children {
+            if child.len() == row {
+                child.push_null();
+            }
+        }
         self.column.valid.push(true);
         Ok(())
     }

@@ -77,7 +77,7 @@ pub(super) fn batches(
     let index = group.index;
     let fitting = batch_bytes as f64 * group.rows() as f64 / leaves.bytes(group.metadata());
     let batch_rows = (fitting as usize).min(group.rows()).clamp(1, MOST_BATCH_ROWS);
-    let mut left = mask.map_or(group.rows(), BooleanBuffer::count_set_bits);
+    let left = mask.map_or(group.rows(), BooleanBuffer::count_set_bits);
     let leaves = if left == 0 { &[][..] } else { &leaves.0 };
     let selection = mask.map(|mask| {
         RowSelection::from_consecutive_ranges(
@@ -95,36 +95,46 @@ pub(super) fn batches(
             None => others.push(leaf),
         }
     }
-    let mut reader =
+    let reader =
         (!others.is_empty()).then(|| reader(&group, others, selection, batch_rows)).transpose()?;
-    let mut next = move || {
-        let batch = match &mut reader {
+    let mut decoder = Decoder { reader, vectors, batch_rows, left };
+    Ok(std::iter::from_fn(move || {
+        decoder.next_batch().at(format_args!("row group {index}")).transpose()
+    }))
+}
+
+struct Decoder {
+    /// For the columns that are no `vectors`, if there are any.
+    reader: Option<ParquetRecordBatchReader>,
+    vectors: Vec<Vectors>,
+    batch_rows: usize,
+    /// The rows that are still to come.
+    left: usize,
+}
+
+impl Decoder {
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let batch = match &mut self.reader {
             Some(reader) => reader.next().transpose().map_err(restore_error)?,
-            None => (left > 0).then(|| rows_alone(left.min(batch_rows))),
+            None => (self.left > 0).then(|| rows_alone(self.left.min(self.batch_rows))),
         };
         let rows = batch.as_ref().map_or(0, RecordBatch::num_rows);
-        left = left
-            .checked_sub(rows)
-            .filter(|left| rows > 0 || *left == 0)
-            .ok_or_else(|| Error::data("it has other rows than its footer says"))?;
+        let ends_early = rows == 0 && self.left > 0;
+        if ends_early || rows > self.left {
+            return Err(Error::data("it has other rows than its footer says"));
+        }
+        self.left -= rows;
         let Some(batch) = batch.filter(|_| rows > 0) else { return Ok(None) };
         let (schema, mut columns, _) = batch.into_parts();
-        let fields: Vec<_> = schema
-            .fields()
-            .iter()
-            .cloned()
-            .chain(vectors.iter().map(|column| column.field.clone()))
-            .collect();
-        for column in &mut vectors {
+        let mut fields = schema.fields().to_vec();
+        for column in &mut self.vectors {
+            fields.push(column.field.clone());
             columns.push(column.next(rows)?);
         }
-        Ok::<_, Error>(Some(RecordBatch::try_new_with_options(
-            Arc::new(Schema::new(fields)),
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
-        )?))
-    };
-    Ok(std::iter::from_fn(move || next().at(format_args!("row group {index}")).transpose()))
+        let schema = Arc::new(Schema::new(fields));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(Some(RecordBatch::try_new_with_options(schema, columns, &options)?))
+    }
 }
 
 fn reader(

@@ -34,14 +34,22 @@ pub(super) fn split_page(page: &Page, column: &ColumnDescriptor) -> Result<(Byte
         _ => [None; 2],
     };
     let mut bytes = page.buffer().clone();
-    let mut levels = |len: Option<u32>, highest: i16| {
-        let len = len
-            .or_else(|| if highest == 0 { Some(0) } else { bytes.try_get_u32_le().ok() })
-            .ok_or_else(damaged)? as usize;
-        (len <= bytes.len()).then(|| bytes.split_to(len)).ok_or_else(damaged)
+    take_levels(&mut bytes, lens[0], column.max_rep_level())?;
+    let definition = take_levels(&mut bytes, lens[1], column.max_def_level())?;
+    Ok((definition, bytes))
+}
+
+/// Only in version 2 does the header tell `len`. Else it comes before the levels, if there are any.
+fn take_levels(page: &mut Bytes, len: Option<u32>, highest: i16) -> Result<Bytes> {
+    let len = match len {
+        Some(len) => len,
+        None if highest == 0 => 0,
+        None => page.try_get_u32_le().map_err(|_| damaged())?,
     };
-    levels(lens[0], column.max_rep_level())?;
-    Ok((levels(lens[1], column.max_def_level())?, bytes))
+    if len as usize > page.len() {
+        return Err(damaged());
+    }
+    Ok(page.split_to(len as usize))
 }
 
 /// Visits runs of `count` values in all, each `width` bits wide.
@@ -81,7 +89,7 @@ pub(super) fn runs(
             },
         })?;
         bytes = rest;
-        count = count - own;
+        count -= own;
     }
     Ok(())
 }

@@ -185,10 +185,13 @@ fn passing(
     for batch in decode::batches(group.clone(), leaves, candidates.as_ref(), batch_bytes)? {
         let batch = batch?;
         let own: Vec<u64> = numbers.by_ref().take(batch.num_rows()).map(|row| row as u64).collect();
-        let mask =
-            sieve.passes(&sieve.complete(batch, own.iter().copied())?, own.iter().copied())?;
-        let passes = |index: &usize| mask.as_ref().is_none_or(|mask| mask.value(*index));
-        (0..own.len()).filter(passes).for_each(|index| passed.set_bit(own[index] as usize, true));
+        let completed = sieve.complete(batch, own.iter().copied())?;
+        let mask = sieve.passes(&completed, own.iter().copied())?;
+        for (index, &row) in own.iter().enumerate() {
+            if mask.as_ref().is_none_or(|mask| mask.value(index)) {
+                passed.set_bit(row as usize, true);
+            }
+        }
     }
     Ok(passed.finish())
 }
@@ -201,6 +204,8 @@ fn mask_builder(rows: usize) -> BooleanBufferBuilder {
 
 fn mask_of(set: impl Iterator<Item = usize>, rows: usize) -> BooleanBuffer {
     let mut mask = mask_builder(rows);
-    set.filter(|&row| row < rows).for_each(|row| mask.set_bit(row, true));
+    for row in set.filter(|&row| row < rows) {
+        mask.set_bit(row, true);
+    }
     mask.finish()
 }

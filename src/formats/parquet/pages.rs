@@ -121,9 +121,9 @@ impl Pages {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        let mut page = self.pages.get_next_page()?;
-        let prepared = page.iter_mut().try_for_each(|page| self.prepare(page));
-        prepared.map(|()| page).map_err(for_decoder)
+        let Some(mut page) = self.pages.get_next_page()? else { return Ok(None) };
+        self.prepare(&mut page).map_err(for_decoder)?;
+        Ok(Some(page))
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {

@@ -110,12 +110,10 @@ pub(super) fn check_nanoseconds(page: &Page, column: &ColumnDescriptor) -> Resul
         _ if page.encoding() == Encoding::PLAIN => hybrid::split_page(page, column)?.1,
         _ => return Ok(()),
     };
-    match values
-        .as_chunks::<12>()
-        .0
-        .iter()
-        .all(|&[.., a, b, c, d]| NANOSECOND_DAYS.contains(&i32::from_le_bytes([a, b, c, d])))
-    {
+    let (timestamps, _) = values.as_chunks::<12>();
+    let fits =
+        |&[.., a, b, c, d]: &[u8; 12]| NANOSECOND_DAYS.contains(&i32::from_le_bytes([a, b, c, d]));
+    match timestamps.iter().all(fits) {
         true => Ok(()),
         false => Err(Error::data(format!(
             "column {} has a timestamp outside the years 1678 to 2261, which nanoseconds cannot hold (leave the column out)",

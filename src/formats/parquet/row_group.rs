@@ -90,23 +90,17 @@ impl RowGroup {
         let mut ranges = Vec::new();
         for &leaf in leaves {
             let whole = quirks::span(self.metadata().column(leaf));
-            let selection = selection.filter(|_| whole.end - whole.start > WORTH_AN_INDEX);
-            match selection.zip(selection.map(|_| self.page_locations(leaf)).transpose()?.flatten())
-            {
-                Some((selection, pages)) => {
-                    let dictionary =
-                        whole.start..pages.first().map_or(whole.end, |page| page.offset as u64);
-                    let mut own: Vec<_> =
-                        std::iter::once(dictionary).chain(selection.scan_ranges(&pages)).collect();
-                    // Pages that touch are one range, which is fetched in step with its reader.
-                    own.dedup_by(|next, last| {
-                        (last.end == next.start).then(|| last.end = next.end).is_some()
-                    });
-                    ranges.extend(own);
-                    self.locations.insert(leaf, pages);
-                }
-                None => ranges.push(whole),
-            }
+            let Some(selection) = selection.filter(|_| whole.end - whole.start > WORTH_AN_INDEX)
+            else {
+                ranges.push(whole);
+                continue;
+            };
+            let Some(pages) = self.page_locations(leaf)? else {
+                ranges.push(whole);
+                continue;
+            };
+            ranges.extend(selected_ranges(whole, &pages, selection));
+            self.locations.insert(leaf, pages);
         }
         let file = self.source.file.expecting(ranges, self.buffers())?;
         Ok(self.with_file(file))
@@ -129,6 +123,24 @@ impl RowGroup {
     pub fn rows(&self) -> usize {
         self.metadata().num_rows() as usize
     }
+}
+
+/// A column's dictionary, and its pages that hold selected rows.
+fn selected_ranges(
+    whole: Range<u64>,
+    pages: &[PageLocation],
+    selection: &RowSelection,
+) -> Vec<Range<u64>> {
+    let dictionary = whole.start..pages.first().map_or(whole.end, |page| page.offset as u64);
+    let mut ranges = vec![dictionary];
+    for page in selection.scan_ranges(pages) {
+        match ranges.last_mut() {
+            // Pages that touch are one range, which is fetched in step with its reader.
+            Some(last) if last.end == page.start => last.end = page.end,
+            _ => ranges.push(page),
+        }
+    }
+    ranges
 }
 
 impl RowGroups for RowGroup {

@@ -216,7 +216,7 @@ fn usual_elements(
             )
             .into();
             read = select_unpredictable(kind == 0, after_literal, after_copy);
-            written = written + len;
+            written += len;
         }
     }
     (read, written)
@@ -237,13 +237,14 @@ mod tests {
                 let reach = random.pick(&[1, 3, 70, 5000]);
                 let offset = 1 + random.below(reach.min(text.len() as u64)) as usize;
                 let is_literal = random.below(2) == 0;
-                (0..random.below(longest)).for_each(|_| {
-                    text.push(if is_literal {
+                for _ in 0..random.below(longest) {
+                    let byte = if is_literal {
                         random.below(256) as u8
                     } else {
                         text[text.len() - offset]
-                    })
-                });
+                    };
+                    text.push(byte);
+                }
             }
             let mut block = snap::raw::Encoder::new().compress_vec(&text).unwrap();
             for _ in 0..4 {

@@ -142,9 +142,9 @@ pub(super) fn by_pages(group: &RowGroup, sieve: &Sieve) -> Result<Option<Boolean
         let own = own();
         let may_pass = sieve.may_pass(rows.len(), |wanted| own.clone().filter(|_| wanted == path));
         let mut mask = BooleanBufferBuilder::new(group.rows());
-        rows.iter()
-            .zip(may_pass.iter())
-            .for_each(|(rows, may_pass)| mask.append_n(*rows as usize, may_pass));
+        for (rows, may_pass) in rows.iter().zip(may_pass.iter()) {
+            mask.append_n(*rows as usize, may_pass);
+        }
         let mask = mask.finish();
         all = Some(all.map_or(mask.clone(), |all| &all & &mask));
     }

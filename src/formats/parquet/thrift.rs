@@ -33,8 +33,12 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
     let mut open = Vec::<usize>::new();
     let mut deepest = 0;
     for children in walk.children.into_iter().flatten() {
-        while open.pop_if(|left| *left == 0).is_some() {}
-        open.last_mut().into_iter().for_each(|left| *left -= 1);
+        while open.last() == Some(&0) {
+            open.pop();
+        }
+        if let Some(left) = open.last_mut() {
+            *left -= 1;
+        }
         deepest = deepest.max(open.len());
         open.push(children);
     }
@@ -142,11 +146,12 @@ impl Walk<'_> {
             4..=6 => {
                 let zigzag = self.varint()?;
                 self.note((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
-                let children = self.children.as_mut().filter(|_| self.path == TO_CHILDREN);
-                children
-                    .and_then(|all| all.last_mut())
-                    .into_iter()
-                    .for_each(|own| *own = zigzag / 2);
+                if self.path == TO_CHILDREN
+                    && let Some(children) = &mut self.children
+                    && let Some(own) = children.last_mut()
+                {
+                    *own = zigzag / 2;
+                }
                 Some(())
             }
             7 => self.bytes(8).map(drop),
@@ -169,7 +174,10 @@ impl Walk<'_> {
             self.value(head & 15, depth + 1)?;
             if holds_groups && let Some(groups) = &mut self.groups {
                 // Less cannot be a row group, and their places would take more memory than the footer.
-                groups.push(Some(start..self.at).filter(|group| group.len() >= LEAST_GROUP_BYTES)?);
+                if self.at - start < LEAST_GROUP_BYTES {
+                    return None;
+                }
+                groups.push(start..self.at);
             }
         }
         Some(())
@@ -178,19 +186,25 @@ impl Walk<'_> {
     fn fields(&mut self, depth: usize) -> Option<()> {
         let mut number = 0i64;
         let mut cut_from = None;
-        self.children
-            .iter_mut()
-            .filter(|_| self.path == TO_CHILDREN[..1])
-            .for_each(|all| all.push(0));
-        while let (start, head @ 1..) = (self.at, self.bytes(1)?[0]) {
+        if self.path == TO_CHILDREN[..1]
+            && let Some(children) = &mut self.children
+        {
+            children.push(0);
+        }
+        loop {
+            let start = self.at;
+            let head = self.bytes(1)?[0];
+            if head == 0 {
+                break;
+            }
             number = if head >> 4 == 0 {
                 self.varint()? as u16 as i64 / 2
             } else {
                 number + i64::from(head >> 4)
             };
-            cut_from = cut_from
-                .or((self.path == TO_COLUMN_METADATA && number >= FIRST_LATE_FIELD)
-                    .then_some(start));
+            if self.path == TO_COLUMN_METADATA && number >= FIRST_LATE_FIELD {
+                cut_from.get_or_insert(start);
+            }
             self.path.push(number);
             // A boolean field's value is in its head.
             if head & 15 > 2 {

@@ -131,16 +131,16 @@ impl Vectors {
     fn skip(&mut self, rows: usize) -> Result<()> {
         let mut bytes = rows * self.len * self.width;
         while bytes > self.values.len() {
-            bytes -= std::mem::take(&mut self.values).len();
+            bytes -= self.values.len();
+            self.values = Bytes::new();
             let next = self
                 .pages
                 .peek_next_page()
                 .map_err(restore_parquet_error)?
                 .filter(|page| !page.is_dict);
-            match next
-                .and_then(|page| page.num_levels.or(page.num_rows.map(|rows| rows * self.len)))
-                .map(|count| count * self.width)
-            {
+            let count =
+                next.and_then(|page| page.num_levels.or(page.num_rows.map(|rows| rows * self.len)));
+            match count.map(|count| count * self.width) {
                 Some(whole) if whole <= bytes => {
                     self.pages.skip_next_page().map_err(restore_parquet_error)?;
                     bytes -= whole;
@@ -213,13 +213,14 @@ impl Vectors {
             let (Run::Repeated { count, .. } | Run::Packed { count, .. }) = run;
             let out = unfilled.split_off_mut(..count).ok_or_else(damaged)?;
             match run {
-                Run::Repeated { value, .. } => entry(value).map(|value| out.fill(value)),
+                Run::Repeated { value, .. } => out.fill(entry(value)?),
                 Run::Packed { bytes, .. } => {
-                    out.iter_mut().enumerate().try_for_each(|(index, out)| {
-                        entry(hybrid::unpack(bytes, width, index)).map(|value| *out = value)
-                    })
+                    for (index, out) in out.iter_mut().enumerate() {
+                        *out = entry(hybrid::unpack(bytes, width, index))?;
+                    }
                 }
             }
+            Ok(())
         })?;
         Ok(buffer.freeze())
     }

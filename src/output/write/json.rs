@@ -17,13 +17,12 @@ pub(super) fn lines(
     let options = json_text::options(isa);
     let mut columns = Vec::new();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let mut key = Vec::from_iter((!columns.is_empty()).then_some(b','));
+        let mut key = if columns.is_empty() { Vec::new() } else { vec![b','] };
         escape::quote(isa, field.name(), &mut key);
         key.push(b':');
-        columns.push((
-            key,
-            make_encoder(field, array, &options).at(format_args!("column {:?}", field.name()))?,
-        ));
+        let encoder =
+            make_encoder(field, array, &options).at(format_args!("column {:?}", field.name()))?;
+        columns.push((key, encoder));
     }
     for row in rows {
         out.push(b'{');

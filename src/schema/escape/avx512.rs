@@ -7,8 +7,8 @@ use super::steps::{LETTERS, Room, STEP};
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")]
 pub(super) fn escape(text: &[u8], out: &mut Vec<u8>) {
     let step = |bytes: &[u8; STEP], room: &mut Room| {
-        let (bytes, letters): (__m256i, __m256i) =
-            (bytemuck::cast(*bytes), bytemuck::cast(LETTERS));
+        let bytes: __m256i = bytemuck::cast(*bytes);
+        let letters: __m256i = bytemuck::cast(LETTERS);
         let equals = |bytes, byte: u8| _mm256_cmpeq_epi8_mask(bytes, _mm256_set1_epi8(byte as i8));
         let control = _mm256_cmplt_epu8_mask(bytes, _mm256_set1_epi8(0x20));
         let escaped = control | equals(bytes, b'"') | equals(bytes, b'\\');

@@ -17,8 +17,8 @@ pub(super) static SPREADS: [[u8; 16]; 256] = {
             all[mask][len] = 8;
             len += mask >> byte & 1;
             all[mask][len] = byte as u8;
-            byte = byte + 1;
-            len = len + 1;
+            byte += 1;
+            len += 1;
         }
         mask += 1;
     }
