@@ -38,6 +38,7 @@ impl Views {
         }
     }
 
+    #[inline]
     pub fn push(&mut self, text: Cow<str>) {
         let bytes = text.as_bytes();
         let offset = bytes.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());

@@ -11,7 +11,9 @@ use super::shape::{Shape, is_beyond_float, kinds, kinds_of_number};
 pub(crate) fn type_of<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
     let mut shape = Shape::default();
     shape.add(kinds::SPELLED);
-    values.for_each(|value| shape.add(kinds_of(value)));
+    for value in values {
+        shape.add(kinds_of(value));
+    }
     shape.field("").data_type().clone()
 }
 
@@ -29,11 +31,22 @@ pub(crate) fn kinds_of(text: &str) -> u16 {
 
 /// Whether a column of a guessed type holds this value without changing it.
 pub(crate) fn fits(text: &str, column: &DataType) -> bool {
+    // This runs for each cell of a table, and most are such.
+    if matches!(column, DataType::Int64) && is_short_integer(text) {
+        return true;
+    }
     match (of_one(text), column) {
         (DataType::Int64, DataType::Float64) => !is_beyond_float(kinds_of_number(text)),
         (DataType::Date32, DataType::Timestamp(_, None)) => true,
         (own, _) => super::union::widen(&own, column).as_ref() == Some(column),
     }
+}
+
+/// Whether it has no leading zero, and too few digits to overflow 64 bits.
+fn is_short_integer(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let has_leading_zero = matches!(digits, [b'0', _, ..]);
+    (1..=18).contains(&digits.len()) && !has_leading_zero && digits.iter().all(u8::is_ascii_digit)
 }
 
 /// Whether a string in a CSV file would be read as something else without quotes, by any delimiter.
