@@ -36,6 +36,9 @@ TEXTS = {
         '* EXCLUDE (id, "vector") REPLACE (upper(text) AS text), id = 1 AS "a b"',
         "id int16, text string, vector float32[2], more struct(a decimal(9, 2), b timestamp[])",
     ],
+    "snappy": ["the rows of the rows of a table " * 20, "a" * 300],
+    "json_escape": ['if (a) {\n\tputs("\\n");\r\n}\x00\x1f é日本 ' * 3],
+    "csv": ['a,1\r\n"b ""c""\nd",\n \n,""', 'Title\n\nid; text\n1,5; "a\\"b"\n'],
     "options": [
         "memory=1.5GiB\nthreads=2\nseed=1e3",
         "task=1/2\nshard_tokens=1B\nholdout=0.1",
