@@ -1,6 +1,7 @@
 //! Parquet. A block is a row group.
 
 mod decode;
+mod errors;
 mod footer;
 mod hybrid;
 mod long_pages;
@@ -9,6 +10,8 @@ mod metadata;
 mod page_header;
 mod pages;
 mod quirks;
+mod row_group;
+mod shared;
 mod snappy;
 mod statistics;
 mod thrift;
@@ -21,11 +24,10 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::SchemaRef;
 use decode::Leaves;
 use footer::Footer;
-pub(super) use footer::Footers;
-use pages::RowGroup;
 use parquet::file::metadata::RowGroupMetaData;
+use row_group::RowGroup;
+pub(super) use shared::Shared;
 
-use super::config::Config;
 use super::reader::{Block, Chunks, Reader, Request, Visit};
 use super::row_filter::Sieve;
 use super::slices;
@@ -34,7 +36,7 @@ use crate::storage::File;
 
 pub(super) struct Parquet {
     pub file: File,
-    pub config: Arc<Config>,
+    pub shared: Arc<Shared>,
 }
 
 /// What is decoded to find the rows that pass.
@@ -67,7 +69,7 @@ fn strategy(footer: &Footer, group: &RowGroupMetaData, wanted: &Leaves, sieve: &
 
 impl Reader for Parquet {
     fn blocks(&self) -> Result<Vec<Block>> {
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let mut blocks = Vec::new();
         for index in 0..footer.metadata.num_row_groups() {
             let group = footer.metadata.row_group(index)?;
@@ -80,11 +82,11 @@ impl Reader for Parquet {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        Ok(self.config.footers.of(&self.file)?.schema.clone())
+        Ok(self.shared.footers.of(&self.file)?.schema.clone())
     }
 
     fn text_bytes(&self, column: &str) -> Result<Option<u64>> {
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let leaves = Leaves::of_paths(&footer, &[vec![column.into()]]);
         let mut total = 0u64;
         for index in 0..footer.metadata.num_row_groups() {
@@ -100,7 +102,7 @@ impl Reader for Parquet {
     }
 
     fn wanted(&self, block: &Block, request: &Request, sieve: &Sieve) -> Vec<Range<u64>> {
-        let footer = self.config.footers.cached(&self.file);
+        let footer = self.shared.footers.cached(&self.file);
         let Some(footer) = footer.filter(|_| self.file.location.is_remote()) else {
             return Vec::new();
         };
@@ -117,13 +119,13 @@ impl Reader for Parquet {
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
         let Visit { request, sieve, .. } = visit;
-        let footer = self.config.footers.of(&self.file)?;
+        let footer = self.shared.footers.of(&self.file)?;
         let group = RowGroup::new(
             visit.file().clone(),
             footer.clone(),
             block.start as usize,
             request.buffers.clone(),
-            self.config.clone(),
+            self.shared.clone(),
         )?;
         let wanted = Leaves::of_request(&footer, request);
         let rows = group.rows();
@@ -183,10 +185,13 @@ fn passing(
     for batch in decode::batches(group.clone(), leaves, candidates.as_ref(), batch_bytes)? {
         let batch = batch?;
         let own: Vec<u64> = numbers.by_ref().take(batch.num_rows()).map(|row| row as u64).collect();
-        let mask =
-            sieve.passes(&sieve.complete(batch, own.iter().copied())?, own.iter().copied())?;
-        let passes = |index: &usize| mask.as_ref().is_none_or(|mask| mask.value(*index));
-        (0..own.len()).filter(passes).for_each(|index| passed.set_bit(own[index] as usize, true));
+        let completed = sieve.complete(batch, own.iter().copied())?;
+        let mask = sieve.passes(&completed, own.iter().copied())?;
+        for (index, &row) in own.iter().enumerate() {
+            if mask.as_ref().is_none_or(|mask| mask.value(index)) {
+                passed.set_bit(row as usize, true);
+            }
+        }
     }
     Ok(passed.finish())
 }
@@ -199,6 +204,8 @@ fn mask_builder(rows: usize) -> BooleanBufferBuilder {
 
 fn mask_of(set: impl Iterator<Item = usize>, rows: usize) -> BooleanBuffer {
     let mut mask = mask_builder(rows);
-    set.filter(|&row| row < rows).for_each(|row| mask.set_bit(row, true));
+    for row in set.filter(|&row| row < rows) {
+        mask.set_bit(row, true);
+    }
     mask.finish()
 }

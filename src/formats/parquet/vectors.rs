@@ -14,8 +14,9 @@ use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::errors::restore_parquet_error;
 use super::hybrid::{self, Run, damaged};
-use super::pages::{self, RowGroup};
+use super::row_group::RowGroup;
 use crate::error::{Error, Result};
 use crate::runtime::Buffers;
 
@@ -80,7 +81,7 @@ impl Vectors {
             len: *len as usize,
             width,
             column: chunk.column_descr_ptr(),
-            pages: group.pages(leaf).map_err(pages::restore_parquet_error)?,
+            pages: group.pages(leaf).map_err(restore_parquet_error)?,
             dictionary: Bytes::new(),
             values: Bytes::new(),
             runs,
@@ -130,18 +131,18 @@ impl Vectors {
     fn skip(&mut self, rows: usize) -> Result<()> {
         let mut bytes = rows * self.len * self.width;
         while bytes > self.values.len() {
-            bytes -= std::mem::take(&mut self.values).len();
+            bytes -= self.values.len();
+            self.values = Bytes::new();
             let next = self
                 .pages
                 .peek_next_page()
-                .map_err(pages::restore_parquet_error)?
+                .map_err(restore_parquet_error)?
                 .filter(|page| !page.is_dict);
-            match next
-                .and_then(|page| page.num_levels.or(page.num_rows.map(|rows| rows * self.len)))
-                .map(|count| count * self.width)
-            {
+            let count =
+                next.and_then(|page| page.num_levels.or(page.num_rows.map(|rows| rows * self.len)));
+            match count.map(|count| count * self.width) {
                 Some(whole) if whole <= bytes => {
-                    self.pages.skip_next_page().map_err(pages::restore_parquet_error)?;
+                    self.pages.skip_next_page().map_err(restore_parquet_error)?;
                     bytes -= whole;
                 }
                 _ => self.load_page()?,
@@ -152,11 +153,8 @@ impl Vectors {
     }
 
     fn load_page(&mut self) -> Result<()> {
-        let page = self
-            .pages
-            .get_next_page()
-            .map_err(pages::restore_parquet_error)?
-            .ok_or_else(damaged)?;
+        let page =
+            self.pages.get_next_page().map_err(restore_parquet_error)?.ok_or_else(damaged)?;
         if let Page::DictionaryPage { buf, .. } = &page {
             let mut aligned = self.buffers.take(buf.len())?;
             aligned.copy_from_slice(buf);
@@ -215,13 +213,14 @@ impl Vectors {
             let (Run::Repeated { count, .. } | Run::Packed { count, .. }) = run;
             let out = unfilled.split_off_mut(..count).ok_or_else(damaged)?;
             match run {
-                Run::Repeated { value, .. } => entry(value).map(|value| out.fill(value)),
+                Run::Repeated { value, .. } => out.fill(entry(value)?),
                 Run::Packed { bytes, .. } => {
-                    out.iter_mut().enumerate().try_for_each(|(index, out)| {
-                        entry(hybrid::unpack(bytes, width, index)).map(|value| *out = value)
-                    })
+                    for (index, out) in out.iter_mut().enumerate() {
+                        *out = entry(hybrid::unpack(bytes, width, index))?;
+                    }
                 }
             }
+            Ok(())
         })?;
         Ok(buffer.freeze())
     }
