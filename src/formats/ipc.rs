@@ -1,5 +1,6 @@
 //! Arrow IPC. A file's block is a run of its batches; a stream is one block.
 
+use std::collections::HashSet;
 use std::io::{BufReader, Cursor, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
@@ -205,8 +206,9 @@ impl Reader for Ipc {
 }
 
 fn wanted_columns(own: &Schema, wanted: &Schema) -> Vec<usize> {
+    let names: HashSet<_> = wanted.fields().iter().map(|field| field.name()).collect();
     (0..own.fields().len())
-        .filter(|&column| wanted.fields().find(own.field(column).name()).is_some())
+        .filter(|&column| names.contains(own.field(column).name()))
         .collect()
 }
 

@@ -13,4 +13,4 @@ pub use given::Options;
 pub(crate) use settings::Settings;
 pub use table::{Kind, Spec, Table};
 pub(crate) use task::Task;
-pub(crate) use value::{parse_bool, parse_bytes, parse_count};
+pub(crate) use value::{canonical, parse_bool, parse_bytes, parse_count};

@@ -79,3 +79,15 @@ mod tests {
         }
     }
 }
+
+/// One spelling for each value, so that `.5` and `0.50` describe the same step.
+pub(crate) fn canonical(kind: Kind, text: &str) -> String {
+    let spelled = match kind {
+        Kind::Bool => parse_bool(text).map(|value| value.to_string()),
+        Kind::Count => parse_count(text).map(|value| value.to_string()),
+        Kind::Bytes => parse_bytes(text).map(|value| value.to_string()),
+        Kind::Fraction | Kind::Numbers => text.trim().parse().ok().map(|value: f64| value.to_string()),
+        _ => None,
+    };
+    spelled.unwrap_or_else(|| text.into())
+}

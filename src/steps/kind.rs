@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::dataset::step::{Description, Step};
 use crate::dataset::{Dataset, Recipe};
 use crate::error::{Error, Result};
-use crate::options::{Kind, Options, Settings, Spec, Table};
+use crate::options::{Kind, Options, Settings, Spec, Table, canonical};
 use crate::output::write_rejected;
 use crate::runtime::Context;
 
@@ -73,15 +73,17 @@ fn describe(table: &Table, settings: &Settings) -> Description {
     for spec in table.own {
         let name = spec.name.to_owned();
         let default = spec.default.or((spec.name == SEED.name).then_some("0"));
-        match settings.list(spec.name) {
+        let spelled = |value: &str| canonical(spec.kind, value);
+        let values: Vec<String> = settings.list(spec.name).iter().map(|value| spelled(value)).collect();
+        match &values[..] {
             [] => {}
             _ if DEVICE_OPTIONS.contains(&spec.name) => {}
-            [only] if default.is_some_and(|default| default.eq_ignore_ascii_case(only)) => {}
+            [only] if default.is_some_and(|default| spelled(default) == *only) => {}
             [path] if FILE_OPTIONS.contains(&spec.name) => {
                 description.files.insert(name, absolute(path));
             }
-            values => {
-                description.options.insert(name, values.to_vec());
+            _ => {
+                description.options.insert(name, values);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Some columns and some rows of a row group, as batches.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,13 +30,17 @@ impl Leaves {
     pub fn of_request(footer: &Footer, request: &Request) -> Self {
         match &request.paths {
             Some(paths) => Self::of_paths(footer, paths),
-            None => Self::matching(footer, |own| request.schema.fields().find(&own[0]).is_some()),
+            None => {
+                let names: HashSet<_> = request.schema.fields().iter().map(|field| field.name()).collect();
+                Self::matching(footer, |own| names.contains(&own[0]))
+            }
         }
     }
 
     pub fn of_paths(footer: &Footer, paths: &[Vec<String>]) -> Self {
         // A field that this file lacks selects nothing, and reads as null.
-        Self::matching(footer, |own| paths.iter().any(|path| own.starts_with(path)))
+        let paths: HashSet<&[String]> = paths.iter().map(Vec::as_slice).collect();
+        Self::matching(footer, |own| (1..=own.len()).any(|len| paths.contains(&own[..len])))
     }
 
     fn matching(footer: &Footer, is_wanted: impl Fn(&[String]) -> bool) -> Self {
