@@ -207,9 +207,7 @@ impl Reader for Ipc {
 
 fn wanted_columns(own: &Schema, wanted: &Schema) -> Vec<usize> {
     let names: HashSet<_> = wanted.fields().iter().map(|field| field.name()).collect();
-    (0..own.fields().len())
-        .filter(|&column| names.contains(own.field(column).name()))
-        .collect()
+    (0..own.fields().len()).filter(|&column| names.contains(own.field(column).name())).collect()
 }
 
 fn message(metadata: &[u8]) -> Result<arrow_ipc::Message<'_>> {

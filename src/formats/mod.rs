@@ -32,7 +32,7 @@ pub(crate) use config::{Config, LINE};
 pub(crate) use format::{Format, without_packing};
 pub(crate) use options::ReadOptions;
 pub(crate) use reader::{Block, Chunk, Chunks, Decoded, Reader, Request, Visit};
-pub(crate) use row_filter::Sieve;
+pub(crate) use row_filter::RowFilter;
 pub(crate) use row_ids::RowIds;
 pub use source::Source;
 pub(crate) use tokens::Tokens;

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use super::config::Config;
 use super::matrix;
 use super::reader::{Block, Chunk, Chunks, Reader, Request, Visit};
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Buffers;
 use crate::sql::rows_alone;
@@ -273,7 +273,7 @@ impl Reader for Npy {
         self.header().map(|header| !header.is_big_endian && !header.is_fortran)
     }
 
-    fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(&self, block: &Block, _: &Request, _: &RowFilter) -> Vec<Range<u64>> {
         match self.header.get() {
             Some(header) if header.is_fortran => header.ranges(&header.rows_of(block)),
             _ => Vec::from_iter(Some(block.start..block.start.saturating_add(block.bytes))),

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use crate::error::{Error, Result};
 use crate::runtime::{Buffers, Context};
 use crate::schema::shape::Guess;
@@ -35,7 +35,12 @@ pub(crate) trait Reader: Send + Sync {
     }
 
     /// The bytes that reading will ask for first. It must not wait for anything.
-    fn wanted(&self, block: &Block, _request: &Request, _sieve: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(
+        &self,
+        block: &Block,
+        _request: &Request,
+        _row_filter: &RowFilter,
+    ) -> Vec<Range<u64>> {
         Vec::from_iter(Some(block.start..block.start.saturating_add(block.bytes)))
     }
 
@@ -100,7 +105,7 @@ pub(crate) struct Request {
 /// One reading of one block.
 pub(crate) struct Visit {
     pub request: Arc<Request>,
-    pub sieve: Arc<Sieve>,
+    pub row_filter: Arc<RowFilter>,
     /// The part's file, expecting what the reader said it wanted.
     pub file: Option<Ranges>,
 }
@@ -149,8 +154,8 @@ pub(crate) struct Decoded {
     pub bad: Vec<(u32, Error)>,
     /// The rows in which a lone surrogate was replaced.
     pub repaired: Vec<u32>,
-    /// Whether the sieve has been applied.
-    pub is_sieved: bool,
+    /// Whether the row filter has been applied.
+    pub is_filtered: bool,
 }
 
 impl Block {
@@ -180,6 +185,6 @@ impl Chunk {
 
 impl From<RecordBatch> for Decoded {
     fn from(batch: RecordBatch) -> Self {
-        Self { batch, kept: None, bad: Vec::new(), repaired: Vec::new(), is_sieved: false }
+        Self { batch, kept: None, bad: Vec::new(), repaired: Vec::new(), is_filtered: false }
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{At, Result};
 use crate::schema::ROW_ID;
 use crate::sql::{Bounds, Expr, repeat, rows_alone};
 
-pub(crate) struct Sieve {
+pub(crate) struct RowFilter {
     pub filter: Option<Expr>,
     /// Only these rows, sorted.
     pub rows: Option<Vec<u64>>,
@@ -24,7 +24,7 @@ pub(crate) struct Sieve {
     pub first_row_id: Option<(u64, Arc<RowIds>)>,
 }
 
-impl Sieve {
+impl RowFilter {
     /// Lets every row through.
     pub fn open() -> Self {
         Self {
@@ -121,16 +121,16 @@ mod tests {
         RecordBatch::try_from_iter_with_nullable([(name, column, true)]).unwrap()
     }
 
-    fn filtering(condition: &str) -> Sieve {
+    fn filtering(condition: &str) -> RowFilter {
         let fields = ["x", "year"].map(|name| Field::new(name, DataType::Int64, true));
         let filter = sql::compile(condition, &fields.to_vec().into()).unwrap();
-        Sieve { filter: Some(filter.condition().unwrap()), ..Sieve::open() }
+        RowFilter { filter: Some(filter.condition().unwrap()), ..RowFilter::open() }
     }
 
     /// Of a batch that holds the rows 10 to 14 of its block.
-    fn passing(sieve: Sieve) -> Option<Vec<usize>> {
+    fn passing(row_filter: RowFilter) -> Option<Vec<usize>> {
         let rows = batch("x", &[Some(1), None, Some(3), Some(4), Some(0)]);
-        let mask = sieve.passes(&rows, 10..15).unwrap()?;
+        let mask = row_filter.passes(&rows, 10..15).unwrap()?;
         Some(mask.set_indices().collect())
     }
 
@@ -140,26 +140,30 @@ mod tests {
         assert_eq!(passing(filtering("NOT x > 1")), Some(vec![0, 4]));
         assert_eq!(passing(filtering("x > 9")), Some(vec![]));
         assert_eq!(passing(filtering("x IS NULL OR x < 9")), None);
-        assert_eq!(passing(Sieve::open()), None);
+        assert_eq!(passing(RowFilter::open()), None);
     }
 
     #[test]
     fn listed_and_selected_rows_go_by_their_number_in_the_block() {
         let rows = Some(vec![2, 11, 13, 99]);
         let selected = Some(RoaringBitmap::from([2, 11, 13, 99]));
-        assert_eq!(passing(Sieve { rows: rows.clone(), ..Sieve::open() }), Some(vec![1, 3]));
-        assert_eq!(passing(Sieve { rows, ..filtering("x > 1") }), Some(vec![3]));
-        assert_eq!(passing(Sieve { selected, ..filtering("x > 1") }), Some(vec![3]));
+        assert_eq!(
+            passing(RowFilter { rows: rows.clone(), ..RowFilter::open() }),
+            Some(vec![1, 3])
+        );
+        assert_eq!(passing(RowFilter { rows, ..filtering("x > 1") }), Some(vec![3]));
+        assert_eq!(passing(RowFilter { selected, ..filtering("x > 1") }), Some(vec![3]));
     }
 
     #[test]
     fn the_path_wins_over_a_stored_column_and_ids_start_at_the_block() {
-        let sieve = Sieve {
+        let row_filter = RowFilter {
             constants: batch("year", &[Some(2024)]),
             first_row_id: Some((100, Arc::default())),
-            ..Sieve::open()
+            ..RowFilter::open()
         };
-        let whole = sieve.complete(batch("year", &[Some(1), None]), [3, 7].into_iter()).unwrap();
+        let whole =
+            row_filter.complete(batch("year", &[Some(1), None]), [3, 7].into_iter()).unwrap();
         assert_eq!(whole.num_columns(), 2);
         assert_eq!(whole["year"].as_ref(), &Int64Array::from(vec![2024, 2024]));
         assert_eq!(whole[ROW_ID].as_ref(), &UInt64Array::from(vec![103, 107]));
@@ -175,9 +179,13 @@ mod tests {
                 may_have_value: BooleanBuffer::new_set(3),
             })
         };
-        let runs = |sieve: Sieve| Vec::from_iter(sieve.may_pass(3, bounds_of_x).set_indices());
-        let in_2024 =
-            |condition| Sieve { constants: batch("year", &[Some(2024)]), ..filtering(condition) };
+        let runs = |row_filter: RowFilter| {
+            Vec::from_iter(row_filter.may_pass(3, bounds_of_x).set_indices())
+        };
+        let in_2024 = |condition| RowFilter {
+            constants: batch("year", &[Some(2024)]),
+            ..filtering(condition)
+        };
         assert_eq!(runs(filtering("x >= 19")), [1, 2]);
         assert_eq!(runs(filtering("year = 2023")), [0, 1, 2]);
         assert_eq!(runs(in_2024("year = 2023 OR x = 9")), [0]);

@@ -49,7 +49,7 @@ pub(crate) fn selected(
     mut selected: impl Iterator<Item = u64> + Send + 'static,
     rows: u64,
     stored_per_row: f64,
-    is_sieved: bool,
+    is_filtered: bool,
 ) -> Chunks {
     let mut next_row = 0;
     let closing = Chunk::ready(rows_alone(0), 0, 0);
@@ -63,7 +63,7 @@ pub(crate) fn selected(
         let kept = kept.map_err(|_| Error::data("a block has more than 2^32 rows"))?;
         let covered = kept.last().map_or(rows - next_row, |last| u64::from(*last) + 1);
         next_row += covered;
-        let decode = Box::new(move || Ok(Decoded { kept: Some(kept), is_sieved, ..decode()? }));
+        let decode = Box::new(move || Ok(Decoded { kept: Some(kept), is_filtered, ..decode()? }));
         Ok(Chunk {
             rows: covered,
             memory,

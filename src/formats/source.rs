@@ -75,7 +75,7 @@ impl Reader for Plugged {
             .filter(|name| self.schema.fields().find(name).is_some())
             .collect();
         let all = self.rows[part];
-        let rows = visit.sieve.rows.as_deref();
+        let rows = visit.row_filter.rows.as_deref();
         if names.is_empty() {
             let batches = (0..all)
                 .step_by(1 << 18)

@@ -10,7 +10,7 @@ use super::config::Config;
 use super::line_blocks::{self, BlockText, LineNumbers};
 use super::lines::{self, Cutter, Framing, Record, Records};
 use super::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use super::sequential;
 use super::views::Views;
 use crate::error::{Error, Result};
@@ -83,7 +83,7 @@ impl Reader for TextLines {
         Ok(Arc::new(Schema::new(vec![Field::new(COLUMN, DataType::Utf8, true)])))
     }
 
-    fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(&self, block: &Block, _: &Request, _: &RowFilter) -> Vec<Range<u64>> {
         vec![line_blocks::wanted(block)]
     }
 

@@ -61,6 +61,20 @@ fn scaled(text: &str, scale_of: impl Fn(&str) -> Option<u64>) -> Option<u64> {
     (is_whole && (0.0..u64::MAX as f64).contains(&value)).then_some(value.round() as u64)
 }
 
+/// One spelling for each value, so that `.5` and `0.50` describe the same step.
+pub(crate) fn canonical(kind: Kind, text: &str) -> String {
+    let spelled = match kind {
+        Kind::Bool => parse_bool(text).map(|value| value.to_string()),
+        Kind::Count => parse_count(text).map(|value| value.to_string()),
+        Kind::Bytes => parse_bytes(text).map(|value| value.to_string()),
+        Kind::Fraction | Kind::Numbers => {
+            text.trim().parse().ok().map(|value: f64| value.to_string())
+        }
+        _ => None,
+    };
+    spelled.unwrap_or_else(|| text.into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -78,16 +92,4 @@ mod tests {
             assert_eq!(parse_count(bad), None, "{bad}");
         }
     }
-}
-
-/// One spelling for each value, so that `.5` and `0.50` describe the same step.
-pub(crate) fn canonical(kind: Kind, text: &str) -> String {
-    let spelled = match kind {
-        Kind::Bool => parse_bool(text).map(|value| value.to_string()),
-        Kind::Count => parse_count(text).map(|value| value.to_string()),
-        Kind::Bytes => parse_bytes(text).map(|value| value.to_string()),
-        Kind::Fraction | Kind::Numbers => text.trim().parse().ok().map(|value: f64| value.to_string()),
-        _ => None,
-    };
-    spelled.unwrap_or_else(|| text.into())
 }

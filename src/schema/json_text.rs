@@ -8,10 +8,10 @@ use arrow_array::types::Float64Type;
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 
+use super::texts::Texts;
 use super::{escape, mixed};
 use crate::error::{Error, Result};
 use crate::runtime::Isa;
-use crate::tokenize::Texts;
 
 pub(crate) fn options(isa: Isa) -> EncoderOptions {
     EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Own(isa)))

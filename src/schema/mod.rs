@@ -10,6 +10,7 @@ pub(crate) mod shape;
 pub(crate) mod sizes;
 pub(crate) mod spelled;
 mod text;
+mod texts;
 mod union;
 
 pub(crate) use columns::{
@@ -18,4 +19,5 @@ pub(crate) use columns::{
 };
 pub(crate) use conform::{cast, cast_field, check_digits, conform, plain_text};
 pub(crate) use text::{decode, encode, spell, spell_type};
+pub(crate) use texts::{STRICT, Texts};
 pub(crate) use union::{union, widen};

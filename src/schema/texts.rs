@@ -6,10 +6,11 @@ use arrow_cast::display::FormatOptions;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 
+use super::text::spell;
 use crate::error::{Error, Result};
 
 /// A value that cannot be cast is an error, not a null.
-pub(super) const STRICT: CastOptions =
+pub(crate) const STRICT: CastOptions =
     CastOptions { safe: false, format_options: FormatOptions::new() };
 
 /// A column of strings, in any of Arrow's layouts.
@@ -39,7 +40,9 @@ impl Texts {
             other if Self::accepts(other) => Self::Views(
                 cast_with_options(array, &DataType::Utf8View, &STRICT)?.as_string_view().clone(),
             ),
-            other => return Err(Error::argument(format!("expected strings, not {other}"))),
+            other => {
+                return Err(Error::argument(format!("expected strings, not {}", spell(other))));
+            }
         })
     }
 

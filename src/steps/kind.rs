@@ -19,9 +19,11 @@ pub(crate) struct StepKind {
     pub table: Table,
     /// A command line, for its help.
     pub example: &'static str,
-    /// Checks the options against the input's columns, and reads none of its rows.
-    pub new: fn(&Dataset, Arc<Settings>) -> Result<Arc<dyn Step>>,
+    pub new: NewStep,
 }
+
+/// Checks the options against the input's columns, and reads none of its rows.
+type NewStep = fn(&Dataset, Arc<Settings>) -> Result<Arc<dyn Step>>;
 
 pub(crate) const REJECTED: Spec =
     Spec::new("rejected", Kind::Text, "A folder for the dropped rows, each with its `reason`");
@@ -74,7 +76,8 @@ fn describe(table: &Table, settings: &Settings) -> Description {
         let name = spec.name.to_owned();
         let default = spec.default.or((spec.name == SEED.name).then_some("0"));
         let spelled = |value: &str| canonical(spec.kind, value);
-        let values: Vec<String> = settings.list(spec.name).iter().map(|value| spelled(value)).collect();
+        let values: Vec<String> =
+            settings.list(spec.name).iter().map(|value| spelled(value)).collect();
         match &values[..] {
             [] => {}
             _ if DEVICE_OPTIONS.contains(&spec.name) => {}

@@ -12,10 +12,10 @@ use arrow_schema::{DataType, Field};
 
 use super::delimiters::Delimiters;
 use super::role::Role;
-use super::texts::{STRICT, Texts};
 use super::tokenizer::{Tokenizer, cache_bytes};
 use crate::error::{At, Error, Result};
 use crate::options::{COMMON, Kind, Options, Settings, Spec, Table};
+use crate::schema::{STRICT, Texts, spell};
 
 pub(crate) const SPECIAL_TOKENS: Spec = Spec::new(
     "special_tokens",
@@ -91,7 +91,10 @@ impl Tokenizer {
         use DataType::{FixedSizeList, LargeList, List};
         if !matches!(ids.data_type(), List(item) | LargeList(item) | FixedSizeList(item, _) if item.data_type().is_integer())
         {
-            return Err(Error::argument(format!("expected lists of ids, not {}", ids.data_type())));
+            return Err(Error::argument(format!(
+                "expected lists of ids, not {}",
+                spell(ids.data_type())
+            )));
         }
         let lists =
             cast_with_options(ids, &DataType::new_large_list(DataType::UInt32, true), &STRICT)?;

@@ -16,7 +16,6 @@ mod pairs;
 mod role;
 mod sentencepiece;
 mod split;
-mod texts;
 mod tokenizer;
 mod words;
 
@@ -24,6 +23,5 @@ pub(crate) use arrays::{ENCODE, SPECIAL_TOKENS};
 pub(crate) use delimiters::Delimiters;
 pub(crate) use model::{Encoder, Id, Recipe};
 pub(crate) use role::Role;
-pub(crate) use texts::Texts;
 pub use tokenizer::Tokenizer;
 pub(crate) use tokenizer::{OPTIONS, cache_bytes};

@@ -10,7 +10,7 @@ mod model;
 mod vectors;
 
 pub(crate) use backend::{Backend, Cluster, Coded, Coder, Goal, Resident, Tally};
-pub(crate) use cpu::{Cpu, NearestPredecessor as Earlier, admit, normalise, squared_distances};
+pub(crate) use cpu::{Cpu, NearestPredecessor, admit, normalise, squared_distances};
 pub(crate) use metric::Metric;
 pub use model::Model;
 pub(crate) use model::WORDS;

@@ -131,8 +131,13 @@ impl Call {
 
     /// Removes the flags that only a step's table has, and gives them as its options.
     pub fn take_options_of(&mut self, step: &Table) -> Options {
+        // The input's `limit` counts the rows that pass, so a `filter` beside it is the input's too.
+        let input_filters = self.value("limit").is_some()
+            && self.value("rejected").is_none()
+            && self.value("scores").is_none();
         let is_own = |flag: &mut Flag| {
             step.find(flag.name).is_some()
+                && !(input_filters && flag.name == "filter")
                 && DATASET.common.iter().all(|spec| spec.name != flag.name)
         };
         let own = Self { flags: self.flags.extract_if(.., is_own).collect(), ..Self::default() };

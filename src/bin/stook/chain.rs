@@ -105,7 +105,7 @@ fn check_later(call: &Call, name: &str) -> Result<()> {
     }
     match DATASET.own.iter().find(|spec| call.value(spec.name).is_some()) {
         Some(spec) => Err(wrong_call(format!(
-            "option {} applies to the input, so it goes before the first then (later, the step select filters and picks columns)",
+            "option {} applies to the input, so it goes before the first then (later, the step select filters and picks columns, and sample --by rows --sizes N limits)",
             spec.name
         ))),
         None => Ok(()),

@@ -41,7 +41,7 @@ impl Dataset {
     /// For a step to follow. They must then keep the number of rows.
     pub(in crate::dataset) fn with_transforms_as_steps(&self) -> Result<Self> {
         let mut dataset = self.first_stages(self.stages.len());
-        for transform in self.transforms.iter().cloned() {
+        for transform in self.transforms.clone() {
             let new_step = move |input: &Self| -> Result<Arc<dyn Step>> {
                 let mut transformed = input.with_transform_again(&transform)?;
                 Ok(Arc::new(TransformStep {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dataset::discover::{Listed, partition};
 use crate::error::{At, Error, ErrorKind, Result, catch};
-use crate::formats::{Block, Config, Format, Reader, Request, Sieve, Visit};
+use crate::formats::{Block, Config, Format, Reader, Request, RowFilter, Visit};
 use crate::runtime::{Buffers, Context};
 use crate::schema::shape::Guess;
 use crate::sql;
@@ -93,15 +93,20 @@ impl Part {
         Ok(())
     }
 
-    pub fn visit(&self, block: &Block, request: &Arc<Request>, sieve: Sieve) -> Result<Visit> {
+    pub fn visit(
+        &self,
+        block: &Block,
+        request: &Arc<Request>,
+        row_filter: RowFilter,
+    ) -> Result<Visit> {
         let open = |file: &File| {
             // Opening checks that the file has not changed, mapped or not.
             let open = file.open()?;
             let ranges = self.mapped.get().unwrap_or(&open);
-            ranges.expecting(self.reader.wanted(block, request, &sieve), &request.buffers)
+            ranges.expecting(self.reader.wanted(block, request, &row_filter), &request.buffers)
         };
         let file = self.guard(|| self.file.as_ref().map(open).transpose())?;
-        Ok(Visit { request: request.clone(), sieve: Arc::new(sieve), file })
+        Ok(Visit { request: request.clone(), row_filter: Arc::new(row_filter), file })
     }
 
     /// A block's rows, good or not. Of a damaged block that may be skipped, those before the damage.
@@ -119,7 +124,7 @@ impl Part {
             buffers: Buffers::new(4 << 20),
         };
         let mut rows = 0;
-        let counted = self.visit(block, &Arc::new(request), Sieve::open()).and_then(|visit| {
+        let counted = self.visit(block, &Arc::new(request), RowFilter::open()).and_then(|visit| {
             self.guard(|| {
                 self.reader.read(block, &visit)?.try_for_each(|chunk| {
                     rows += chunk?.rows;

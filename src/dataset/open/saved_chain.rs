@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::demand::Manner;
@@ -84,7 +83,7 @@ impl SavedChain {
         let damaged = |problem: &str| {
             Error::data(format!("{file}: {problem} (keep it beside {plan}, or make another plan)"))
         };
-        let beside = Bytes::from(file.read_if_present()?.ok_or_else(|| damaged("it is missing"))?);
+        let beside = file.read_if_present()?.ok_or_else(|| damaged("it is missing"))?;
         if checksum(&beside) != self.checksum {
             return Err(damaged("it is damaged, or of another plan"));
         }

@@ -16,7 +16,7 @@ use crate::dataset::inventory::Position;
 use crate::dataset::rows::Rows;
 use crate::dataset::state::{Flow, Selection};
 use crate::error::{At, Error, Result};
-use crate::formats::{Chunk, Chunks, Decoded, Request, Sieve, Visit};
+use crate::formats::{Chunk, Chunks, Decoded, Request, RowFilter, Visit};
 use crate::runtime::{Buffers, Cancel, Context, Lane, Skip, Skipped, lock};
 use crate::schema;
 use crate::sql::Expr;
@@ -43,7 +43,7 @@ pub(super) const LEAST_ITEM_BYTES: usize = 1024;
 /// A chunk, or what went wrong in its place.
 pub(super) struct Item {
     start: Position,
-    chunk: Result<(Chunk, Arc<Sieve>), (Skipped, Error)>,
+    chunk: Result<(Chunk, Arc<RowFilter>), (Skipped, Error)>,
 }
 
 impl BlockPipeline {
@@ -114,7 +114,7 @@ impl BlockPipeline {
             }
             both => both,
         };
-        let sieve = Sieve {
+        let row_filter = RowFilter {
             filter: self.columns.filter.clone(),
             rows,
             selected,
@@ -124,7 +124,7 @@ impl BlockPipeline {
                 .needs_row_id
                 .then(|| (self.row_ids.get(block).copied().unwrap_or(0), self.dataset.row_ids())),
         };
-        part.visit(stored, &self.request, sieve)
+        part.visit(stored, &self.request, row_filter)
     }
 
     /// Whether the block has no selected row, and no later row's id depends on counting its rows.
@@ -174,9 +174,9 @@ impl BlockPipeline {
         let opened = &self.dataset.opened;
         let part = &opened.parts[opened.blocks[start.block].part];
         let (read, stored) = chunk.as_ref().map_or((0, 0), |(chunk, _)| (chunk.rows, chunk.stored));
-        let decoded = chunk.and_then(|(chunk, sieve)| {
+        let decoded = chunk.and_then(|(chunk, row_filter)| {
             let what = if chunk.rows == 1 { Skipped::Row } else { Skipped::Part };
-            part.guard(|| self.shape((chunk.decode)()?, start.row, &sieve))
+            part.guard(|| self.shape((chunk.decode)()?, start.row, &row_filter))
                 .map_err(|error| (what, error))
         });
         let (decoded, mut skipped) = match decoded {
@@ -210,7 +210,7 @@ impl BlockPipeline {
     }
 
     /// Filters a chunk that starts at row `first` of its block, and computes the columns.
-    fn shape(&self, mut decoded: Decoded, first: u64, sieve: &Sieve) -> Result<Decoded> {
+    fn shape(&self, mut decoded: Decoded, first: u64, row_filter: &RowFilter) -> Result<Decoded> {
         if self.dataset.opened.query.schema.is_none() {
             schema::check_digits(&decoded.batch, &self.request.schema)?;
         }
@@ -218,8 +218,8 @@ impl BlockPipeline {
         let kept = decoded.kept.take();
         let offset = |row: usize| kept.as_ref().map_or(row as u32, |kept| kept[row]);
         let numbers = || (0..count).map(|row| first + u64::from(offset(row)));
-        let mut batch = sieve.complete(decoded.batch, numbers())?;
-        let mask = if decoded.is_sieved { None } else { sieve.passes(&batch, numbers())? };
+        let mut batch = row_filter.complete(decoded.batch, numbers())?;
+        let mask = if decoded.is_filtered { None } else { row_filter.passes(&batch, numbers())? };
         let passed = mask.as_ref().map(|mask| mask.set_indices().map(offset).collect());
         if let Some(mask) = mask {
             batch = filter_record_batch(&batch, &BooleanArray::new(mask, None))?;
@@ -313,17 +313,17 @@ struct BlockChunks {
     block: usize,
     /// Set if the block was opened ahead, until its reading begins.
     visit: Option<Result<Visit>>,
-    begun: Option<(Chunks, Arc<Sieve>)>,
+    begun: Option<(Chunks, Arc<RowFilter>)>,
     /// `None` after the end.
     next_row: Option<u64>,
 }
 
 impl BlockChunks {
-    fn next_chunk(&mut self) -> Result<Option<(Chunk, Arc<Sieve>)>> {
+    fn next_chunk(&mut self) -> Result<Option<(Chunk, Arc<RowFilter>)>> {
         let opened = &self.pipeline.dataset.opened;
         let stored = &opened.blocks[self.block];
         let part = &opened.parts[stored.part];
-        let (chunks, sieve) = match &mut self.begun {
+        let (chunks, row_filter) = match &mut self.begun {
             Some(begun) => begun,
             None => {
                 let visit = match self.visit.take() {
@@ -331,11 +331,11 @@ impl BlockChunks {
                     None => self.pipeline.visit(self.block, None)?,
                 };
                 let chunks = part.guard(|| part.reader.read(stored, &visit))?;
-                self.begun.insert((chunks, visit.sieve))
+                self.begun.insert((chunks, visit.row_filter))
             }
         };
         let chunk = part.guard(|| chunks.next().transpose())?;
-        Ok(chunk.map(|chunk| (chunk, sieve.clone())))
+        Ok(chunk.map(|chunk| (chunk, row_filter.clone())))
     }
 
     /// What is lost if nothing can be read from this row on.
@@ -355,10 +355,10 @@ impl Iterator for BlockChunks {
         let start = Position { block: self.block, row };
         match self.next_chunk() {
             Ok(None) => None,
-            Ok(Some((chunk, sieve))) => {
+            Ok(Some((chunk, row_filter))) => {
                 self.next_row = Some(row + chunk.rows);
                 let memory = chunk.memory + LEAST_ITEM_BYTES;
-                Some((Item { start, chunk: Ok((chunk, sieve)) }, memory))
+                Some((Item { start, chunk: Ok((chunk, row_filter)) }, memory))
             }
             Err(error) => {
                 let chunk = Err((self.lost_from(row), error));

@@ -10,8 +10,8 @@ use crate::dataset::handle::Dataset;
 use crate::dataset::inventory::Part;
 use crate::error::{At, Cause, Error, ErrorKind, Result, quoted};
 use crate::runtime::Context;
+use crate::schema::Texts;
 use crate::schema::{self, TEXT_NAMES};
-use crate::tokenize::Texts;
 
 fn as_view(name: &str) -> Field {
     Field::new(name, DataType::Utf8View, true)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::runtime::lock;
 use crate::schema::TEXT_NAMES;
-use crate::tokenize::Texts;
+use crate::schema::Texts;
 
 /// The rows that passed one point of a chain.
 #[derive(Clone, Default)]

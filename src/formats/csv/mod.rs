@@ -23,7 +23,7 @@ use split::Cell;
 use super::config::Config;
 use super::lines::{self, Cutter, Record, Records};
 use super::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use super::sequential::{self, Consumed};
 use super::views::Views;
 use crate::error::{At, Error, Result};
@@ -346,7 +346,7 @@ impl Reader for Csv {
         self.infer(u64::MAX)
     }
 
-    fn wanted(&self, _: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(&self, _: &Block, _: &Request, _: &RowFilter) -> Vec<Range<u64>> {
         Vec::from_iter(Some(0..self.0.file.size))
     }
 

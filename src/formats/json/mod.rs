@@ -22,7 +22,7 @@ use super::config::{Config, LINE};
 use super::line_blocks::{self, BlockText, LineNumbers};
 use super::lines::{self, Cutter, Framing, Lines, Record, Records};
 use super::reader::{Block, Chunks, Decoded, Reader, Request, Visit};
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use super::sequential::{self, Consumed};
 use crate::error::{Error, Result};
 use crate::runtime::Buffers;
@@ -249,7 +249,7 @@ impl Json {
         }
         Ok(Decoded {
             batch,
-            is_sieved: false,
+            is_filtered: false,
             kept: (!bad.is_empty()).then_some(kept),
             bad,
             repaired,
@@ -285,7 +285,7 @@ impl Reader for Json {
         self.infer(block.start..block.start + block.bytes, u64::MAX)
     }
 
-    fn wanted(&self, block: &Block, _: &Request, _: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(&self, block: &Block, _: &Request, _: &RowFilter) -> Vec<Range<u64>> {
         vec![line_blocks::wanted(block)]
     }
 

@@ -156,7 +156,8 @@ impl Lance {
 
     /// Reads the filter's columns first, so that the others are read only for rows that pass.
     fn sift(&self, span: &Span, columns: &[&str], visit: &Visit) -> Option<Vec<u64>> {
-        let paths = visit.sieve.filter.as_ref().filter(|_| visit.sieve.rows.is_none())?.paths();
+        let paths =
+            visit.row_filter.filter.as_ref().filter(|_| visit.row_filter.rows.is_none())?.paths();
         let is_asked = |name: &&str| paths.iter().any(|path| path[0] == *name);
         let asked: Vec<&str> = columns.iter().copied().filter(is_asked).collect();
         if asked.len() == columns.len() {
@@ -167,8 +168,8 @@ impl Lance {
         // A failure comes again in the plain reading, which reports it.
         for batch in self.batches(span, None, &asked, visit.request.batch_bytes).ok()? {
             let numbers = first..first + batch.as_ref().ok()?.num_rows() as u64;
-            let batch = visit.sieve.complete(batch.ok()?, numbers.clone()).ok()?;
-            match visit.sieve.passes(&batch, numbers.clone()).ok()? {
+            let batch = visit.row_filter.complete(batch.ok()?, numbers.clone()).ok()?;
+            match visit.row_filter.passes(&batch, numbers.clone()).ok()? {
                 Some(mask) => passed.extend(mask.set_indices().map(|row| first + row as u64)),
                 None => passed.extend(numbers.clone()),
             }
@@ -197,7 +198,7 @@ impl Reader for Arc<Lance> {
         let names = visit.request.schema.fields().iter().map(|field| &**field.name());
         let columns =
             Vec::from_iter(names.filter(|name| self.schema.fields().find(name).is_some()));
-        let rows = self.sift(span, &columns, visit).or_else(|| visit.sieve.rows.clone());
+        let rows = self.sift(span, &columns, visit).or_else(|| visit.row_filter.rows.clone());
         let batches = self.batches(span, rows.as_deref(), &columns, visit.request.batch_bytes)?;
         let row_bytes = span.bytes as f64 / span.count as f64;
         let chunks = slices::chunks(batches, &visit.request, row_bytes);

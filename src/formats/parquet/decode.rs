@@ -31,7 +31,8 @@ impl Leaves {
         match &request.paths {
             Some(paths) => Self::of_paths(footer, paths),
             None => {
-                let names: HashSet<_> = request.schema.fields().iter().map(|field| field.name()).collect();
+                let names: HashSet<_> =
+                    request.schema.fields().iter().map(|field| field.name()).collect();
                 Self::matching(footer, |own| names.contains(&own[0]))
             }
         }

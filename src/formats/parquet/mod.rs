@@ -29,7 +29,7 @@ use row_group::RowGroup;
 pub(super) use shared::Shared;
 
 use super::reader::{Block, Chunks, Reader, Request, Visit};
-use super::row_filter::Sieve;
+use super::row_filter::RowFilter;
 use super::slices;
 use crate::error::Result;
 use crate::storage::File;
@@ -43,15 +43,20 @@ pub(super) struct Parquet {
 enum Strategy {
     /// Statistics say that none does.
     Nothing,
-    /// All wanted columns at once. The sieve comes after.
+    /// All wanted columns at once. The row filter comes after.
     Whole,
     /// These first, and then the wanted columns for the rows that pass.
     Filter(Leaves),
 }
 
-fn strategy(footer: &Footer, group: &RowGroupMetaData, wanted: &Leaves, sieve: &Sieve) -> Strategy {
-    let Some(filter) = &sieve.filter else { return Strategy::Whole };
-    if !sieve.may_pass(1, |path| statistics::of_group(footer, group, path)).value(0) {
+fn strategy(
+    footer: &Footer,
+    group: &RowGroupMetaData,
+    wanted: &Leaves,
+    row_filter: &RowFilter,
+) -> Strategy {
+    let Some(filter) = &row_filter.filter else { return Strategy::Whole };
+    if !row_filter.may_pass(1, |path| statistics::of_group(footer, group, path)).value(0) {
         return Strategy::Nothing;
     }
     // Only the chunks of the whole are cut to the size of such lists.
@@ -101,24 +106,24 @@ impl Reader for Parquet {
         Ok(Some(total))
     }
 
-    fn wanted(&self, block: &Block, request: &Request, sieve: &Sieve) -> Vec<Range<u64>> {
+    fn wanted(&self, block: &Block, request: &Request, row_filter: &RowFilter) -> Vec<Range<u64>> {
         let footer = self.shared.footers.cached(&self.file);
         let Some(footer) = footer.filter(|_| self.file.location.is_remote()) else {
             return Vec::new();
         };
         let Ok(group) = footer.metadata.row_group(block.start as usize) else { return Vec::new() };
         let wanted = Leaves::of_request(&footer, request);
-        match strategy(&footer, &group, &wanted, sieve) {
+        match strategy(&footer, &group, &wanted, row_filter) {
             Strategy::Nothing => Vec::new(),
             Strategy::Filter(first) => first.ranges(&group),
             // A few rows may lie in a few pages, which only the page index tells.
-            Strategy::Whole if sieve.rows.is_some() => Vec::new(),
+            Strategy::Whole if row_filter.rows.is_some() => Vec::new(),
             Strategy::Whole => wanted.ranges(&group),
         }
     }
 
     fn read(&self, block: &Block, visit: &Visit) -> Result<Chunks> {
-        let Visit { request, sieve, .. } = visit;
+        let Visit { request, row_filter, .. } = visit;
         let footer = self.shared.footers.of(&self.file)?;
         let group = RowGroup::new(
             visit.file().clone(),
@@ -130,7 +135,7 @@ impl Reader for Parquet {
         let wanted = Leaves::of_request(&footer, request);
         let rows = group.rows();
         let stored_per_row = block.bytes as f64 / rows as f64;
-        let (mask, is_sieved) = match strategy(&footer, group.metadata(), &wanted, sieve) {
+        let (mask, is_filtered) = match strategy(&footer, group.metadata(), &wanted, row_filter) {
             Strategy::Nothing => {
                 return Ok(slices::selected(
                     Box::new(std::iter::empty()),
@@ -140,13 +145,13 @@ impl Reader for Parquet {
                     true,
                 ));
             }
-            Strategy::Whole => (candidates(&group, sieve)?, false),
+            Strategy::Whole => (candidates(&group, row_filter)?, false),
             Strategy::Filter(first) => {
-                (Some(passing(&group, &first, sieve, request.batch_bytes)?), true)
+                (Some(passing(&group, &first, row_filter, request.batch_bytes)?), true)
             }
         };
         let mask = mask.filter(|mask| mask.count_set_bits() < rows);
-        let group = if is_sieved { group.expecting_nothing()? } else { group };
+        let group = if is_filtered { group.expecting_nothing()? } else { group };
         let chunks = slices::chunks(
             decode::batches(group, &wanted, mask.as_ref(), request.batch_bytes)?,
             request,
@@ -158,7 +163,7 @@ impl Reader for Parquet {
                 (0..rows as u64).filter(move |&row| mask.value(row as usize)),
                 rows as u64,
                 stored_per_row,
-                is_sieved,
+                is_filtered,
             ),
             None => chunks,
         })
@@ -166,27 +171,29 @@ impl Reader for Parquet {
 }
 
 /// The rows that are asked for, and that the pages' statistics do not rule out. `None` for all.
-fn candidates(group: &RowGroup, sieve: &Sieve) -> Result<Option<BooleanBuffer>> {
-    let listed =
-        sieve.rows.as_ref().map(|rows| mask_of(rows.iter().map(|&row| row as usize), group.rows()));
-    Ok(listed.into_iter().chain(statistics::by_pages(group, sieve)?).reduce(|a, b| &a & &b))
+fn candidates(group: &RowGroup, row_filter: &RowFilter) -> Result<Option<BooleanBuffer>> {
+    let listed = row_filter
+        .rows
+        .as_ref()
+        .map(|rows| mask_of(rows.iter().map(|&row| row as usize), group.rows()));
+    Ok(listed.into_iter().chain(statistics::by_pages(group, row_filter)?).reduce(|a, b| &a & &b))
 }
 
 fn passing(
     group: &RowGroup,
     leaves: &Leaves,
-    sieve: &Sieve,
+    row_filter: &RowFilter,
     batch_bytes: usize,
 ) -> Result<BooleanBuffer> {
-    let candidates = candidates(group, sieve)?;
+    let candidates = candidates(group, row_filter)?;
     let mut numbers =
         (0..group.rows()).filter(|&row| candidates.as_ref().is_none_or(|mask| mask.value(row)));
     let mut passed = mask_builder(group.rows());
     for batch in decode::batches(group.clone(), leaves, candidates.as_ref(), batch_bytes)? {
         let batch = batch?;
         let own: Vec<u64> = numbers.by_ref().take(batch.num_rows()).map(|row| row as u64).collect();
-        let completed = sieve.complete(batch, own.iter().copied())?;
-        let mask = sieve.passes(&completed, own.iter().copied())?;
+        let completed = row_filter.complete(batch, own.iter().copied())?;
+        let mask = row_filter.passes(&completed, own.iter().copied())?;
         for (index, &row) in own.iter().enumerate() {
             if mask.as_ref().is_none_or(|mask| mask.value(index)) {
                 passed.set_bit(row as usize, true);

@@ -13,7 +13,7 @@ use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 use super::footer::Footer;
 use super::row_group::RowGroup;
 use crate::error::{Result, from_parquet};
-use crate::formats::row_filter::Sieve;
+use crate::formats::row_filter::RowFilter;
 use crate::sql::Bounds;
 
 /// The leaf at this path, if it is no list's and its statistics are in the order that SQL compares in.
@@ -103,9 +103,9 @@ pub(super) fn of_group(
 }
 
 /// The rows of the pages that may pass the filter, where the file has a page index.
-pub(super) fn by_pages(group: &RowGroup, sieve: &Sieve) -> Result<Option<BooleanBuffer>> {
+pub(super) fn by_pages(group: &RowGroup, row_filter: &RowFilter) -> Result<Option<BooleanBuffer>> {
     let mut all: Option<BooleanBuffer> = None;
-    for path in sieve.filter.iter().flat_map(|filter| filter.paths()) {
+    for path in row_filter.filter.iter().flat_map(|filter| filter.paths()) {
         let Some((leaf, column)) = leaf(&group.footer, path) else { continue };
         let chunk = group.metadata().column(leaf);
         let Some(range) = chunk.column_index_range() else { continue };
@@ -140,7 +140,8 @@ pub(super) fn by_pages(group: &RowGroup, sieve: &Sieve) -> Result<Option<Boolean
         };
         // Each column has its own page boundaries, so the others count as unknown here.
         let own = own();
-        let may_pass = sieve.may_pass(rows.len(), |wanted| own.clone().filter(|_| wanted == path));
+        let may_pass =
+            row_filter.may_pass(rows.len(), |wanted| own.clone().filter(|_| wanted == path));
         let mut mask = BooleanBufferBuilder::new(group.rows());
         for (rows, may_pass) in rows.iter().zip(may_pass.iter()) {
             mask.append_n(*rows as usize, may_pass);

@@ -4,8 +4,8 @@ use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::output::Section;
 use crate::runtime::Context;
+use crate::schema::Texts;
 use crate::steps::dedup::Tally;
-use crate::tokenize::Texts;
 
 const MOST_CHARACTERS: usize = 300;
 

@@ -7,8 +7,9 @@ use crate::dataset::{Position, Rows};
 use crate::error::Result;
 use crate::runtime::random::Holdout;
 use crate::runtime::{Buffer, Buffers, Cancel, Skip};
+use crate::schema::Texts;
 use crate::shards::Tally;
-use crate::tokenize::{Delimiters, Encoder, Id, Recipe, Texts, cache_bytes};
+use crate::tokenize::{Delimiters, Encoder, Id, Recipe, cache_bytes};
 
 /// More room is not worth keeping for the rare document that needs it.
 const MOST_KEPT_IDS: usize = 4 * super::job::BATCH_BYTES;

@@ -12,8 +12,8 @@ use arrow_schema::{DataType, FieldRef, Schema};
 use super::style::Style;
 use crate::error::{At, Result};
 use crate::runtime::Isa;
+use crate::schema::Texts;
 use crate::schema::{json_text, mixed, spelled};
-use crate::tokenize::Texts;
 
 const FORMAT: FormatOptions = FormatOptions::new().with_display_error(false);
 

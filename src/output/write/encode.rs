@@ -5,18 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::{Compression, Encoding};
-use parquet::file::properties::{
-    EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion,
-};
-use parquet::file::writer::SerializedFileWriter;
+use parquet::arrow::arrow_writer::ArrowColumnChunk;
 
 use super::csv::Csv;
 use super::json;
+use super::row_groups::RowGroups;
 use super::style::{Format, Style};
-use crate::error::{Error, ErrorKind, Result, catch, from_parquet};
+use crate::error::{Error, ErrorKind, Result, catch};
 use crate::formats::slices;
 use crate::runtime::{Buffers, Isa};
 use crate::schema::{conform, mixed};
@@ -30,7 +25,7 @@ pub(crate) struct Encoder {
     pub(super) schema: SchemaRef,
     isa: Isa,
     csv: Option<Csv>,
-    row_groups: Option<ArrowRowGroupWriterFactory>,
+    row_groups: Option<RowGroups>,
 }
 
 pub(crate) struct Encoded {
@@ -59,7 +54,7 @@ impl Encoder {
         let mut encoder = Self { style, schema, isa: Isa::choose()?, csv, row_groups: None };
         let checked = catch(ErrorKind::InvalidData, || {
             if encoder.style.format == Format::Parquet {
-                encoder.row_groups = Some(encoder.parquet_file(std::io::sink())?.1);
+                encoder.row_groups = Some(RowGroups::new(&encoder.schema, &encoder.style)?);
             }
             encoder.encode([RecordBatch::new_empty(encoder.schema.clone())])
         });
@@ -70,44 +65,6 @@ impl Encoder {
             ))
         })?;
         Ok(Arc::new(encoder))
-    }
-
-    pub(super) fn parquet_file<W: Write + Send>(
-        &self,
-        sink: W,
-    ) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
-        self.parquet_writer(sink, WriterProperties::builder())
-    }
-
-    /// For a huge value, of which bounds, a dictionary and a page of version 1 would each take copies.
-    fn frugal_row_groups(&self) -> Result<ArrowRowGroupWriterFactory> {
-        let properties = WriterProperties::builder()
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_dictionary_enabled(false)
-            .set_writer_version(WriterVersion::PARQUET_2_0)
-            .set_encoding(Encoding::PLAIN)
-            // The page is compressed only once the batch is freed.
-            .set_data_page_size_limit(1 << 30);
-        Ok(self.parquet_writer(std::io::sink(), properties)?.1)
-    }
-
-    fn parquet_writer<W: Write + Send>(
-        &self,
-        sink: W,
-        properties: WriterPropertiesBuilder,
-    ) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
-        let compression = match &*self.style.compression {
-            "snappy" => Compression::SNAPPY,
-            "gzip" => Compression::GZIP(Default::default()),
-            "zstd" => Compression::ZSTD(Default::default()),
-            "lz4" => Compression::LZ4_RAW,
-            "brotli" => Compression::BROTLI(Default::default()),
-            _ => Compression::UNCOMPRESSED,
-        };
-        let properties = properties.set_compression(compression).build();
-        ArrowWriter::try_new(sink, self.schema.clone(), Some(properties))
-            .and_then(ArrowWriter::into_serialized_writer)
-            .map_err(from_parquet)
     }
 
     /// How much to encode at once: for Parquet, a row group.
@@ -129,14 +86,14 @@ impl Encoder {
         let conformed = |batch| conform(batch, &self.schema, &Buffers::new(0));
         let own = batches.as_ref().iter().map(conformed).collect::<Result<Vec<_>>>()?;
         drop(batches);
-        let Some(factory) = &self.row_groups else {
+        let Some(row_groups) = &self.row_groups else {
             return Ok(Encoded { rows, content: Content::Batches(own) });
         };
         let chunks = match own.iter().map(slices::batch_bytes).sum::<usize>() > HUGE_GROUP_BYTES {
-            true => row_group(&self.frugal_row_groups()?, own),
-            false => row_group(factory, own),
+            true => RowGroups::frugal(&self.schema, &self.style)?.encode(own),
+            false => row_groups.encode(own),
         };
-        Ok(Encoded { rows, content: Content::RowGroup(chunks.map_err(from_parquet)?) })
+        Ok(Encoded { rows, content: Content::RowGroup(chunks?) })
     }
 
     /// In a text format, appends a line for each of these rows, and tells `ended` where it ends.
@@ -202,23 +159,6 @@ impl Encoded {
             }
         }
     }
-}
-
-fn row_group(
-    factory: &ArrowRowGroupWriterFactory,
-    batches: Vec<RecordBatch>,
-) -> parquet::errors::Result<Vec<ArrowColumnChunk>> {
-    let mut writers = factory.create_column_writers(0)?;
-    for batch in batches {
-        let mut writers = writers.iter_mut();
-        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            compute_leaves(field, column)?
-                .iter()
-                .zip(writers.by_ref())
-                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
-        }
-    }
-    writers.into_iter().map(|writer| writer.close()).collect()
 }
 
 /// A column in the type that a format can hold it in.

@@ -7,6 +7,7 @@ use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::encode::{Content, Encoded, Encoder};
+use super::row_groups::parquet_file;
 use super::style::Format;
 use crate::error::{Result, from_parquet};
 
@@ -42,7 +43,9 @@ impl<W: Write + Send> TableFile<W> {
         let options =
             IpcWriteOptions::default().try_with_compression(codec.map(|(_, codec)| codec))?;
         let writer = match encoder.style.format {
-            Format::Parquet => Writer::Parquet(encoder.parquet_file(sink)?.0),
+            Format::Parquet => {
+                Writer::Parquet(parquet_file(sink, &encoder.schema, &encoder.style)?)
+            }
             Format::Arrow => Writer::Arrow(FileWriter::try_new_with_options(
                 Counted(sink, 0),
                 &encoder.schema,

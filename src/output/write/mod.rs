@@ -7,6 +7,7 @@ mod folder;
 mod json;
 mod marker;
 mod part_names;
+mod row_groups;
 mod style;
 
 pub(crate) use encode::{Encoded, Encoder};

@@ -9,7 +9,7 @@ use super::matches::Match;
 use crate::error::Result;
 use crate::runtime::{Buffer, Buffers, Context, Isa};
 use crate::storage::Sorted;
-use crate::vector::{Earlier, Vectors};
+use crate::vector::{NearestPredecessor, Vectors};
 
 /// Enough rows to pay for rounding a block, and few enough for the cache once they are rounded.
 const BLOCK_BYTES: usize = 3 << 20;
@@ -143,7 +143,7 @@ impl Work {
     /// The matches, and how many rows were looked at.
     pub fn compare(self, isa: Isa, buffers: &Buffers) -> Result<(Vec<Match>, u64)> {
         let Self { own, earlier, copies, context } = self;
-        let mut search = Earlier::new(isa, &own.vectors, buffers)?;
+        let mut search = NearestPredecessor::new(isa, &own.vectors, buffers)?;
         for kept in earlier {
             match kept {
                 Kept::InMemory(block) => {

@@ -20,10 +20,11 @@ use crate::dataset::{Dataset, Rows};
 use crate::embeddings::{
     DEVICE, INVALID, MODEL_FOLDER, PRECISION, VectorColumn, open as open_device,
 };
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::formats::RowIds;
 use crate::options::{COLUMN, Kind, Settings, Spec, Table};
 use crate::runtime::Context;
+use crate::schema::Texts;
 use crate::schema::{ROW_ID, with_added};
 use crate::vector::Model;
 
@@ -117,6 +118,8 @@ impl Method {
                 .ok()
                 .map(|place| schema.fields()[place].clone()),
         };
+        let fits_neither = !settings.is_given("method")
+            && field.as_ref().is_some_and(|field| !Texts::accepts(field.data_type()));
         let is_exact = match (settings.text("method"), field) {
             (Some(method), _) => method == "exact",
             (None, Some(field)) => !field.data_type().is_nested(),
@@ -126,6 +129,10 @@ impl Method {
             (true, Some(option)) => Err(Error::argument(format!(
                 "option {option} is for a vector column, and this one holds text"
             ))),
+            (true, None) if fits_neither => {
+                let checked = input.check_text_column(name);
+                checked.at("not a list of numbers, so taken for text").map(|()| Self::Exact)
+            }
             (true, None) => input.check_text_column(name).map(|()| Self::Exact),
             (false, _) => {
                 let model =

@@ -5,7 +5,7 @@ use super::preference::Preference;
 use crate::dataset::{Columns, Dataset, Reading, Rows};
 use crate::error::Result;
 use crate::runtime::{Context, Report};
-use crate::tokenize::Texts;
+use crate::schema::Texts;
 
 pub(super) fn find(
     dataset: &Dataset,

@@ -9,8 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::error::{Error, Result};
 use crate::options::Settings;
 use crate::runtime::{Cancel, Context};
+use crate::schema::Texts;
 use crate::schema::plain_text;
-use crate::tokenize::{Delimiters, Encoder, Recipe, Role, Texts, Tokenizer, cache_bytes};
+use crate::tokenize::{Delimiters, Encoder, Recipe, Role, Tokenizer, cache_bytes};
 
 #[derive(Clone)]
 pub(crate) enum Measure {

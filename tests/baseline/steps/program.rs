@@ -5,7 +5,8 @@ use stook::{Dataset, ErrorKind, Options, Result};
 #[test]
 fn still_runs() -> Result<()> {
     let none = Options::new();
-    let count = |dataset: &Dataset| Ok::<_, stook::Error>(stook::info(dataset, &none)?.count("rows"));
+    let count =
+        |dataset: &Dataset| Ok::<_, stook::Error>(stook::info(dataset, &none)?.count("rows"));
     let rows = Dataset::open(&["tests/baseline/data/rows.jsonl"], &none)?;
     let first = rows.select(&Options::new().set("filter", "id < 40"))?;
     let unique = first.dedup(&Options::new().set("column", "text"))?;
@@ -14,6 +15,9 @@ fn still_runs() -> Result<()> {
     assert_eq!(count(&assigned)?, Some(20));
     assert!(assigned.schema()?.field_with_name("partition").is_ok());
     assert_eq!(count(&rows.then("select", &Options::new().set("filter", "id = 7"))?)?, Some(1));
-    assert_eq!(rows.then("none", &none).err().map(|error| error.kind()), Some(ErrorKind::InvalidArgument));
+    assert_eq!(
+        rows.then("none", &none).err().map(|error| error.kind()),
+        Some(ErrorKind::InvalidArgument)
+    );
     Ok(())
 }
