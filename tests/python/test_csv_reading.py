@@ -115,6 +115,7 @@ def test_a_fence_around_one_column(tmp_path):
         ("Report\ntext\na\nb\n", "skip_lines=1"),
         ("Report\nid\n1\n2\n", "skip_lines=1"),
         ("id,text\n1, a\n2, b\n", "spaces are kept"),
+        ('id, text\n1,"a, b"\n2, c\n', "spaces are kept"),
         ("name,weight\n,kg\na,1\nb,2\n", "second row of names"),
         ("2019,2020\n1,2\n", "header=false"),
     ],

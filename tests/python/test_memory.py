@@ -164,3 +164,13 @@ def test_one_long_text_is_held_twice(ending, long_text, tmp_path):
 def test_packing_one_long_text(long_text, tmp_path):
     ids = 2 * SIZE
     assert peak("pack", long_text, tokenizer="bytes", output=tmp_path)[0] < 2 * SIZE + ids
+
+
+def test_ten_thousand_columns_that_some_files_lack(tmp_path):
+    values = pa.array(range(100))
+    for file in range(3):
+        write_parquet(tmp_path / f"in/{file}.parquet", pa.table({f"c{n}": values for n in range(10_000) if n != file}))
+    assert peak("scan", tmp_path / "in", output=tmp_path / "out.parquet")[0] < 256 + BASE
+    table = pq.read_table(tmp_path / "out.parquet", columns=["c1", "c9999"])
+    assert table["c1"].to_pylist() == [*range(100), *[None] * 100, *range(100)]
+    assert table["c9999"].to_pylist() == [*range(100)] * 3

@@ -320,3 +320,16 @@ def test_each_help_opens_with_an_example():
     for name in ["info", "scan", "sample", "pack", "load", "cluster", "assign", "index", "dedup", "select", "verify"]:
         first, second = run(name, "--help").stdout.decode().splitlines()[:2]
         assert first == "Example:" and second.startswith("  stook ") and name in second
+
+
+def test_a_limit_beside_a_filter_counts_the_rows_that_pass(source):
+    assert [row["id"] for row in chain("select", source, filter="id > 4", limit=2)] == [5, 6]
+
+
+def test_a_step_is_known_by_its_values_and_not_their_spelling(source, tmp_path):
+    def saved_steps(ratio):
+        plan = tmp_path / f"{ratio}x.json"
+        stook("sample", source, "--ratios", ratio, "then", "info", output=plan)
+        return json.loads(plan.read_text())["chain"]
+
+    assert saved_steps(".5") == saved_steps("0.50") != saved_steps("0.6")

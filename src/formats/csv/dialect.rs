@@ -125,14 +125,17 @@ impl Dialect {
     fn doubt_spaces(&mut self, table: &[Row]) {
         let delimiter = self.syntax.delimiter;
         let body = &table[1..];
-        let is_doubtful = !self.syntax.is_spaced
-            && table[0].width() > 1
-            && !body.is_empty()
-            && body.iter().all(|row| is_spaced(row.bytes, delimiter));
-        if is_doubtful {
-            let warning = "its rows have a space after each delimiter, and its header has none, so the spaces are kept (remove them with trim)";
-            self.warnings.push(warning.into());
+        if self.syntax.is_spaced || table[0].width() < 2 || body.is_empty() {
+            return;
         }
+        let cause = if is_spaced(table[0].bytes, delimiter) {
+            "its header has a space after each delimiter, and its first row has not"
+        } else if body.iter().all(|row| is_spaced(row.bytes, delimiter)) {
+            "its rows have a space after each delimiter, and its header has none"
+        } else {
+            return;
+        };
+        self.warnings.push(format!("{cause}, so the spaces are kept (remove them with trim)"));
     }
 }
 
