@@ -235,7 +235,8 @@ def test_assign_adds_what_the_job_gives(tmp_path):
     words = ["select", source, "then", "assign", f"--model={tmp_path / 'model'}"]
     assert chain(*words, "--scores", "then", "select", columns="partition")[7] == {"partition": None}
     stook(*words, "then", "select", "--filter=partition = 2", "then", "info", output=tmp_path / "plan.json")
-    assert rows(tmp_path / "plan.json", columns="id,partition,distance") == [r for r in job if r["partition"] == 2]
+    planned = pa.table(library.scan(tmp_path / "plan.json", columns="id,partition,distance"))
+    assert planned.to_pylist() == [row for row in job if row["partition"] == 2]
     library.cluster(source, clusters=3, output=tmp_path / "model", overwrite=True)
     assert "its model has changed" in fails("scan", tmp_path / "plan.json")
 

@@ -20,7 +20,7 @@ use crate::dataset::{Dataset, Rows};
 use crate::embeddings::{
     DEVICE, INVALID, MODEL_FOLDER, PRECISION, VectorColumn, open as open_device,
 };
-use crate::error::{At, Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::formats::RowIds;
 use crate::options::{COLUMN, Kind, Settings, Spec, Table};
 use crate::runtime::Context;
@@ -129,10 +129,13 @@ impl Method {
             (true, Some(option)) => Err(Error::argument(format!(
                 "option {option} is for a vector column, and this one holds text"
             ))),
-            (true, None) if fits_neither => {
-                let checked = input.check_text_column(name);
-                checked.at("not a list of numbers, so taken for text").map(|()| Self::Exact)
-            }
+            (true, None) if fits_neither => match input.check_text_column(name) {
+                Ok(()) => Ok(Self::Exact),
+                Err(error) => {
+                    let error = error.at("not a list of numbers, so taken for text");
+                    Err(error.with_kind(ErrorKind::InvalidArgument))
+                }
+            },
             (true, None) => input.check_text_column(name).map(|()| Self::Exact),
             (false, _) => {
                 let model =
