@@ -109,13 +109,18 @@ fn of_repository(
     let subset = settings.text("subset");
     let split = settings.required("split")?;
     let selection = repository.select(location, subset, split, settings.text("format"), stores)?;
+    let mut description = Description::default();
     let content = match selection.format.and_then(Format::named) {
         Some(format) => Content::Hub(format, selection),
-        None => Content::Folder(selection.files),
+        None => {
+            let mut tree = Tree::of_files(location, selection.files);
+            description = describe(&mut tree, settings, stores.context)?;
+            Content::Folder(tree.files.into_iter().collect())
+        }
     };
     let words: Vec<&str> = repository.name.split('/').skip(1).chain(subset).collect();
     let stem = words.join("_").replace('/', "_");
-    Ok(Input::new(location, location.clone(), &stem, content))
+    Ok(Input { description, ..Input::new(location, location.clone(), &stem, content) })
 }
 
 fn of_file(file: File, settings: &Settings, context: &Context) -> Result<Input> {

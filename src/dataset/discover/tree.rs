@@ -72,6 +72,21 @@ impl Tree {
         Ok(Self::new(folder, folder.list_matches(&glob, is_note)?, Some(glob)))
     }
 
+    /// For files that are listed already, the notes among them.
+    pub fn of_files(folder: &Location, files: Vec<(String, File)>) -> Self {
+        let mut noticed = BTreeSet::new();
+        for (path, _) in &files {
+            let mut start = 0;
+            for name in path.split('/') {
+                if is_note(name) {
+                    noticed.insert(path[..start + name.len()].to_owned());
+                }
+                start += name.len() + 1;
+            }
+        }
+        Self::new(folder, Listing { files, noticed }, None)
+    }
+
     fn new(base: &Location, listing: Listing, glob: Option<Glob>) -> Self {
         let files = listing.files.into_iter().collect();
         Self { base: base.clone(), files, glob, notes: listing.noticed }

@@ -194,6 +194,13 @@ def test_a_cards_pattern_never_fails_in_silence(patterns, cause, hub):
     assert cause in fails("scan", URL)
 
 
+def test_a_saved_dataset_gives_only_the_files_that_it_lists(hub, tmp_path):
+    datasets.Dataset.from_dict({"text": ["a", "b"]}).save_to_disk(tmp_path / "saved")
+    files = {path.name: path.read_bytes() for path in (tmp_path / "saved").iterdir()}
+    publish(hub, {**files, "cache-0123.arrow": files["data-00000-of-00001.arrow"]})
+    assert texts() == ["a", "b"]
+
+
 def test_an_unfinished_output_is_still_refused(hub):
     publish(hub, files_of(a="a.jsonl", b="_unfinished.scan/start.json"))
     assert "unfinished" in fails("scan", URL)
