@@ -135,6 +135,9 @@ impl Repository {
 
         let is_any_folder =
             format == Some("text") || (subset.splits.is_empty() && has_own_list(&members));
+        if is_any_folder {
+            add_saved_infos(&mut members, &paths);
+        }
         let commonest = if is_any_folder { None } else { Commonest::among(&members, format) };
         let mut left_out = 0;
         if let Some(commonest) = &commonest {
@@ -157,6 +160,16 @@ impl Repository {
             left_out,
             dialect: subset.dialect,
         })
+    }
+}
+
+/// No pattern matches `dataset_info.json`, but beside `state.json` it marks a saved dataset.
+fn add_saved_infos<'a>(members: &mut BTreeSet<&'a str>, paths: &[&'a str]) {
+    for path in paths {
+        let Some(folder) = path.strip_suffix("dataset_info.json") else { continue };
+        if members.contains(format!("{folder}state.json").as_str()) {
+            members.insert(path);
+        }
     }
 }
 
