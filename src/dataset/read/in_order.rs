@@ -23,7 +23,8 @@ impl Dataset {
         context: &Context,
         new_worker: impl Fn() -> W + Send + Sync + 'static,
     ) -> Result<Ordered<T>> {
-        let context = &self.opened.for_reading(context);
+        let columns = reading.columns.stored.fields().len();
+        let context = &for_width(self.opened.for_reading(context), columns);
         let blocks = reading.blocks.clone();
         let budget = context.pipeline_bytes();
         if !reading.columns.steps.is_empty() {
@@ -98,6 +99,13 @@ impl Dataset {
         });
         in_one_stage(pipeline, lanes, context, new_worker)
     }
+}
+
+/// Each thread holds a decoder for every column, so a very wide table gets fewer threads.
+fn for_width(context: Context, columns: usize) -> Context {
+    const DECODER_BYTES: usize = 9 << 10;
+    let fitting = context.memory / 2 / (columns.max(1) * DECODER_BYTES);
+    Context { threads: context.threads.min(fitting.max(1)), ..context }
 }
 
 /// The thread that decodes a chunk also does the job's work on it.
