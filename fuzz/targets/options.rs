@@ -9,4 +9,7 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
     for table in stook::tables::ALL {
         check(|| table.check(&given));
     }
+    for step in stook::tables::STEPS {
+        check(|| step.table.check(&given));
+    }
 });

@@ -1,11 +1,10 @@
 //! A plan.
 #![no_main]
 
-use stook_fuzz::{check, load, options, put, scan};
+use stook_fuzz::{check, load, options, put, scan, stays_inside};
 
 libfuzzer_sys::fuzz_target!(|data: &str| {
-    // A plan names places. It must not lead the fuzzer to a network, a device or a plugin.
-    if !["\\", ":/", "\"/", "..", "lance", "\"-\""].iter().any(|text| data.contains(text)) {
+    if stays_inside(data) {
         put("fuzzed.json", data.as_bytes());
         check(|| scan("fuzzed.json", options()));
         check(|| load("fuzzed.json", options().set("shuffle", true), None));
