@@ -20,9 +20,17 @@ fn comparing(options: Options) -> Options {
     options.set("unit", "chars").set("ngram", 2).set("bands", 2).set("band_size", 1)
 }
 
+fn end_of(note: &Map<String, Value>) -> u64 {
+    // A list of two numbers is a range too.
+    let end = note.get("range").and_then(|range| range["end"].as_u64().or(range[1].as_u64()));
+    end.unwrap_or(0)
+}
+
 /// The fields of an object replace the note's own. Anything else replaces the note.
 fn put_note(name: &str, data: &[u8]) {
     match serde_json::from_slice::<Map<String, Value>>(data) {
+        // A true index of so many rows takes as much room.
+        Ok(fields) if ((1_u64 << 24)..=(1 << 39)).contains(&end_of(&fields)) => {}
         Ok(fields) => edit_json(name, |note| note.as_object_mut().unwrap().extend(fields)),
         Err(_) => put(name, data),
     }
@@ -58,9 +66,14 @@ fn put_fences(name: &str, data: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     SIGNED.call_once(|| {
-        for stage in ["sign", "match"] {
+        for (stage, note) in [("sign", "signed/signed.json"), ("match", "signed/matched.json")] {
             let staging = comparing(options()).set("index", "signed").set("stage", stage);
             stook::dedup(&rows(), None, &staging).map(drop).unwrap();
+            // With these, no change would get any further.
+            edit_json(note, |note| {
+                let is_checksum = |name: &str| name == "note_checksum" || name == "ranks_checksum";
+                note.as_object_mut().unwrap().retain(|name, _| !is_checksum(name));
+            });
         }
     });
     if let Some((&choice, rest)) = data.split_first() {
