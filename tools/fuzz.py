@@ -59,6 +59,7 @@ TEXTS = {
     ],
     "snappy": ["the rows of the rows of a table " * 20, "a" * 300],
     "json_escape": ['if (a) {\n\tputs("\\n");\r\n}\x00\x1f é日本 ' * 3],
+    "json_strings": [r"if (a) {\n\tputs(\"\\n\");\r\n}\b\f\/\u0000\u00e9\ud83d\ude00 é日本 " * 3],
     "csv": ['a,1\r\n"b ""c""\nd",\n \n,""', 'Title\n\nid; text\n1,5; "a\\"b"\n'],
     "options": [
         "memory=1.5GiB\nthreads=2\nseed=1e3",
