@@ -18,6 +18,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     std::env::set_current_dir(&folder).unwrap();
     run(&["cp", "-r", BASELINE, "all"]);
     run(&["cp", "-r", "all/data/.", "all/masks/data/ids.jsonl", "."]);
+    run(&["cp", "all/classify/data/model.ftz", "all/clean/data/domains.txt", "."]);
     // Plans and journals go by their input's time.
     run(&["find", ".", "-type", "f", "-exec", "touch", "-d", "@1000000000", "{}", "+"]);
     folder
@@ -138,4 +139,6 @@ pub fn read_shards(uri: &str) {
     check(|| scan(uri, options()));
     let loading = options().set("seq_len", 5).set("batch_size", 2).set("shuffle", true);
     check(|| load(uri, loading.set("boundaries", true), None));
+    // A `best_fit` pack has its own `seq_len`.
+    check(|| load(uri, options().set("batch_size", 2), None));
 }

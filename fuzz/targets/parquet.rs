@@ -11,6 +11,6 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     check_parquet(|| scan("fuzzed.parquet", options().set("filter", "row_id > 7")));
     put_shard(PACK, "tokens_00000.parquet", data);
     check_parquet(|| scan(PACK, options()));
-    check_parquet(|| load(PACK, options().set("seq_len", 5).set("shuffle", true), None));
+    check_parquet(|| load(PACK, options().set("shuffle", true), None));
     check_parquet(|| stook::verify(PACK, &options()).map(drop));
 });
