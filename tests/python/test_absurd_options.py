@@ -36,6 +36,7 @@ CALLS = {
         f"pack in {BYTES} layout=litdata output=OUT @",
     ],
     "show": ["show raw @"],
+    "mark": ["mark OUT @"],
     "load": [
         f"load in {BYTES} seq_len=64 samples=20 shuffle=true steps=2 @",
         f"load chats {BYTES} chat_template=chat.jinja seq_len=512 samples=20 steps=2 @",

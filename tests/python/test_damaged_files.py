@@ -50,7 +50,7 @@ FILES = [
     ("rejected/_manifest.rejected.json", "select in filter=n>3 rejected=rejected", False),
 ]
 # A job has only one of these, so a message may call it by its role.
-CALLED = {"plan.json": "the plan", "chat.jinja": "chat_template"}
+CALLED = {"plan.json": "the plan", "chat.jinja": "chat_template", "state.json": "the state"}
 
 
 @pytest.fixture(scope="module")
