@@ -518,6 +518,12 @@ stook_status stook_tasks(const struct stook_dataset *dataset,
                          struct ArrowArrayStream *out,
                          struct stook_error **error);
 
+// Marks a folder as unfinished while others write its parts. The option "finished" takes the mark away.
+stook_status stook_mark(const char *uri,
+                        const struct stook_options *options,
+                        struct stook_report **report,
+                        struct stook_error **error);
+
 // Takes a source as a dataset. The table is copied. Its `release` runs once, even on failure, unless `size` is too small.
 stook_status stook_dataset_from_source(const struct stook_source *source,
                                        const struct stook_options *options,
@@ -532,7 +538,8 @@ stook_status stook_stats(const struct stook_dataset *dataset,
                          struct stook_report **report,
                          struct stook_error **error);
 
-// Opens a tokenizer.json, a SentencePiece .model, a folder or hf://owner/name that holds one, or "bytes".
+// Opens a tokenizer.json, a SentencePiece .model, a tekken.json, a rank file, a folder or hf://owner/name
+// that holds one, or "bytes".
 stook_status stook_tokenizer_open(const char *uri,
                                   const struct stook_options *options,
                                   struct stook_tokenizer **out,

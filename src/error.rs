@@ -230,6 +230,14 @@ pub(crate) fn catch<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Res
     })
 }
 
+/// For the files of a folder that are not read.
+pub(crate) fn left_out(count: usize, first: impl fmt::Display) -> String {
+    match count {
+        1 => format!("{first} is left out"),
+        _ => format!("{count} other files are left out, such as {first}"),
+    }
+}
+
 /// Lists names for a message: `"a", "b" and "c"`.
 pub(crate) fn quoted<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     let names: Vec<String> = names.into_iter().map(|n| format!("{:?}", n.as_ref())).collect();

@@ -44,7 +44,7 @@ pub use jobs::dedup::{dedup, dedup_into};
 pub use jobs::load::{Batch, Loader, Tensor};
 pub use jobs::pack::{pack, show, verify};
 pub use jobs::sample::sample;
-pub use jobs::scan::{TaskInfo, info, scan, scan_into, take, tasks};
+pub use jobs::scan::{TaskInfo, info, mark, scan, scan_into, take, tasks};
 pub use jobs::stats::stats;
 pub use jobs::vector::{assign, assign_into, cluster, index};
 pub use options::Options;
@@ -71,6 +71,7 @@ pub mod tables {
     pub static TASKS: &Table = &crate::jobs::scan::TASKS;
     pub static SCAN: &Table = &crate::jobs::scan::OPTIONS;
     pub static TAKE: &Table = &crate::jobs::scan::TAKE;
+    pub static MARK: &Table = &crate::jobs::scan::MARK;
     pub static STATS: &Table = &crate::jobs::stats::OPTIONS;
     pub static SAMPLE: &Table = &crate::jobs::sample::OPTIONS;
     pub static PACK: &Table = &crate::jobs::pack::OPTIONS;
@@ -90,6 +91,6 @@ pub mod tables {
     /// All calls but the steps.
     pub static ALL: &[&Table] = &[
         DATASET, TOKENIZER, ENCODE, INFO, TASKS, SCAN, TAKE, STATS, SAMPLE, PACK, VERIFY, SHOW,
-        LOAD, MODEL, CLUSTER, ASSIGN, INDEX, DEDUP,
+        LOAD, MODEL, CLUSTER, ASSIGN, INDEX, DEDUP, MARK,
     ];
 }

@@ -590,7 +590,7 @@ struct StatsOptions {
   std::vector<std::string> columns{};
   /// Each from 0 to 1. Default: `0.1,0.5,0.9,0.99`
   std::vector<double> quantiles{};
-  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  /// A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`
   std::optional<std::string> tokenizer{};
   /// Count this token before each document. Default: `false`
   std::optional<Token> bos{};
@@ -665,7 +665,7 @@ struct SampleOptions {
   std::optional<std::string> column{};
   /// What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes
   std::optional<By> by{};
-  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  /// A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`
   std::optional<std::string> tokenizer{};
   /// Count this token before each document. Default: `false`
   std::optional<Token> bos{};
@@ -734,7 +734,7 @@ struct SampleOptions {
 
 /// Tokenize documents into shards.
 struct PackOptions {
-  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  /// A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`
   std::optional<std::string> tokenizer{};
   /// The column of text, conversations or ids. Default: `text`, `content`, `messages`, `conversations`, `prompt` with `completion`, or `input_ids`
   std::optional<std::string> column{};
@@ -971,7 +971,7 @@ struct LoadOptions {
   std::optional<bool> with_source{};
   /// Lists of unequal lengths to give as padded tensors: `name`, or `name=fill` for another fill than 0
   std::vector<std::string> pad{};
-  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  /// A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`
   std::optional<std::string> tokenizer{};
   /// Special tokens that become their id where a document spells them, or `all`. Others are plain text
   std::vector<std::string> special_tokens{};
@@ -1428,6 +1428,40 @@ struct DedupOptions {
   }
 };
 
+/// Mark a folder as unfinished while other programs write its parts.
+struct MarkOptions {
+  /// Take the mark away, since all parts are there. Default: false
+  std::optional<bool> finished{};
+  /// Worker threads. Default: the CPUs that the process may use
+  std::optional<std::uint64_t> threads{};
+  /// The most memory to plan with. Default: a quarter of what the process may use
+  std::optional<std::uint64_t> memory{};
+  /// Where to spill. Default: the system's temporary folder
+  std::optional<std::string> temp_dir{};
+  /// Seeds every random choice. Default: 0
+  std::optional<std::uint64_t> seed{};
+  /// Replace this job's own earlier output. Default: false
+  std::optional<bool> overwrite{};
+  /// Stop at a bad file or row, or skip it and name it in the report. Default: fail
+  std::optional<OnError> on_error{};
+  /// Settings for remote stores, as `key=value`
+  std::vector<std::string> storage{};
+  Hooks hooks{};
+
+  operator Options() const {
+    Options options(hooks);
+    detail::put(options, "finished", finished);
+    detail::put(options, "threads", threads);
+    detail::put(options, "memory", memory);
+    detail::put(options, "temp_dir", temp_dir);
+    detail::put(options, "seed", seed);
+    detail::put(options, "overwrite", overwrite);
+    detail::put(options, "on_error", on_error);
+    detail::put(options, "storage", storage);
+    return options;
+  }
+};
+
 /// Keep the rows that meet a condition, and choose or compute columns.
 struct SelectStepOptions {
   /// Keep the rows for which this SQL condition is true
@@ -1460,7 +1494,7 @@ struct SampleStepOptions {
   std::optional<std::string> column{};
   /// What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes
   std::optional<By> by{};
-  /// A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`
+  /// A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`
   std::optional<std::string> tokenizer{};
   /// Count this token before each document. Default: `false`
   std::optional<Token> bos{};

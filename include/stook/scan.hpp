@@ -1,4 +1,4 @@
-// scan, take, info and tasks.
+// scan, take, info, tasks and mark.
 #ifndef STOOK_SCAN_HPP
 #define STOOK_SCAN_HPP
 
@@ -44,6 +44,11 @@ inline Batches take(const Dataset& dataset, const std::vector<std::uint64_t>& ro
 /// The schema and the size. With `output`, saves the plan. Takes InfoOptions.
 inline Report info(const Dataset& dataset, const Options& options = {}) {
   return Report(detail::get<stook_report*>(stook_info, dataset.get(), options.get()));
+}
+
+/// Marks a folder as unfinished while others write its parts, or with `finished` takes that back. Takes MarkOptions.
+inline Report mark(const std::string& uri, const Options& options = {}) {
+  return Report(detail::get<stook_report*>(stook_mark, detail::c_str(uri), options.get()));
 }
 
 struct TaskInfo {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::values::{from_json, none};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::runtime::Context;
-use crate::storage::Location;
+use crate::storage::{File, Location};
 use crate::tokenize::{Role, Tokenizer};
 
 /// The date of a template that prints one, unless `template_args` has `date`.
@@ -34,10 +34,10 @@ impl Source {
         }
         let location = Location::parse(uri, context).at("option chat_template")?;
         let place = format!("option chat_template: {location}");
-        let Some(content) = location.read_if_present().at("option chat_template")? else {
+        let Some(file) = File::input(&location, context).at("option chat_template")? else {
             return Err(Error::new(ErrorKind::NotFound, format!("{place}: no such file")));
         };
-        let text = text_of(&content).at(&place)?;
+        let text = text_of(&file.read_small().at("option chat_template")?).at(&place)?;
         match serde_json::from_str::<Json>(&text) {
             Ok(settings) => Self::of_settings(&place, &settings)
                 .ok_or_else(|| Error::data(format!("{place}: it has no key \"chat_template\""))),

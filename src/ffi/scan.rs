@@ -1,4 +1,4 @@
-//! `scan`, `take`, `info` and `tasks`.
+//! `scan`, `take`, `info`, `tasks` and `mark`.
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream as ArrowArrayStream;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 
-use super::boundary::{guard, required, slice};
+use super::boundary::{BorrowedText, guard, required, slice};
 use super::dataset::stook_dataset;
 use super::options::{options_of, stook_options};
 use super::report::{run_job, stook_report};
@@ -94,6 +94,17 @@ pub extern "C" fn stook_tasks(
         *out = export_stream(batch.schema(), Owner::new(), std::iter::once(Ok(batch)));
         Ok(())
     })
+}
+
+/// Marks a folder as unfinished while others write its parts. The option "finished" takes the mark away.
+#[unsafe(no_mangle)]
+pub extern "C" fn stook_mark(
+    uri: BorrowedText,
+    options: Option<&stook_options>,
+    report: Option<&mut MaybeUninit<Option<Box<stook_report>>>>,
+    error: Option<&mut MaybeUninit<Option<Box<stook_error>>>>,
+) -> stook_status {
+    run_job(report, error, || crate::mark(uri.get("uri")?, &options_of(options)))
 }
 
 /// For a job whose rows go to `out`, or to the option `output`.

@@ -15,7 +15,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// Text to ids, and back.
 pub struct stook_tokenizer(pub(super) Tokenizer);
 
-/// Opens a tokenizer.json, a SentencePiece .model, a folder or hf://owner/name that holds one, or "bytes".
+/// Opens a tokenizer.json, a SentencePiece .model, a tekken.json, a rank file, a folder or hf://owner/name
+/// that holds one, or "bytes".
 #[unsafe(no_mangle)]
 pub extern "C" fn stook_tokenizer_open(
     uri: BorrowedText,

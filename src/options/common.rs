@@ -35,8 +35,8 @@ pub(crate) const OUTPUT: Spec = Spec::new("output", Kind::Text, "The folder to w
 pub(crate) const TOKENIZER: Spec = Spec::new(
     "tokenizer",
     Kind::Text,
-    "A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, \
-     or `bytes`",
+    "A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, \
+     a folder or `hf://owner/name` that holds one, or `bytes`",
 );
 
 pub(crate) const HOLDOUT: Spec =

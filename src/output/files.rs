@@ -214,7 +214,7 @@ impl<'a> Writing<'a> {
             fingerprint,
             text_keys: self.text_keys(),
             resumes,
-            input: dataset,
+            input: Some(dataset),
         };
         let mut parts = Parts::new(claim.take(context, own_files)?, &self.encoder, task);
         let runs = dataset.runs_of(blocks, run_bytes.unwrap_or(u64::MAX));

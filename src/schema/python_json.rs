@@ -63,6 +63,10 @@ fn escaped_unit(text: &str) -> Option<u16> {
 }
 
 impl Marks {
+    pub fn is_empty(&self) -> bool {
+        self.prefix.is_none()
+    }
+
     /// The word that a parsed string stands for.
     pub fn word_of<'a>(&self, string: &'a str) -> Option<&'a str> {
         string.strip_prefix(self.prefix.as_deref()?)

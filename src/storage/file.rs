@@ -164,6 +164,18 @@ impl File {
         self.head(u64::MAX).at(self)
     }
 
+    /// All of a tokenizer or a template. A model's weights, named by mistake, must not fill memory.
+    pub fn read_small(&self) -> Result<Bytes> {
+        const LONGEST: u64 = 256 << 20;
+        let bytes = self.head(LONGEST + 1).at(self)?;
+        if bytes.len() as u64 > LONGEST {
+            return Err(Error::data(format!(
+                "{self}: it is over 256 MiB long (is this the right file?)"
+            )));
+        }
+        Ok(bytes)
+    }
+
     /// All of it, mapped rather than read. A remote file is first copied to `temp_dir`.
     pub fn mapped(&self, context: &Context) -> Result<Bytes> {
         let Some(object) = self.location.object() else { return whole_mapping(self.open()?) };

@@ -15,6 +15,7 @@ mod sorter;
 mod staged;
 mod stored;
 mod stores;
+pub(crate) mod thrift;
 mod uri;
 mod walk;
 

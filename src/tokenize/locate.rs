@@ -65,7 +65,7 @@ pub(super) fn locate(uri: &str, context: &Context) -> Result<Files> {
         // Under another name it is not the file that its neighbours describe.
         Found::File(file) => Ok(Files {
             path: location.to_string(),
-            model: file.read_all()?,
+            model: file.read_small()?,
             sentencepiece: None,
             config: Config::default(),
             home: Home::None,

@@ -36,6 +36,7 @@ def test_flag_spellings(tmp_path):
         (["pakc"], "pack"),
         (["pack"], "name an input"),
         (["pack", "x", "--seqlen=1"], 'did you mean "seq_len"'),
+        (["clean", "x", "--rules", "c4", "dedup", "--method=minhash"], "is then missing before dedup?"),
         (["pack", "x", "--layout=gpt"], '"megatron"'),
         (["pack", "x", "--task=2/2"], "i/n"),
         (["pack", "x", "--output"], "needs a value"),

@@ -1,6 +1,7 @@
 """`index`, `against`, and the stages of `dedup` as tasks."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -8,7 +9,7 @@ import time
 import pyarrow as pa
 import pytest
 import stook
-from support import ROOT, command, snapshot, write_lines, write_parquet
+from support import ROOT, command, snapshot, write, write_lines, write_parquet
 from test_minhash import families
 
 METHODS = [
@@ -192,3 +193,34 @@ def test_indexes_of_version_1_still_open(name, options, tmp_path):
     shutil.unpack_archive(BASELINE / "indexes.tar.gz", tmp_path)
     expected = json.loads((BASELINE / "kept.json").read_text())[name]
     assert kept(stook.dedup(BASELINE / "new.jsonl", against=tmp_path / name, **options)) == expected
+
+
+def test_the_join_takes_the_earlier_steps_from_the_tasks(crawls, tmp_path):
+    write(crawls[1], crawls[1].read_text() + "no JSON\n")
+    options = {"method": "minhash", "index": tmp_path / "index"}
+
+    def chain():
+        source = stook.Dataset(tmp_path / "crawls", on_error="skip")
+        return source.select(filter="n % 3 > 0").clean(redact=["email"]).select(filter="n % 7 > 0")
+
+    for stage in ("sign", "match"):
+        for task in range(4):
+            stook.dedup(chain(), stage=stage, task=(task, 4), **options)
+    local = stook.info(chain().dedup(method="minhash"), output=tmp_path / "local.json")
+
+    # With its text spoilt, any reading of that file would skip it.
+    whole, times = crawls[0].read_bytes(), crawls[0].stat()
+    for content in (whole[:4] + bytes(len(whole) // 2) + whole[4 + len(whole) // 2 :], whole):
+        write(crawls[0], content)
+        os.utime(crawls[0], ns=(times.st_atime_ns, times.st_mtime_ns))
+        joined = stook.dedup(chain(), stage="join", output=tmp_path / "joined.json", overwrite=True, **options).report
+        assert joined["steps"][:3] == local["steps"][:3] and joined["rows"] == local["rows"]
+        assert joined["skipped"] == local["skipped"] != []
+    assert kept(stook.scan(tmp_path / "joined.json", on_error="skip")) == kept(stook.scan(chain().dedup(**options)))
+    plans = [json.loads((tmp_path / name).read_text())["chain"] for name in ("joined.json", "local.json")]
+    assert [step.get("examples") for step in plans[0]["steps"]] == [step.get("examples") for step in plans[1]["steps"]]
+    assert plans[0]["checksum"] == plans[1]["checksum"]
+
+    write(tmp_path / "index/seen.00001-of-00004.bin", "{}")
+    with pytest.raises(stook.InvalidDataError, match="seen.00001.*damaged"):
+        stook.dedup(chain(), stage="join", output=tmp_path / "again.json", **options)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import BUILD, ROOT, numbered, run, write_parquet
+from support import BUILD, ROOT, numbered, run, write, write_parquet
 
 CMAKE = Path(sys.executable).parent / "cmake"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
@@ -78,15 +78,23 @@ def test_node(tmp_path):
     assert said("node", tmp_path / "pack.js", source, "bytes", tmp_path / "out", env=tools) == "3 tokens; [97,98,256]\n"
 
 
-def test_cxx_bridge(tmp_path):
+def with_bridge(source, folder):
     bridge, libraries = BUILD.parent / "cxxbridge", [BUILD / "libstook_cxx.a", "-Wl,--gc-sections", "-ldl", "-pthread"]
-    sources, headers = (
-        [ROOT / "bindings/cxx/example.cpp", bridge / "stook_bridge.cpp"],
-        [f"-I{bridge}", f"-I{ROOT}/include"],
-    )
-    said("c++", "-std=c++17", *STRICT, *headers, *sources, *libraries, "-o", tmp_path / "a")
-    printed = said(tmp_path / "a", write_parquet(tmp_path / "a.parquet", numbered(2)), tmp_path / "out")
+    sources, headers = [ROOT / source, bridge / "stook_bridge.cpp"], [f"-I{bridge}", f"-I{ROOT}/include"]
+    said("c++", "-std=c++17", *STRICT, *headers, *sources, *libraries, "-o", folder / "a")
+    return folder / "a"
+
+
+def test_cxx_bridge(tmp_path):
+    program = with_bridge("bindings/cxx/example.cpp", tmp_path)
+    printed = said(program, write_parquet(tmp_path / "a.parquet", numbered(2)), tmp_path / "out")
     assert printed == "2 rows\n16 tokens\nrow \n"
+
+
+def test_cxx_bridge_calls_back(tmp_path):
+    rows = write_parquet(tmp_path / "a.parquet", numbered(3))
+    damaged = write(tmp_path / "a.jsonl", '{"text":"a"}\n{"text\n')
+    assert said(with_bridge("tests/baseline/distributed/bridge.cpp", tmp_path), rows, damaged, cwd=tmp_path) == "ok\n"
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,10 @@ pub fn show(uri: &str, options: &Options) -> Result<Box<Report>> {
     Ok(Box::new(Report(stook::show(uri, &options.0)?)))
 }
 
+pub fn mark(uri: &str, options: &Options) -> Result<Box<Report>> {
+    Ok(Box::new(Report(stook::mark(uri, &options.0)?)))
+}
+
 pub fn load(dataset: &Dataset, options: &Options) -> Result<Box<Loader>> {
     Ok(Box::new(Loader(stook::Loader::open(std::slice::from_ref(&dataset.0), &options.0)?)))
 }

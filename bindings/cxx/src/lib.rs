@@ -1,5 +1,6 @@
 //! stook's jobs for C++, by `cxx`. A failure throws `rust::Error`.
 
+mod callbacks;
 mod handles;
 mod jobs;
 
@@ -16,6 +17,36 @@ mod ffi {
         type ArrowArrayStream;
     }
 
+    /// How far one stage of a job has come.
+    struct Progress {
+        /// What is being done, such as `open` or `pack`.
+        stage: String,
+        /// What `done` and `total` count.
+        unit: String,
+        done: u64,
+        /// -1 where it is not known.
+        total: i64,
+        /// NaN unless the stage trains.
+        loss: f64,
+    }
+
+    unsafe extern "C++" {
+        include!("stook/bridge.hpp");
+
+        type Observer;
+        fn progress(self: &Observer, progress: &Progress) -> Result<()>;
+        fn warning(self: &Observer, message: &CxxString) -> Result<()>;
+
+        type Transform;
+        unsafe fn apply(
+            self: &Transform,
+            batch: *mut ArrowArray,
+            schema: *mut ArrowSchema,
+            out: *mut ArrowArray,
+            out_schema: *mut ArrowSchema,
+        ) -> Result<()>;
+    }
+
     extern "Rust" {
         type Options;
         fn options() -> Box<Options>;
@@ -23,6 +54,11 @@ mod ffi {
         unsafe fn set<'a>(self: &'a mut Options, name: &str, value: &str) -> &'a mut Options;
         /// Adds one item to a list.
         unsafe fn append<'a>(self: &'a mut Options, name: &str, item: &str) -> &'a mut Options;
+        /// The calls that are given these options tell it their progress and warnings.
+        unsafe fn observe<'a>(
+            self: &'a mut Options,
+            observer: SharedPtr<Observer>,
+        ) -> Result<&'a mut Options>;
         /// Stops the calls that were given these options. Safe on any thread.
         fn cancel(self: &Options);
 
@@ -40,6 +76,13 @@ mod ffi {
         ) -> Result<Box<Dataset>>;
         /// This dataset, and then the step of this name.
         fn then(self: &Dataset, step: &str, options: &Options) -> Result<Box<Dataset>>;
+        /// This dataset with `transform` applied to each batch, on the worker threads. If `schema` is
+        /// null, it is called here on an empty batch to find its columns.
+        unsafe fn transform(
+            self: &Dataset,
+            transform: SharedPtr<Transform>,
+            schema: *const ArrowSchema,
+        ) -> Result<Box<Dataset>>;
 
         type Batches;
         /// False at the end. The caller releases what it is given.
@@ -59,6 +102,7 @@ mod ffi {
         fn pack(dataset: &Dataset, options: &Options) -> Result<Box<Report>>;
         fn verify(uri: &str, options: &Options) -> Result<Box<Report>>;
         fn show(uri: &str, options: &Options) -> Result<Box<Report>>;
+        fn mark(uri: &str, options: &Options) -> Result<Box<Report>>;
         /// The option `output` says where the model goes.
         fn cluster(dataset: &Dataset, options: &Options) -> Result<Box<Report>>;
         fn assign(dataset: &Dataset, options: &Options) -> Result<Box<Batches>>;

@@ -16,7 +16,7 @@ from ._errors import (
     PermissionDeniedError,
     UnsupportedError,
 )
-from ._jobs import assign, cluster, dedup, index, info, load, pack, sample, scan, show, stats, take, tasks, verify
+from ._jobs import assign, cluster, dedup, index, info, load, mark, pack, sample, scan, show, stats, take, tasks, verify
 from ._keywords import Cancel, Progress
 from ._library import lib as _lib
 from ._loader import Batch, Loader
@@ -56,6 +56,7 @@ __all__ = [
     "index",
     "info",
     "load",
+    "mark",
     "pack",
     "sample",
     "scan",

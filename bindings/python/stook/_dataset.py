@@ -4,7 +4,7 @@ import ctypes as c
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from ._arrow import Array, Batches, HasSchema, HasStream, Schema, address_of, move, new_capsule, taken
 from ._errors import InvalidArgumentError
@@ -20,6 +20,11 @@ from .options import DatasetOptions, TokenizerOptions
 OPENING = DatasetOptions.__annotations__.keys() - TokenizerOptions.__annotations__.keys() | {"revision"}
 
 
+class Step(NamedTuple):
+    name: str
+    options: Mapping[str, Any]
+
+
 class Dataset(Steps):
     """Files, folders, globs, URLs or a plan; a dataset of Lance or `datasets`; Arrow data; a tensor; or an
     iterable of dicts or batches."""
@@ -29,11 +34,18 @@ class Dataset(Steps):
     _folders: tuple[tempfile.TemporaryDirectory[str], ...] = ()
     """They hold the models that its steps were handed."""
 
+    _made_by: tuple["Dataset", Step] | None = None
+    """Its last step, and what that reads. With `_common`, it lets another process add the step again."""
+
+    _common: Mapping[str, Any] = {}
+    """What it was opened with that reading it needs, and that a plan does not hold."""
+
     def __init__(self, data: "Source", **options: Unpack[DatasetOptions]) -> None:
         if type(data).__module__.startswith("lance.") and hasattr(data, "uri"):
             data, options = _lance_place(data, options)
         data = _as_arrow(data, options.get("schema"))
         own = Options(options)
+        self._common = {key: value for key, value in options.items() if key in ("seed", "storage", "on_error")}
         arguments: tuple[object, ...]
         if isinstance(data, str | os.PathLike | list | tuple):
             uris = [text(uri) for uri in (data if isinstance(data, list | tuple) else [data])]
@@ -68,12 +80,14 @@ class Dataset(Steps):
                 value.save(options[key])
         own = Options(options)
         result._handle = create("dataset", "dataset_then", self._handle, text(step), own, cancel=own.cancel)
+        result._made_by = self, Step(step, options)
         return result
 
     def _derived(self) -> Self:
         result = type(self).__new__(type(self))
         result._folders = self._folders
         result._comes_once = self._comes_once
+        result._common = self._common
         return result
 
     def transform(self, function: Callable[[Any], Any], schema: HasSchema | None = None) -> "Dataset":

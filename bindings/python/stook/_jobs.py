@@ -91,6 +91,12 @@ def show(uri: Text, **options: Unpack[keywords.ShowOptions]) -> Report:
     return report_of(create("report", "show", text(uri), own, cancel=own.cancel))
 
 
+def mark(uri: Text, **options: Unpack[keywords.MarkOptions]) -> Report:
+    """Marks a folder as unfinished while others write its parts. `finished=True` takes the mark away."""
+    own = Options(options)
+    return report_of(create("report", "mark", text(uri), own, cancel=own.cancel))
+
+
 def load(
     data: Data | Sequence[Data],
     sampler: Sampler | None = None,

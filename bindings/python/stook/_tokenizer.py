@@ -11,7 +11,8 @@ from .options import EncodeOptions, TokenizerOptions
 
 
 class Tokenizer(OpenTokenizer):
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`."""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that
+    holds one, or `bytes`."""
 
     def __init__(self, uri: Text, **options: Unpack[TokenizerOptions]) -> None:
         own = Options(options)

@@ -167,7 +167,7 @@ class StatsOptions(DatasetOptions, total=False):
     quantiles: Sequence[float] | None
     """Each from 0 to 1. Default: `0.1,0.5,0.9,0.99`"""
     tokenizer: Text | OpenTokenizer | None
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`"""
     bos: bool | int | str | None
     """Count this token before each document. Default: `false`"""
     eos: bool | int | str | None
@@ -202,7 +202,7 @@ class SampleOptions(DatasetOptions, total=False):
     by: Literal["bytes", "rows", "tokens"] | None
     """What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes"""
     tokenizer: Text | OpenTokenizer | None
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`"""
     bos: bool | int | str | None
     """Count this token before each document. Default: `false`"""
     eos: bool | int | str | None
@@ -229,7 +229,7 @@ class PackOptions(DatasetOptions, total=False):
     """Tokenize documents into shards."""
 
     tokenizer: Text | OpenTokenizer | None
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`"""
     column: Text | None
     """The column of text, conversations or ids. Default: `text`, `content`, `messages`, `conversations`, `prompt` with `completion`, or `input_ids`"""
     chat_template: Text | None
@@ -386,7 +386,7 @@ class LoadOptions(DatasetOptions, total=False):
     pad: Spelled | None
     """Lists of unequal lengths to give as padded tensors: `name`, or `name=fill` for another fill than 0"""
     tokenizer: Text | OpenTokenizer | None
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`"""
     special_tokens: Spelled | None
     """Special tokens that become their id where a document spells them, or `all`. Others are plain text"""
     packing: Literal["concat", "best_fit"] | None
@@ -590,6 +590,27 @@ class DedupOptions(DatasetOptions, total=False):
     """Do only part `i/n` of the stage `sign` or `match`, counted from 0"""
 
 
+class MarkOptions(Hooks, total=False):
+    """Mark a folder as unfinished while other programs write its parts."""
+
+    finished: bool | None
+    """Take the mark away, since all parts are there. Default: false"""
+    threads: int | str | None
+    """Worker threads. Default: the CPUs that the process may use"""
+    memory: int | str | None
+    """The most memory to plan with. Default: a quarter of what the process may use"""
+    temp_dir: Text | None
+    """Where to spill. Default: the system's temporary folder"""
+    seed: int | str | None
+    """Seeds every random choice. Default: 0"""
+    overwrite: bool | None
+    """Replace this job's own earlier output. Default: false"""
+    on_error: Literal["fail", "skip"] | None
+    """Stop at a bad file or row, or skip it and name it in the report. Default: fail"""
+    storage: Spelled | None
+    """Settings for remote stores, as `key=value`"""
+
+
 class SelectStepOptions(Hooks, total=False):
     """Keep the rows that meet a condition, and choose or compute columns."""
 
@@ -615,7 +636,7 @@ class SampleStepOptions(Hooks, total=False):
     by: Literal["bytes", "rows", "tokens"] | None
     """What a size counts: the text's UTF-8 bytes, rows, or tokens as `pack` counts them. Default: bytes"""
     tokenizer: Text | OpenTokenizer | None
-    """A `tokenizer.json`, a SentencePiece `.model`, a folder or `hf://owner/name` that holds one, or `bytes`"""
+    """A `tokenizer.json`, a SentencePiece `.model`, a `tekken.json`, a rank file, a folder or `hf://owner/name` that holds one, or `bytes`"""
     bos: bool | int | str | None
     """Count this token before each document. Default: `false`"""
     eos: bool | int | str | None

@@ -1,10 +1,8 @@
 """Work beyond one machine. The driver plans once, and each Ray task gets the plan and its part."""
 
-import os
-import tempfile
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 import pyarrow as pa
@@ -16,46 +14,21 @@ import stook
 from stook import options as keywords
 from stook._dataset import OPENING
 from stook._keywords import Text, absolute, progress_function
+from stook._plan import Plan, for_other_nodes, is_row_wise
 
 __all__ = ["Datasink", "Datasource", "assign", "dedup", "pack", "read", "scan"]
 
 Inputs = Text | Sequence[Text] | stook.Dataset
 RETRIES = 3
-PLACES = ("output", "model", "tokenizer", "chat_template", "index", "against")
-
-
-class _Plan:
-    """It travels with the tasks, so the nodes need no folder in common for it."""
-
-    def __init__(self, data: Inputs, options: Mapping[str, Any]) -> None:
-        opening: Any = {key: own for key, own in options.items() if key in keywords.DatasetOptions.__annotations__}
-        self.options: Any = {key: own for key, own in opening.items() if key not in OPENING} | {
-            "progress": False,
-            "cancel": None,
-        }
-        with tempfile.TemporaryDirectory() as folder:
-            self.info = stook.info(data, **opening | {"output": f"{folder}/plan.json"})
-            # A plan with steps has its selections beside it.
-            self.files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-    def open(self) -> stook.Dataset:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in self.files.items():
-                Path(folder, name).write_bytes(content)
-            return stook.Dataset(f"{folder}/plan.json", **self.options)
-
-
-def _from_anywhere(place: Any) -> Any:
-    if isinstance(place, list | tuple):
-        return [absolute(own) for own in place]
-    return absolute(place) if isinstance(place, str | os.PathLike) else place
+# What a job on Ray passes on to the tasks that prepare its chain.
+MEANS = ("threads", "memory", "temp_dir", "storage", "on_error", "overwrite", "progress")
 
 
 def _threads(options: Mapping[str, Any]) -> dict[str, int]:
     return {"threads": options.get("threads") or 1}
 
 
-def _read(plan: "ray.ObjectRef[_Plan]", task: tuple[int, int]) -> Iterator[Any]:
+def _read(plan: "ray.ObjectRef[Plan]", task: tuple[int, int]) -> Iterator[Any]:
     own = ray.get(plan)
     for batch in stook.scan(own.open(), task=task, **own.options | _threads(own.options)):
         yield pa.table(pa.record_batch(batch))
@@ -64,19 +37,19 @@ def _read(plan: "ray.ObjectRef[_Plan]", task: tuple[int, int]) -> Iterator[Any]:
 class Datasource(ray.data.Datasource):  # type: ignore[misc]
     def __init__(self, data: Inputs, **options: Unpack[keywords.DatasetOptions]) -> None:
         super().__init__()
-        self._plan = _Plan(data, options)
+        self._plan = Plan.of(data, options, estimate=True)
 
     def get_name(self) -> str:
         return "Stook"
 
     def estimate_inmemory_data_size(self) -> int:
-        return int(self._plan.info["memory_bytes"])
+        return int(self._plan.report["memory_bytes"])
 
     def get_read_tasks(self, parallelism: int, *_: object, **__: object) -> list[Any]:
         dataset, plan = self._plan.open(), ray.put(self._plan)
         schema, row_bytes = (
             pa.schema(dataset.schema),
-            self.estimate_inmemory_data_size() / max(1, self._plan.info["rows"]),
+            self.estimate_inmemory_data_size() / max(1, self._plan.report["rows"]),
         )
         tasks = []
         for number, own in enumerate(pa.table(stook.tasks(dataset, parallelism)).to_pylist()):
@@ -95,19 +68,32 @@ def read(data: Inputs, **options: Unpack[keywords.DatasetOptions]) -> Any:
 
 
 class Datasink(ray.data.Datasink):  # type: ignore[misc]
-    """Writes a file for each of Ray's tasks to a folder that holds no data yet. Each appears whole."""
+    """Writes a file for each of Ray's tasks. The folder is marked as unfinished until the last is there."""
 
     def __init__(self, output: Text, /, **options: Unpack[keywords.ScanOptions]) -> None:
         self._output, self._options = absolute(output).rstrip("/"), options
-        if split := sorted({"partition_by", "file_size", "task", "overwrite"} & options.keys()):
+        self._access: Any = {"storage": options.get("storage"), "progress": False}
+        if split := sorted({"partition_by", "file_size", "task"} & options.keys()):
             raise stook.InvalidArgumentError(f"the datasink has no option {split[0]} (stook.ray.scan has)")
 
     def on_write_start(self, *_: object, **__: object) -> None:
+        overwrite = self._options.get("overwrite")
+        if not overwrite and self._holds_data():
+            raise stook.AlreadyExistsError(f"{self._output} holds data already (choose another folder, or overwrite)")
+        stook.mark(self._output, overwrite=overwrite, **self._access)
+
+    def _holds_data(self) -> bool:
         try:
-            stook.Dataset(self._output, storage=self._options.get("storage"), progress=False)
+            with contextlib.suppress(stook.InvalidDataError):
+                stook.Dataset(self._output, **self._access)
         except stook.NotFoundError:
-            return
-        raise stook.AlreadyExistsError(f"{self._output} holds data already (choose another folder)")
+            return False
+        return True
+
+    def on_write_complete(self, *_: object, **__: object) -> None:
+        # Without a block to write, Ray may never have called on_write_start.
+        with contextlib.suppress(stook.NotFoundError):
+            stook.mark(self._output, finished=True, **self._access)
 
     def write(self, blocks: Iterable[Any], ctx: Any) -> None:
         tables = [table for block in blocks if len(table := BlockAccessor.for_block(block).to_arrow())]
@@ -119,14 +105,29 @@ class Datasink(ray.data.Datasink):  # type: ignore[misc]
             stook.scan(rows, **options | {"output": f"{self._output}/part-{ctx.task_idx:06}.{kind}{ending}"})
 
 
-def _run_task(job: Callable[..., Any], plan: _Plan, task: tuple[int, int], options: Mapping[str, Any]) -> stook.Report:
+def _run_task(job: Callable[..., Any], plan: Plan, task: tuple[int, int], options: Mapping[str, Any]) -> stook.Report:
     done = job(plan.open(), task=task, **options)
     return dict(getattr(done, "report", done))
 
 
 def _run(job: Callable[..., Any], data: Inputs, tasks: int | None, options: Mapping[str, Any]) -> list[stook.Report]:
     _need(options, "output")
-    return _run_tasks(job, ray.put(_Plan(data, options)), tasks, options)
+    return _run_tasks(job, ray.put(_prepare(data, tasks, options)), tasks, options)
+
+
+def _prepare(data: Inputs, tasks: int | None, options: Mapping[str, Any]) -> Plan:
+    """Leaves to the tasks all that they can do of a chain. The driver runs the rest."""
+    if not isinstance(data, stook.Dataset) or not data._made_by:
+        return Plan.of(data, options)
+    before, step = data._made_by
+    plan = _prepare(before, tasks, options)
+    if is_row_wise(step):
+        return plan.then(step)
+    if step.name == "dedup" and step.options.get("index"):
+        means = {key: value for key, value in options.items() if key in MEANS}
+        own = data._common | means | step.options
+        return plan.saved_by(lambda output: _dedup(plan, tasks, own | {"output": output}))
+    return Plan.of(plan.open().then(step.name, **step.options), options)
 
 
 def _need(options: Mapping[str, Any], key: str) -> None:
@@ -135,13 +136,10 @@ def _need(options: Mapping[str, Any], key: str) -> None:
 
 
 def _run_tasks(
-    job: Callable[..., Any], plan: "ray.ObjectRef[_Plan]", tasks: int | None, options: Mapping[str, Any]
+    job: Callable[..., Any], plan: "ray.ObjectRef[Plan]", tasks: int | None, options: Mapping[str, Any]
 ) -> list[stook.Report]:
     tell = progress_function(options.get("progress"))
-    own = {key: value for key, value in options.items() if key not in OPENING} | _threads(options)
-    own |= {"progress": False, "cancel": None}
-    # A worker has another working directory.
-    own |= {key: _from_anywhere(own[key]) for key in PLACES if own.get(key) not in (None, "bytes")}
+    own = for_other_nodes({key: value for key, value in options.items() if key not in OPENING}) | _threads(options)
     count = tasks or max(1, int(ray.cluster_resources()["CPU"]) // own["threads"])
     gpus = int(str(options.get("device")).startswith("cuda"))
     remote = ray.remote(
@@ -184,7 +182,10 @@ def dedup(data: Inputs, tasks: int | None = None, **options: Unpack[keywords.Ded
     _need(options, "index")
     if not str(options.get("output")).lower().endswith(".json"):
         raise stook.InvalidArgumentError("dedup on Ray needs the option output, a .json file for the plan")
-    plan = _Plan(data, options)
+    return _dedup(_prepare(data, tasks, options), tasks, options)
+
+
+def _dedup(plan: Plan, tasks: int | None, options: Mapping[str, Any]) -> stook.Report:
     shared = ray.put(plan)
     for_tasks = {key: value for key, value in options.items() if key not in ("output", "report")}
     for stage in ("sign", "match"):

@@ -55,6 +55,19 @@ pub fn links<'a>(words: &'a [&'a str]) -> Result<Vec<&'a [&'a str]>> {
     Ok(links)
 }
 
+/// A link with the name of another in it has probably lost its `then`.
+pub fn with_hint(error: stook::Error, links: &[&[&str]]) -> stook::Error {
+    let is_stray = |pair: &&[&str]| {
+        let may_be_value = pair[0].starts_with("--") && !pair[0].contains('=');
+        let is_name = step_named(pair[1]).is_some() || Job::named(pair[1]).is_some();
+        is_name && !may_be_value && !Path::new(pair[1]).exists()
+    };
+    match links.iter().flat_map(|link| link.windows(2)).find(is_stray) {
+        Some(pair) => wrong_call(format!("{error} (is then missing before {}?)", pair[1])),
+        None => error,
+    }
+}
+
 impl Chain {
     pub fn parse(links: &[&[&str]]) -> Result<Self> {
         let (last, earlier) = links.split_last().expect("there is always one link");
@@ -87,7 +100,7 @@ impl Chain {
             (None, None) => return Err(unknown(last[0])),
         };
         if !job.takes_dataset && !steps.is_empty() {
-            return Err(wrong_call(format!("{} reads a pack, and cannot end a chain", last[0])));
+            return Err(wrong_call(format!("{} reads no rows, and cannot end a chain", last[0])));
         }
         let mut call = calls.remove(0);
         for (later, link) in calls.into_iter().zip(&links[1..]) {

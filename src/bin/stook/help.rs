@@ -32,7 +32,11 @@ pub fn of(name: &str) -> Result<String> {
     let examples =
         named_job.map(|job| job.example).into_iter().chain(step.map(|step| step.example));
     let examples: String = examples.map(|example| format!("  {example}\n")).collect();
-    let input = if job.takes_dataset { "INPUT..." } else { "FOLDER[/PREFIX]" };
+    let input = match name {
+        _ if job.takes_dataset => "INPUT...",
+        "mark" => "FOLDER",
+        _ => "FOLDER[/PREFIX]",
+    };
     let is_hidden = |spec: &&Spec| job.table.find(spec.name).is_some();
     let of_dataset = Vec::from_iter(DATASET.own.iter().filter(|spec| !is_hidden(spec)).copied());
     let sections = [

@@ -140,6 +140,15 @@ pub static JOBS: &[Job] = &[
         shown: marks::samples,
         ..SCAN
     },
+    Job {
+        table: tables::MARK,
+        example: "stook mark rows/ --finished",
+        takes_dataset: false,
+        gives_rows: false,
+        start: |session| stook::mark(session.only_input("folder", "FOLDER")?, &session.options()),
+        summary: summary::mark,
+        ..SCAN
+    },
 ];
 
 impl Job {
@@ -218,12 +227,15 @@ impl Session {
     }
 
     fn pack(&self) -> Result<&str> {
+        self.only_input("pack", "FOLDER[/PREFIX]")
+    }
+
+    fn only_input(&self, what: &str, spelled: &str) -> Result<&str> {
         match &self.call.inputs[..] {
-            [pack] => Ok(pack),
-            _ => Err(wrong_call(format!(
-                "name one pack: stook {} FOLDER[/PREFIX]",
-                self.job.table.name
-            ))),
+            [only] => Ok(only),
+            _ => {
+                Err(wrong_call(format!("name one {what}: stook {} {spelled}", self.job.table.name)))
+            }
         }
     }
 }

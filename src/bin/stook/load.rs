@@ -1,6 +1,6 @@
 //! `load` on the command line: one rank's rows as JSON Lines, each with its `_step`.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -12,6 +12,9 @@ use stook::{Dataset, Error, Loader, Options, Report, Result};
 use crate::arguments::Call;
 use crate::stdout::Stdout;
 use crate::usage::wrong_call;
+
+/// A longer file is no state, and its start is enough to tell.
+const LONGEST_STATE: u64 = 256 << 20;
 
 pub const FLAGS: &[Spec] = &[
     Spec::new("steps", Kind::Count, "Stop after this many batches. Default: at the epoch's end"),
@@ -31,7 +34,8 @@ pub fn print(mut loader: Loader, call: &Call, stdout: Stdout) -> Result<Report> 
     });
     let steps: usize = steps.transpose()?.unwrap_or(usize::MAX);
     if let Some(path) = call.value("state") {
-        std::fs::read_to_string(path)
+        std::fs::File::open(path)
+            .and_then(|file| std::io::read_to_string(file.take(LONGEST_STATE)))
             .map_err(Error::from)
             .and_then(|state| loader.restore(&state))
             .map_err(|error| at(path, error))?;

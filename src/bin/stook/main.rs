@@ -58,7 +58,8 @@ fn run() -> Result<()> {
             match links.iter().find(wants_help) {
                 Some(link) => print(&help::of(link[0])?),
                 None => {
-                    let Chain { steps, job, call } = Chain::parse(&links)?;
+                    let Chain { steps, job, call } =
+                        Chain::parse(&links).map_err(|error| chain::with_hint(error, &links))?;
                     job.run(steps, call)
                 }
             }

@@ -62,6 +62,11 @@ pub fn verify(report: &Value) -> String {
     format!("The pack is whole: {}\n{}", holding(report, ""), holdout.unwrap_or_default())
 }
 
+pub fn mark(report: &Value) -> String {
+    let state = if report["finished"] == true { "finished" } else { "marked as unfinished" };
+    format!("{} is {state}\n", report["output"].as_str().unwrap_or_default())
+}
+
 /// The counts that any job may have, where they are not 0.
 pub fn notes(report: &Value) -> String {
     let notes = [

@@ -16,7 +16,7 @@ use super::description::Description;
 use super::partition;
 use super::tree::{DELTA_LOG, Site, Tree, is_in_hidden_folder};
 use crate::error::{At, Error, ErrorKind, Result, catch, from_parquet};
-use crate::storage::Location;
+use crate::storage::{Location, thrift};
 
 /// Features that change nothing in a plain reading of the files, or whose use is refused where it shows.
 const HARMLESS_FEATURES: &[&str] = &[
@@ -222,9 +222,19 @@ fn last_checkpoint(names: &[String]) -> Option<(u64, Vec<&String>)> {
     whole.next_back().map(|((version, _), parts)| (version, parts))
 }
 
+fn footer_of(file: &[u8]) -> Option<&[u8]> {
+    let (body, len) = file.strip_suffix(b"PAR1")?.split_last_chunk::<4>()?;
+    body.get(body.len().checked_sub(u32::from_le_bytes(*len) as usize)?..)
+}
+
 fn as_json_lines(checkpoint: Bytes) -> Result<Vec<u8>> {
+    thrift::check_depth(footer_of(&checkpoint).unwrap_or_default())?;
     let builder = ParquetRecordBatchReaderBuilder::try_new(checkpoint).map_err(from_parquet)?;
     let columns = ProjectionMask::columns(builder.parquet_schema(), CHECKPOINT_COLUMNS);
+    // Without a column to read, there would be as many rows as the footer claims.
+    if !(0..builder.parquet_schema().num_columns()).any(|leaf| columns.leaf_included(leaf)) {
+        return Err(unsupported("it has none of a checkpoint's columns"));
+    }
     let mut writer = arrow_json::LineDelimitedWriter::new(Vec::new());
     for batch in builder.with_projection(columns).build().map_err(from_parquet)? {
         writer.write(&batch?)?;

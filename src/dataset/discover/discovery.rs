@@ -4,7 +4,7 @@ use super::choose::{Chosen, choose};
 use super::input::{self, Content, Input};
 use super::listed::Listed;
 use super::{expanded, outputs, partition};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, left_out, quoted};
 use crate::formats::Format;
 use crate::formats::lance::Lance;
 use crate::options::Settings;
@@ -47,7 +47,8 @@ pub(in crate::dataset) fn discover(
         if let Some(first) = description.left_out.first() {
             let count = description.left_out.len();
             context.monitor.warn(&format!(
-                "{location} is read as it describes itself; {count} other files are left out, such as {first}"
+                "{location} is read as it describes itself; {}",
+                left_out(count, first)
             ));
             all.ignored += count as u64;
         }
@@ -142,9 +143,9 @@ impl Discovery {
                 let Chosen { format, files, others } = choose(location, listed, given)?;
                 if let Some(first) = others.first() {
                     context.monitor.warn(&format!(
-                        "{location} is read as {}; {} other files are left out, such as {first}",
+                        "{location} is read as {}; {}",
                         format.name(),
-                        others.len()
+                        left_out(others.len(), first)
                     ));
                 }
                 self.ignored += others.len() as u64;

@@ -12,7 +12,7 @@ use crate::schema::TEXT_NAMES;
 use crate::schema::Texts;
 
 /// The rows that passed one point of a chain.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::dataset) struct Flow {
     pub rows: u64,
     /// Unknown where no reading had the text at that point.
@@ -78,6 +78,10 @@ impl Ledger {
         if flow.completeness() > known.completeness() {
             *known = flow.clone();
         }
+    }
+
+    pub fn by_block(&self) -> BTreeMap<usize, Flow> {
+        lock(&self.0).iter().map(|(&block, flow)| (block, flow.clone())).collect()
     }
 
     pub fn total(&self) -> Flow {

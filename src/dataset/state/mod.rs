@@ -12,7 +12,7 @@ mod witness;
 pub(crate) use description::Description;
 pub(super) use examples::{Examples, PlacesByReason};
 pub(super) use found::{Found, Prepared};
-pub(super) use funnel::{Flow, Passage};
+pub(super) use funnel::{Flow, Ledger, Passage};
 pub(super) use selection::Selection;
 pub(super) use transform::{Function, Transform};
 pub(super) use typing::Typing;

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use roaring::{RoaringBitmap, RoaringTreemap};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::error::{Error, Result};
 
@@ -21,6 +24,12 @@ impl Selection {
             self.0.entry(block).or_default().extend(rows);
         }
         Ok(())
+    }
+
+    pub fn join(&mut self, other: Self) {
+        for (block, rows) in other.0 {
+            *self.0.entry(block).or_default() |= rows;
+        }
     }
 
     /// Takes rows out by their ids, given the id of each block's first row.
@@ -61,7 +70,7 @@ impl Selection {
 
     /// One more than the last block that has rows.
     pub fn end(&self) -> usize {
-        self.0.last_key_value().map_or(0, |(block, _)| block + 1)
+        self.0.last_key_value().map_or(0, |(block, _)| block.saturating_add(1))
     }
 
     /// A bitmap in the portable Roaring format for each block, one after another.
@@ -81,6 +90,31 @@ impl Selection {
             if !rows.is_empty() {
                 selection.0.insert(block, rows);
             }
+        }
+        Ok(selection)
+    }
+}
+
+/// In JSON, each block that has rows gives its portable bitmap in base64.
+impl Serialize for Selection {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut spelled = BTreeMap::new();
+        for (block, rows) in &self.0 {
+            let mut bytes = Vec::new();
+            rows.serialize_into(&mut bytes).map_err(ser::Error::custom)?;
+            spelled.insert(block, STANDARD.encode(bytes));
+        }
+        spelled.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Selection {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut selection = Self::default();
+        for (block, spelled) in BTreeMap::<usize, String>::deserialize(deserializer)? {
+            let bytes = STANDARD.decode(spelled).map_err(de::Error::custom)?;
+            let rows = RoaringBitmap::deserialize_from(&bytes[..]).map_err(de::Error::custom)?;
+            selection.0.extend((!rows.is_empty()).then_some((block, rows)));
         }
         Ok(selection)
     }

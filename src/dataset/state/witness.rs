@@ -33,11 +33,21 @@ impl Witness {
         std::mem::take(&mut *lock(&self.rows))
     }
 
+    /// What another process's witness has seen.
+    pub fn take_over(&self, rows: Selection, skipped: Vec<(usize, u64, Skip)>) {
+        lock(&self.rows).join(rows);
+        lock(&self.skipped).extend(skipped);
+    }
+
     /// In input order, and each once however often it was read.
-    pub fn take_skipped(&self) -> Vec<Skip> {
+    pub fn take_placed_skips(&self) -> Vec<(usize, u64, Skip)> {
         let mut skipped = std::mem::take(&mut *lock(&self.skipped));
         skipped.sort_by_key(|&(block, row, _)| (block, row));
         skipped.dedup_by_key(|&mut (block, row, _)| (block, row));
-        skipped.into_iter().map(|(_, _, skip)| skip).collect()
+        skipped
+    }
+
+    pub fn take_skipped(&self) -> Vec<Skip> {
+        self.take_placed_skips().into_iter().map(|(_, _, skip)| skip).collect()
     }
 }

@@ -1,11 +1,14 @@
 //! JSON Lines, and JSON arrays of objects. Plain JSON Lines is cut into blocks by byte range.
 
 mod column;
+mod documents;
 mod infer;
 mod pandas;
 mod record;
 mod strings;
 mod table;
+#[cfg(target_arch = "x86_64")]
+mod unescape;
 mod values;
 
 use std::io::{Cursor, Read};
@@ -220,7 +223,7 @@ impl Json {
         let parsed: Fields = wanted.iter().filter(|field| field.name() != LINE).cloned().collect();
         let is_given = self.0.config.options.schema.is_some();
         let rows = self.rows()?;
-        let mut table = Table::new(&parsed, rows, request.whole_rows, is_given, data.len());
+        let mut table = Table::new(&parsed, rows, request.whole_rows, is_given, data.len())?;
         let mut kept = Vec::with_capacity(records.len());
         let mut bad = Vec::new();
         let mut repaired = Vec::new();

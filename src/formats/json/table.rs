@@ -12,8 +12,10 @@ use serde::de::{
 use serde_json::value::RawValue;
 
 use super::column::{Column, Object, Takes, Values};
+use super::documents::Documents;
 use super::record::Rows;
 use crate::error::Result;
+use crate::runtime::Isa;
 use crate::schema::mixed;
 use crate::schema::python_json::Marks;
 use crate::schema::shape::{is_beyond_float, kinds_of_number};
@@ -24,6 +26,7 @@ const LONG_RECORD: usize = 4 << 20;
 pub(super) struct Table {
     root: Column,
     rows: Rows,
+    documents: Option<Documents>,
     is_given: bool,
     /// Whether the last record failed only because the columns were guessed wrong.
     pub was_misjudged: bool,
@@ -39,6 +42,12 @@ struct Parsing<'a> {
     is_misjudged: Cell<bool>,
 }
 
+impl<'a> Parsing<'a> {
+    fn new(marks: &'a Marks, is_given: bool, spells_scalars: bool) -> Self {
+        Self { marks, is_given, spells_scalars, is_misjudged: Cell::new(false) }
+    }
+}
+
 impl Table {
     /// With `whole_rows`, a key that the schema lacks is an error.
     pub fn new(
@@ -47,9 +56,10 @@ impl Table {
         whole_rows: bool,
         is_given: bool,
         text_bytes: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let root = Column::of_rows(fields, whole_rows, is_given, text_bytes);
-        Self { root, rows, is_given, was_misjudged: false }
+        let documents = Documents::new(&root, Isa::choose()?);
+        Ok(Self { root, rows, documents, is_given, was_misjudged: false })
     }
 
     pub fn add(&mut self, record: &str, marks: &Marks) -> serde_json::Result<()> {
@@ -64,10 +74,29 @@ impl Table {
                 &wrapped
             }
         };
-        if record.len() < LONG_RECORD && self.parse(record, marks, false).is_ok() {
+        if record.len() < LONG_RECORD
+            && (self.add_document(record, marks) || self.parse(record, marks, false).is_ok())
+        {
             return Ok(());
         }
         self.parse(record, marks, true)
+    }
+
+    fn add_document(&mut self, record: &str, marks: &Marks) -> bool {
+        let Some(documents) = self.documents.as_mut().filter(|_| marks.is_empty()) else {
+            return false;
+        };
+        let rows_before = self.root.len();
+        let parsing = &Parsing::new(marks, self.is_given, false);
+        let fill = |column: &mut Column, json: &str| {
+            let mut parser = serde_json::Deserializer::from_str(json);
+            Filler { column, parsing }.deserialize(&mut parser).ok()
+        };
+        let is_added = documents.add(record, &mut self.root, fill).is_some();
+        if !is_added {
+            self.root.truncate(rows_before);
+        }
+        is_added
     }
 
     fn parse(
@@ -77,12 +106,7 @@ impl Table {
         spells_scalars: bool,
     ) -> serde_json::Result<()> {
         let rows_before = self.root.len();
-        let parsing = Parsing {
-            marks,
-            is_given: self.is_given,
-            spells_scalars,
-            is_misjudged: Cell::new(false),
-        };
+        let parsing = Parsing::new(marks, self.is_given, spells_scalars);
         let mut parser = serde_json::Deserializer::from_str(record);
         let row = Filler { column: &mut self.root, parsing: &parsing };
         let added = parser.deserialize_map(row).and_then(|()| parser.end());

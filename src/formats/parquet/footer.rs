@@ -7,15 +7,13 @@ use arrow_schema::SchemaRef;
 use parquet::arrow::parquet_to_arrow_schema;
 
 use super::metadata::Metadata;
-use super::{quirks, thrift};
+use super::quirks;
 use crate::error::{Error, ErrorKind, Result, from_parquet};
 use crate::runtime::{Buffers, lock};
-use crate::storage::File;
+use crate::storage::{File, thrift};
 
 /// Most footers come with the first read.
 const FIRST_READ: u64 = 64 << 10;
-/// The decoder recurses.
-const DEEPEST: usize = 100;
 const MOST_CACHED_BYTES: usize = 32 << 20;
 
 pub(super) struct Footer {
@@ -110,9 +108,7 @@ impl Footer {
             Some(at) => tail.slice(at..at + len),
             None => open.read(start..size - 8, &buffers)?,
         };
-        if thrift::schema_depth(&bytes) > DEEPEST {
-            return Err(Error::data(format!("its columns nest more than {DEEPEST} deep")));
-        }
+        thrift::check_depth(&bytes)?;
         let metadata = Metadata::decode(bytes, start)?;
         let file = metadata.file_metadata();
         let schema = parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata())

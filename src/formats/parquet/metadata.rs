@@ -9,8 +9,8 @@ use parquet::file::metadata::{
 };
 
 use super::quirks;
-use super::thrift::Outline;
 use crate::error::{Error, Result, from_parquet};
+use crate::storage::thrift::Outline;
 
 const MOST_DECODED_BYTES: usize = 4 << 20;
 

@@ -14,7 +14,6 @@ mod row_group;
 mod shared;
 mod snappy;
 mod statistics;
-mod thrift;
 mod vectors;
 
 use std::ops::Range;

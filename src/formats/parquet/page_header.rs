@@ -4,9 +4,9 @@ use std::io::Read;
 use std::ops::Range;
 
 use super::hybrid::damaged;
-use super::thrift::Numbers;
 use crate::error::Result;
 use crate::storage::Ranges;
+use crate::storage::thrift::Numbers;
 
 /// Most are far shorter, but some writers put whole values into a header's statistics.
 const TRIED_BYTES: [u64; 4] = [1 << 10, 32 << 10, 2 << 20, 64 << 20];

@@ -12,8 +12,9 @@ use parquet::file::metadata::{
 };
 use parquet::schema::types::ColumnDescriptor;
 
-use super::{hybrid, thrift};
+use super::hybrid;
 use crate::error::{Error, Result};
+use crate::storage::thrift;
 
 /// The Julian days that nanoseconds since 1970 cover in 64 bits.
 const NANOSECOND_DAYS: Range<i32> = 2_440_588 - 106_751..2_440_588 + 106_751;

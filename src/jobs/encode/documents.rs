@@ -1,6 +1,7 @@
 //! What the workers hand on: documents of ids, each perhaps with a mask.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::dataset::Position;
 use crate::runtime::{Buffer, Skip};
@@ -25,7 +26,7 @@ pub(crate) struct Documents {
     pub counts: BTreeMap<String, u64>,
     pub skipped: Vec<Skip>,
     /// The ids, in no more memory than they need, since many batches wait at once.
-    pub(super) ids: Buffer,
+    pub ids: Arc<Buffer>,
     /// A byte for each id, or none at all.
     pub(super) mask: Vec<u8>,
     pub(super) entries: Vec<Entry>,

@@ -119,15 +119,16 @@ impl<T: Id> Growing<T> {
             documents.mask.shrink_to_fit();
         }
         let ids = &mut self.tokens.ids;
-        documents.ids = buffers.take(size_of_val(&ids[..]))?;
+        let mut fitted = buffers.take(size_of_val(&ids[..]))?;
         // From the end and in pieces, so that a huge document's ids are never held twice.
         while !ids.is_empty() {
             let start = ids.len().saturating_sub(MOST_KEPT_IDS);
             let piece: &[u8] = bytemuck::cast_slice(&ids[start..]);
-            documents.ids[start * size_of::<T>()..][..piece.len()].copy_from_slice(piece);
+            fitted[start * size_of::<T>()..][..piece.len()].copy_from_slice(piece);
             ids.truncate(start);
             ids.shrink_to(MOST_KEPT_IDS);
         }
+        documents.ids = fitted.into();
         Ok(documents)
     }
 }

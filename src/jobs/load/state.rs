@@ -100,6 +100,10 @@ impl State {
         let rows_of = |facts: &Value| facts["rows"].as_u64().unwrap_or(u64::MAX);
         for (place, facts) in self.cursor.mixture.sources.iter().zip(&self.data) {
             check(place.position, rows_of(facts))?;
+            // Text has no end, but no dataset has given more rows than the whole run.
+            if self.cursor.epoch == 0 {
+                check(place.position, self.cursor.position)?;
+            }
         }
         // Only the sampler knows how many ids it gives.
         if self.order.kinds.contains(&Kind::Sampler) {

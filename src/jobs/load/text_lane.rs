@@ -19,6 +19,8 @@ use crate::shards::{Overflow, Sequence, Stretch, Tally};
 const FITTED_ROWS: usize = 256;
 /// `concat` makes rows of about so many ids at once. They stay in a core's cache.
 const JOINED_IDS: usize = 1 << 15;
+/// Making so many ids again takes long enough to look like a hang.
+const FAR_IDS: u64 = 1 << 30;
 
 pub(super) struct TextLane {
     source: Arc<Source>,
@@ -74,6 +76,13 @@ impl TextLane {
 
     /// No row is asked for after a later one.
     pub fn row(&mut self, row: u64, decoders: &Decoders) -> Result<TokenRow> {
+        let ids_before = row.saturating_sub(self.next.row).saturating_mul(self.shape.len as u64);
+        if ids_before > FAR_IDS {
+            self.source.monitor.warn(&format!(
+                "lane {} first makes {ids_before} tokens again, to reach its place in the state (restore the states of all ranks to start at once)",
+                self.number
+            ));
+        }
         while self.next.row <= row {
             self.make_group(decoders)?;
         }

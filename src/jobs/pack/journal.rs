@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::dataset::Position;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::{Cancel, Skip};
-use crate::shards::{Extras, Shard, Style, Tally};
+use crate::shards::{Extras, Shard, ShardFiles, Style, Tally};
 use crate::storage::{Location, NewFile, Stored};
 
 const START: &str = "start.json";
@@ -143,13 +143,15 @@ impl Journal {
     }
 
     /// Names the shards first, so that a record never speaks of one that a power cut could lose.
-    fn keep(mut self, shards: &Receiver<Work>) -> Result<()> {
+    fn keep(mut self, shards: &Receiver<Work>) -> Result<Committed> {
+        let mut committed = Vec::new();
         while let Ok(first) = shards.recv() {
             let mut entries = Vec::new();
-            for (files, entry) in
+            for (files, mut entry) in
                 std::iter::once(first).chain(shards.try_iter().take(MOST_WAITING_SHARDS))
             {
-                files.into_iter().try_for_each(NewFile::commit)?;
+                files.into_written(&mut entry.shard)?.into_iter().try_for_each(NewFile::commit)?;
+                committed.push((entry.split, entry.shard.clone()));
                 entries.push(entry);
             }
             self.folder.parent().sync_folder()?;
@@ -157,16 +159,18 @@ impl Journal {
             self.record(self.records).write(&Record { entries }.to_bytes(), &self.folder)?;
             self.records += 1;
         }
-        Ok(())
+        Ok(committed)
     }
 }
 
-type Work = (Vec<NewFile>, Entry);
+type Work = (ShardFiles, Entry);
+/// The shards in order, each after its split's number.
+type Committed = Vec<(usize, Shard)>;
 
 /// Syncs, names and records shards on a thread of its own. Dropping it waits for those it was given.
 pub(super) struct Committer {
     sender: Option<SyncSender<Work>>,
-    thread: Cell<Option<JoinHandle<Result<()>>>>,
+    thread: Cell<Option<JoinHandle<Result<Committed>>>>,
 }
 
 impl Committer {
@@ -180,7 +184,7 @@ impl Committer {
         Ok(Self { sender: Some(sender), thread: Cell::new(Some(thread)) })
     }
 
-    pub fn commit(&self, files: Vec<NewFile>, entry: Entry) -> Result<()> {
+    pub fn commit(&self, files: ShardFiles, entry: Entry) -> Result<()> {
         if let Some(sender) = &self.sender
             && sender.send((files, entry)).is_ok()
         {
@@ -191,13 +195,13 @@ impl Committer {
         Err(died())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self) -> Result<Committed> {
         self.sender = None;
         self.join()
     }
 
-    fn join(&self) -> Result<()> {
-        let Some(thread) = self.thread.take() else { return Ok(()) };
+    fn join(&self) -> Result<Committed> {
+        let Some(thread) = self.thread.take() else { return Ok(Vec::new()) };
         thread.join().map_err(|_| died())?
     }
 }
@@ -268,7 +272,7 @@ mod tests {
         journal.replay(2).unwrap();
         let committer = Committer::start(journal, &Cancel::new()).unwrap();
         for entry in entries {
-            committer.commit(Vec::new(), entry).unwrap();
+            committer.commit(ShardFiles::default(), entry).unwrap();
         }
         committer.finish().unwrap();
     }

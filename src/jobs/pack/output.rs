@@ -38,7 +38,7 @@ impl Output {
         }
         let Job { folder, names, dataset, context, .. } = job;
         let take = |folder: &Location, label: &str| {
-            Marker::take(folder, OutputKind::Pack, label, names.task, dataset, context)
+            Marker::take(folder, OutputKind::Pack, label, names.task, Some(*dataset), context)
         };
         let marker = take(folder, &names.prefix)?;
         let mut journal = Journal::new(marker.location.clone());

@@ -32,6 +32,7 @@ impl<'a> Packer<'a> {
             None => self.placer.mark(documents.start, &self.tally),
         }
         self.placer.note_skips(&documents.skipped);
+        self.placer.lend(Some(&documents.ids))?;
         let cancel = &self.context.monitor.cancel;
         let mut cutter = Cutter::new(self.style.seq_len, self.style.extras.overflow);
         for document in documents.iter::<T>() {
@@ -44,6 +45,7 @@ impl<'a> Packer<'a> {
                 None => self.placer.push(piece, is_first, cancel),
             })?;
         }
+        self.placer.lend(None)?;
         self.tally.add(&cutter.tally(&documents.tally));
         for (name, count) in &documents.counts {
             self.tally.add_count(name, *count);

@@ -1,12 +1,13 @@
 //! Lays one split's documents into shards, and knows at each shard's end how to come back there.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::journal::{Checkpoint, Committer, Entry, Mark, Progress};
 use crate::dataset::Position;
 use crate::error::Result;
 use crate::jobs::encode::{Slot, Window};
-use crate::runtime::{Cancel, Skip};
+use crate::runtime::{Buffer, Cancel, Skip};
 use crate::shards::{Sequence, Shard, ShardWriter, Split, Style, Tail, Tally};
 
 pub(super) struct Placer<'a> {
@@ -19,6 +20,7 @@ pub(super) struct Placer<'a> {
 }
 
 pub(super) struct Placed {
+    /// Those of an earlier run. The committer has the new ones.
     pub shards: Vec<Shard>,
     pub skipped: Vec<Skip>,
     pub dropped_tokens: u64,
@@ -90,6 +92,11 @@ impl<'a> Placer<'a> {
     pub fn mark(&mut self, cursor: Position, tally: &Tally) {
         let skips = self.sink.skipped.len();
         self.sink.mark(Mark { cursor, tokens: self.taken, tally: tally.clone(), skips });
+    }
+
+    /// See [`ShardWriter::lend`].
+    pub fn lend(&mut self, batch: Option<&Arc<Buffer>>) -> Result<()> {
+        self.sink.writer.lend(batch)
     }
 
     pub fn note_skips(&mut self, skipped: &[Skip]) {
@@ -219,7 +226,6 @@ impl Sink<'_> {
         };
         let skipped = self.skipped[self.recorded_skips..checkpoint.mark.skips].to_vec();
         self.recorded_skips = checkpoint.mark.skips;
-        self.shards.push(closed.shard.clone());
         self.committer.commit(
             closed.files,
             Entry { split: self.split as usize, shard: closed.shard, checkpoint, skipped },

@@ -17,7 +17,7 @@ use crate::options::{Options, Settings};
 use crate::output::Page;
 use crate::runtime::random::Holdout;
 use crate::runtime::{Buffers, Report};
-use crate::shards::{Dtype, Layout, Manifest, Names, ShardWriter, Split, Tally};
+use crate::shards::{Backlog, Dtype, Layout, Manifest, Names, ShardWriter, Split, Tally};
 use crate::tokenize::{Delimiters, Id, Tokenizer};
 
 /// Tokenizes a dataset's documents into shards. Without `tokenizer`, the option of that name opens one.
@@ -120,8 +120,11 @@ fn write<T: Id>(job: &Job, output: &Output, progress: Vec<Progress>) -> Result<V
     if style.extras.shuffle {
         meter.finish();
     }
-    let finished = packers.into_iter().map(Packer::finish).collect::<Result<Vec<_>>>()?;
-    committer.finish()?;
+    let mut finished = packers.into_iter().map(Packer::finish).collect::<Result<Vec<_>>>()?;
+    for (split, shard) in committer.finish()? {
+        let (placed, _) = &mut finished[split];
+        placed.shards.push(shard);
+    }
     if !style.extras.shuffle {
         meter.finish();
     }
@@ -135,7 +138,7 @@ fn encoding(job: &Job, cursors: Vec<Position>) -> Arc<Encoding> {
     let added = |id: Option<u32>| id.filter(|_| dataset.shards().is_none());
     let delimiters = Delimiters { bos: added(style.bos), eos: added(style.eos) };
     let splits = Splits { holdout: Holdout { seed: context.seed, share: style.holdout }, cursors };
-    let buffers = Buffers::new(context.pipeline_bytes());
+    let buffers = Buffers::new(context.pipeline_bytes() + Backlog::most_bytes(context));
     Encoding::new(dataset, input, style.vocab_size, delimiters, splits, buffers, context)
 }
 

@@ -51,7 +51,7 @@ fn sample_once(
         text_keys: Vec::new(),
         resumes: false,
         fingerprint: dataset.fingerprint(),
-        input: dataset,
+        input: Some(dataset),
     };
     let mut output = claim.take(context, || {
         Ok(folder.names()?.into_iter().filter(|name| files.contains(name)).collect())

@@ -37,8 +37,9 @@ fn cluster_once(
     })?;
     let output = settings.text("output").map(|uri| dataset.output(uri, &context)).transpose()?;
     output.iter().try_for_each(|folder| Model::check_free(folder, &context))?;
-    let take_over =
-        |folder| Marker::take(folder, OutputKind::Parts, CLUSTER.name, None, dataset, &context);
+    let take_over = |folder| {
+        Marker::take(folder, OutputKind::Parts, CLUSTER.name, None, Some(dataset), &context)
+    };
     let marker = output.as_ref().map(take_over).transpose()?.map(Passing);
     let page = Page::claim(dataset, &settings, &context)?;
     let metric = init

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::encode::Encoder;
 use super::file::TableFile;
-use super::marker::Marker;
+use super::marker::{Marker, check_not_input};
 use crate::dataset::discover::partition;
 use crate::dataset::{Dataset, Manifest, OutputKind, START, Written};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,7 +26,8 @@ pub(crate) struct Claim<'a> {
     pub text_keys: Vec<String>,
     /// Whether to keep what an earlier run finished.
     pub resumes: bool,
-    pub input: &'a Dataset,
+    /// What the job reads, which it must not remove.
+    pub input: Option<&'a Dataset>,
 }
 
 pub(crate) struct OutputFolder {
@@ -64,7 +65,7 @@ impl Claim<'_> {
         let mut files = own_files()?;
         let is_resumed = resumes && output.resume(&mut files)?;
         output.manifest.text_keys = text_keys;
-        files.iter().try_for_each(|name| input.check_output(&output.folder.join(name)))?;
+        check_not_input(input, &output.folder, &files)?;
 
         let other_runs = output.other_runs(&label)?;
         if !context.overwrite && !is_resumed {
@@ -251,6 +252,11 @@ impl OutputFolder {
         self.fast_files.retain(|open| open != name);
         self.manifest.files.push(written.clone());
         Ok(written)
+    }
+
+    /// Keeps the marker, for others to write the files.
+    pub fn leave_unfinished(mut self) {
+        self.is_clean = false;
     }
 
     pub fn finish(mut self) -> Result<Vec<Written>> {

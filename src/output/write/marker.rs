@@ -39,7 +39,7 @@ impl Marker {
         kind: OutputKind,
         label: &str,
         task: Option<Task>,
-        input: &Dataset,
+        input: Option<&Dataset>,
         context: &Context,
     ) -> Result<Self> {
         // Jobs pass here one at a time, so that of two that start at once, just one is refused.
@@ -91,6 +91,16 @@ impl Marker {
     }
 }
 
+/// For files that are about to be removed.
+pub(super) fn check_not_input(
+    input: Option<&Dataset>,
+    folder: &Location,
+    paths: &[String],
+) -> Result<()> {
+    let Some(input) = input else { return Ok(()) };
+    paths.iter().try_for_each(|path| input.check_output(&folder.join(path)))
+}
+
 fn busy(marker: &Location) -> Error {
     let message = format!(
         "{}: another job is writing here, as {} shows (wait for it, or choose another folder)",
@@ -132,7 +142,7 @@ impl Rival {
         &self,
         own_kind: OutputKind,
         own_task: Option<Task>,
-        input: &Dataset,
+        input: Option<&Dataset>,
         context: &Context,
     ) -> Result<()> {
         let folder = self.location.parent();
@@ -153,7 +163,7 @@ impl Rival {
         }
         if has_begun {
             let files = self.unfinished_files(&folder)?;
-            files.iter().try_for_each(|path| input.check_output(&folder.join(path)))?;
+            check_not_input(input, &folder, &files)?;
             folder.remove_files(&files, context)?;
             context.monitor.warn(&format!(
                 "{folder}: overwrite removed {name}, and {} files of that stopped job",

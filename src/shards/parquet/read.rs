@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result, catch, from_parquet};
 use crate::runtime::{Buffers, lock};
 use crate::shards::entry::Entry;
 use crate::shards::stretch::{IGNORED_LABEL, Stretch, Wanted};
-use crate::storage::Ranges;
+use crate::storage::{Ranges, thrift};
 
 const WIDTH: u8 = 4;
 
@@ -186,7 +186,9 @@ fn footer(file: &Ranges) -> Result<ArrowReaderMetadata> {
     let end = file.size().checked_sub(8).ok_or_else(damaged)?;
     let len = file.read(end..end + 4, &buffers)?.get_u32_le();
     let start = end.checked_sub(len.into()).ok_or_else(damaged)?;
-    ParquetMetaDataReader::decode_metadata(&file.read(start..end, &buffers)?)
+    let footer = file.read(start..end, &buffers)?;
+    thrift::check_depth(&footer)?;
+    ParquetMetaDataReader::decode_metadata(&footer)
         .and_then(|metadata| ArrowReaderMetadata::try_new(Arc::new(metadata), Default::default()))
         .map_err(from_parquet)
 }

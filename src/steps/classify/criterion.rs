@@ -6,6 +6,7 @@ use crate::text::fasttext::{Model, Prediction};
 
 /// An error lists no more of a model's labels than this.
 const MOST_LISTED: usize = 200;
+const FEW: usize = 20;
 
 pub(super) struct Criterion {
     /// Without repeats.
@@ -43,14 +44,17 @@ fn no_such_label(name: &str, model: &Model) -> Error {
     let bare = name.trim_start_matches("__label__").to_lowercase();
     let likeness = |label: &&str| strsim::jaro_winkler(&bare, &label.to_lowercase());
     let nearest = model.labels().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    let hint = match nearest.filter(|label| likeness(label) > 0.8) {
-        Some(label) => format!(" (did you mean {label:?}?)"),
-        None => String::new(),
-    };
+    let hint = nearest.filter(|label| likeness(label) > 0.8);
+    let hint = hint.map(|label| format!(" (did you mean {label:?}?)")).unwrap_or_default();
+    let unknown = format!("option labels: the model has no label {name:?}{hint}");
+    // A long list would bury the hint.
+    if !hint.is_empty() && model.labels().len() > FEW {
+        return Error::argument(unknown);
+    }
     let listed = quoted(model.labels().take(MOST_LISTED));
     let known = match model.labels().len() {
         count if count > MOST_LISTED => format!("the most frequent of its {count} are {listed}"),
         _ => format!("it has {listed}"),
     };
-    Error::argument(format!("option labels: the model has no label {name:?}{hint}; {known}"))
+    Error::argument(format!("{unknown}; {known}"))
 }

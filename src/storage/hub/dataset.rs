@@ -8,7 +8,7 @@ use super::card::{Dialect, Subset};
 use super::formats::Commonest;
 use super::repository::{info, is_plain, site};
 use super::splits;
-use crate::error::{At, Error, Result, quoted};
+use crate::error::{self, At, Error, Result, quoted};
 use crate::storage::file::File;
 use crate::storage::location::Location;
 use crate::storage::names::UNFINISHED;
@@ -145,9 +145,7 @@ impl Repository {
             left_out = others.len() as u64;
             if let Some(first) = others.first() {
                 let format = commonest.format;
-                warn(format!(
-                    "read as {format}; {left_out} other files are left out, such as {first}"
-                ));
+                warn(format!("read as {format}; {}", error::left_out(others.len(), first)));
             }
         }
         let with_path = |Listed { key, size, version, .. }: &Listed| {

@@ -109,21 +109,38 @@ impl CharBatch {
         let buckets = &self.buckets[..];
         let rows = at_least(&mut self.rows, buckets.len());
         let bounds = at_least(&mut self.bounds, self.words + 1);
+        let chars = &self.chars[1..][..starts];
         let mut count = 0;
         let mut word = 0;
-        // Everything is written, and only what is wanted is counted.
-        for (start, &char) in self.chars[1..][..starts].iter().enumerate() {
-            let mut place = start;
-            while let Some(&bucket) = buckets.get(place) {
-                rows[count] = bucket;
-                count += usize::from(is_wanted(bucket));
-                place += starts;
+        for first in (0..starts).step_by(64) {
+            let stretch = first..starts.min(first + 64);
+            // Of a pruned model's starts, few have a row or end a word. These loops store nothing.
+            let mut busy = bits_of(&chars[stretch.clone()], |char| char == 0);
+            for of_length in buckets.chunks(starts) {
+                busy |= bits_of(&of_length[stretch.clone()], &is_wanted);
             }
-            bounds[word + 1] = count;
-            word += usize::from(char == 0);
+            while busy != 0 {
+                let start = first + busy.trailing_zeros() as usize;
+                busy &= busy - 1;
+                // Everything is written, and only what is wanted is counted.
+                let mut place = start;
+                while let Some(&bucket) = buckets.get(place) {
+                    rows[count] = bucket;
+                    count += usize::from(is_wanted(bucket));
+                    place += starts;
+                }
+                bounds[word + 1] = count;
+                word += usize::from(chars[start] == 0);
+            }
         }
         count
     }
+}
+
+/// For up to 64 values.
+#[inline(always)]
+fn bits_of(values: &[u32], is_set: impl Fn(u32) -> bool) -> u64 {
+    values.iter().rfold(0, |bits, &value| 2 * bits + u64::from(is_set(value)))
 }
 
 #[inline(always)]

@@ -134,10 +134,8 @@ impl WordCache {
 
         entries.resize(words.len(), Entry::NONE);
         missed.resize(words.len(), 0);
-        let doubtful = &mut missed[..];
         let has_arena_rows = !self.has_one_row;
-        let mut doubts = 0;
-        for (number, entry) in entries.iter_mut().enumerate() {
+        for (number, (entry, is_doubtful)) in entries.iter_mut().zip(&mut *missed).enumerate() {
             let (key, line) = waiting[number % AHEAD];
             if let Some(&later) = words.get(number + AHEAD) {
                 waiting[number % AHEAD] = start_fetching(later);
@@ -150,8 +148,18 @@ impl WordCache {
                 prefetch(&rows[COPIED_ROWS - 1..]);
             }
             *entry = slot.entry;
-            doubtful[doubts] = number;
-            doubts += usize::from((slot.key != key) | (key >> 120 > LONGEST_SHORT as u128));
+            *is_doubtful = usize::from((slot.key != key) | (key >> 120 > LONGEST_SHORT as u128));
+        }
+        // From flags to numbers. Within that loop, each word's loads would wait for the last one's verdict.
+        let mut doubts = 0;
+        for first in (0..words.len()).step_by(64) {
+            let flags = &missed[first..words.len().min(first + 64)];
+            let mut bits = flags.iter().rfold(0u64, |bits, &flag| 2 * bits + flag as u64);
+            while bits != 0 {
+                missed[doubts] = first + bits.trailing_zeros() as usize;
+                doubts += 1;
+                bits &= bits - 1;
+            }
         }
         missed.truncate(doubts);
         // A long word's key is only a hash, so its text decides.

@@ -120,17 +120,23 @@ impl NGrams {
         self.filter.resize(size, 0);
         let filter = &mut self.filter[..size];
         self.repeats.clear();
-        let mut marks = 0;
-        for (start, hash) in hashes(words, SHORTEST_REPEAT).enumerate() {
-            let bits = 1 << (hash >> 58) | 1 << ((hash >> 52) & 63) | 1 << ((hash >> 46) & 63);
-            let slot = &mut filter[(hash >> 20) as usize & (size - 1)];
-            marks |= u64::from(*slot & bits == bits) << (start % 64);
-            *slot |= bits;
-            if start % 64 == 63 {
-                self.repeats.push(std::mem::take(&mut marks));
+        let mut all = hashes(words, SHORTEST_REPEAT);
+        let mut some = [0; 64];
+        loop {
+            // Hashing has a loop of its own, so that its loads wait for no store to the filter.
+            let count = some.iter_mut().zip(&mut all).map(|(place, hash)| *place = hash).count();
+            let mut marks = 0;
+            for (start, &hash) in some[..count].iter().enumerate() {
+                let bits = 1 << (hash >> 58) | 1 << ((hash >> 52) & 63) | 1 << ((hash >> 46) & 63);
+                let slot = &mut filter[(hash >> 20) as usize & (size - 1)];
+                marks |= u64::from(*slot & bits == bits) << start;
+                *slot |= bits;
+            }
+            self.repeats.push(marks);
+            if count < some.len() {
+                break;
             }
         }
-        self.repeats.push(marks);
     }
 }
 

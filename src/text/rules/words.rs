@@ -55,19 +55,29 @@ impl WordFinder {
                 *slot = key.hash() as usize % ENTRIES;
                 prefetch(&cache[*slot]);
             }
+            // With the length in a register, no load waits for the last chunk's stores.
+            let room = ENTRY_WORDS * places.len() / 2;
+            words.reserve(room);
+            let mut total = words.len();
             for ((start, len), &(key, slot)) in chunks().zip(&keys) {
                 let entry = &mut cache[slot % ENTRIES];
                 if (entry[..2] == halves(key)) & (len <= Short::BYTES) {
-                    // A copy of fixed size needs no loop.
-                    let total = words.len() + entry[2] as usize;
-                    words.extend_from_slice(&std::array::from_fn::<_, ENTRY_WORDS, _>(|place| {
-                        Word(entry[3 + place])
-                    }));
-                    words.truncate(total);
+                    let (count, found) = (entry[2], *entry[3..].first_chunk().expect("it fits"));
+                    // SAFETY: there is room for a whole entry's words per chunk, and a `Word` is a `u64`.
+                    unsafe {
+                        words.as_mut_ptr().add(total).cast::<[u64; ENTRY_WORDS]>().write(found)
+                    };
+                    total += count as usize;
                 } else {
+                    // SAFETY: all up to `total` is written, since an entry has at most `ENTRY_WORDS`.
+                    unsafe { words.set_len(total) };
                     split_and_remember(splitter, &text[start..], len, entry, words);
+                    words.reserve(room);
+                    total = words.len();
                 }
             }
+            // SAFETY: as above.
+            unsafe { words.set_len(total) };
             // The last chunk may go on in the next stretch.
             places.drain(..places.len() & !1);
         }

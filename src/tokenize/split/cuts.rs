@@ -40,17 +40,21 @@ unsafe fn cut<K: Kernel, R: Rule>(rule: &R, text: &[u8], start: usize, cuts: &mu
     };
     // SAFETY: passed on from the caller.
     let mut here = unsafe { load::<K, R>(rule, text, start) };
-    let mut count = 0;
-    for at in (start..end).step_by(BLOCK) {
+    // In a loop of their own, so that no block's loads wait for where the last one's cuts go.
+    let mut all_starts = [0; STRETCH / BLOCK];
+    for (at, starts) in (start..end).step_by(BLOCK).zip(&mut all_starts) {
         // SAFETY: passed on from the caller.
         let after = unsafe { load::<K, R>(rule, text, at + BLOCK) };
-        let starts = rule.starts(&Window { before, here, after }) & here.text & !u64::from(at == 0);
-        let room = cuts[count..].first_chunk_mut().expect("a block adds at most 64 cuts");
-        // SAFETY: passed on from the caller.
-        unsafe { K::positions(starts, (at - start) as u16, room) };
-        count += starts.count_ones() as usize;
+        *starts = rule.starts(&Window { before, here, after }) & here.text & !u64::from(at == 0);
         before = here;
         here = after;
+    }
+    let mut count = 0;
+    for (at, &starts) in (0..end - start).step_by(BLOCK).zip(&all_starts) {
+        let room = cuts[count..].first_chunk_mut().expect("a block adds at most 64 cuts");
+        // SAFETY: passed on from the caller.
+        unsafe { K::positions(starts, at as u16, room) };
+        count += starts.count_ones() as usize;
     }
     cuts[count] = (end - start) as u16;
     count + usize::from(end == text.len())

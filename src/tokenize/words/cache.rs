@@ -190,9 +190,10 @@ impl<T: Id> Cache<T> {
             {
                 break;
             }
+            let count = (slot.value[3] >> 24) as usize;
             // SAFETY: `reserve` made room for a whole value per key, and `len` grows by less.
             unsafe { start.add(len).cast::<[u32; 4]>().write_unaligned(slot.value) };
-            len += (slot.value[3] >> 24) as usize;
+            len += count;
             done += 1;
         }
         // SAFETY: the writes above initialised everything up to `len`.

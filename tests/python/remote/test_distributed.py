@@ -1,5 +1,6 @@
 """torchrun and Ray, on loopback."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from test_dedup_index import table_of as table_of_texts
 from test_minhash import families
 from vectors import blobs, table_of
 
+NETWORK = os.readlink("/proc/self/ns/net")
 TRAINER = """
 import sys, torch, stook.torch
 torch.distributed.init_process_group("gloo")
@@ -65,6 +67,26 @@ def test_datasource_and_datasink(ray, tmp_path):
     assert pa.table(stook.scan(tmp_path / "out")).sort_by("id") == numbered(850, 150)
     with pytest.raises(FileExistsError):
         rows.write_datasink(stook.ray.Datasink(tmp_path / "out"))
+
+
+def test_a_datasink_that_failed_leaves_its_folder_unfinished(ray, tmp_path):
+    out = tmp_path / "out"
+
+    def fail_after_the_first(batch):
+        while batch["id"][0] > 0:
+            assert not any(out.glob("part-*")), "the second block fails"
+            time.sleep(0.01)
+        return batch
+
+    rows = ray.data.range(20, override_num_blocks=2)
+    with pytest.raises(Exception, match="the second block fails"):
+        rows.map_batches(fail_after_the_first, batch_size=None).write_datasink(stook.ray.Datasink(out))
+    with pytest.raises(stook.InvalidDataError, match="still writing here, or was stopped"):
+        stook.Dataset(out)
+    with pytest.raises(FileExistsError, match="overwrite"):
+        rows.write_datasink(stook.ray.Datasink(out))
+    rows.write_datasink(stook.ray.Datasink(out, overwrite=True))
+    assert sorted(pa.table(stook.scan(out))["id"].to_pylist()) == list(range(20))
 
 
 def test_scan_and_assign(ray, tmp_path):
@@ -114,10 +136,50 @@ def test_dedup_outlives_a_killed_worker(method, ray, tmp_path):
     assert report["input_rows"] == len(texts)
 
 
+def kill_a_task():
+    """The first of stook's that is found running."""
+    for title in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            own = title.parent
+            if title.read_bytes().startswith(b"ray::_run_task") and NETWORK == os.readlink(own / "ns/net"):
+                os.kill(int(own.name), 9)
+                return True
+    return False
+
+
+@pytest.mark.parametrize("killed_at", ["index/keys", "shards/tokens_"])
+def test_the_fineweb_recipe_from_s3_outlives_a_killed_worker(killed_at, ray, s3, key, tmp_path):
+    subprocess.run([sys.executable, manual.ROOT / "examples/make_pages.py", tmp_path / "pages"], check=True)
+    stook.scan(tmp_path / "pages", output=f"s3://{key}/pages", file_size="64KiB")
+    storage = {name.lower(): value for name, value in s3.environment().items() if "METADATA" not in name}
+
+    def recipe(source, **index):
+        pages = stook.Dataset(source, storage=storage)
+        english = pages.classify(model=manual.language_model(), labels=["en"], threshold=0.65)
+        return english.clean(rules=["fineweb"]).dedup(method="minhash", **index).clean(redact=["email", "ip"])
+
+    killed = []
+
+    def watch(request):
+        if request.method == "PUT" and killed_at in request.path and not killed and kill_a_task():
+            killed.append(request.path)
+            return "reset"
+
+    local = stook.pack(recipe(f"s3://{key}/pages"), tokenizer="bytes", shuffle=True, output=tmp_path / "local")
+    assert all(step["rows_in"] > step["rows_out"] > 0 for step in local["steps"][:3])
+    s3.proxy.fault = watch
+    chain = recipe(f"s3://{key}/pages", index=f"s3://{key}/index")
+    reports = stook.ray.pack(chain, 4, tokenizer="bytes", shuffle=True, output=f"s3://{key}/shards", storage=storage)
+    assert killed and stook.verify(f"s3://{key}/shards")["documents"] == local["documents"]
+    documents = (pa.table(stook.scan(own))["tokens"].to_pylist() for own in (f"s3://{key}/shards", tmp_path / "local"))
+    assert sorted(next(documents)) == sorted(next(documents))
+    assert [step["removed"] for step in reports[0]["steps"]] == [step["removed"] for step in local["steps"]]
+
+
 def test_the_manuals_examples(ray, tmp_path, monkeypatch):
     manual.prepare(tmp_path, b"")
     monkeypatch.chdir(tmp_path)
     # In this process, which has joined the cluster.
     manual.run_page(manual.ROOT / "docs/clusters.md", tmp_path, [("hf://openai-community/gpt2", "bytes")], python=exec)
-    assert stook.verify(tmp_path / "packed")["documents"] == 3000 and stook.info(tmp_path / "english")["rows"] == 1500
+    assert stook.verify(tmp_path / "packed")["documents"] == 1500 and stook.info(tmp_path / "english")["rows"] == 1500
     assert stook.info(tmp_path / "unique.json")["rows"] == stook.verify(tmp_path / "distinct")["documents"] == 3000

@@ -39,6 +39,16 @@ impl Blob {
         if self.len() == len { Ok(()) } else { Err(damaged(self)) }
     }
 
+    pub fn checksum(&self, context: &Context) -> Result<String> {
+        const PIECE: u64 = 4 << 20;
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for start in (0..self.len()).step_by(PIECE as usize) {
+            context.monitor.cancel.check()?;
+            hasher.update(&self.read(start..self.len().min(start + PIECE))?);
+        }
+        Ok(format!("{:016x}", hasher.digest()))
+    }
+
     pub fn is_remote(&self) -> bool {
         matches!(self, Self::Kept(file) if file.location.is_remote())
     }

@@ -12,12 +12,15 @@ use super::bucket_file;
 use super::records::{Record, check_rows, row_of};
 use super::scheme::Scheme;
 use super::text_store::TextStore;
-use crate::error::{Error, Result};
+use crate::dataset::{Dataset, Seen};
+use crate::error::{At, Error, Result};
 use crate::options::Task;
 use crate::runtime::Context;
-use crate::storage::{Location, NewFile};
+use crate::storage::{Location, NewFile, Stored};
 
 const VERSION: u64 = 1;
+/// A note's last field, of all before it. A note without one is taken on trust.
+const NOTE_CHECKSUM: &str = "note_checksum";
 
 /// What one stage's tasks write.
 pub(super) struct Files {
@@ -27,7 +30,7 @@ pub(super) struct Files {
 }
 
 pub(super) const SIGNED: Files =
-    Files { stage: "sign", note: "signed", others: &["keys", "ranks", "starts", "texts"] };
+    Files { stage: "sign", note: "signed", others: &["keys", "ranks", "starts", "texts", "seen"] };
 pub(super) const MATCHED: Files = Files { stage: "match", note: "matched", others: &["pairs"] };
 
 /// What decides a part's bytes.
@@ -49,7 +52,15 @@ pub(super) struct SignedNote {
     pub range: Range<u64>,
     pub rows: u64,
     pub uncompared_rows: u64,
+    /// Of the keys.
     pub checksum: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ranks_checksum: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_text_checksums: bool,
+    /// The checksum of the file `seen`, if the task has left one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,11 +115,16 @@ impl Index {
     pub fn note<T: DeserializeOwned>(&self, files: &Files, task: Option<Task>) -> Result<Part<T>> {
         let file = self.note_file(files, task);
         let bytes = file.read_if_present()?.ok_or_else(|| damaged(&file))?;
-        let any: serde_json::Value = serde_json::from_slice(&bytes).map_err(|_| damaged(&file))?;
+        let mut any: serde_json::Value =
+            serde_json::from_slice(&bytes).map_err(|_| damaged(&file))?;
         if let Some(version) = any["stook_index"].as_u64().filter(|&version| version != VERSION) {
             return Err(Error::data(format!(
                 "{file}: it has version {version}, and this stook reads {VERSION} (upgrade stook)"
             )));
+        }
+        let claimed = any.as_object_mut().and_then(|fields| fields.shift_remove(NOTE_CHECKSUM));
+        if claimed.is_some_and(|claimed| claimed != checksum_of(any.to_string().as_bytes())) {
+            return Err(damaged(&file));
         }
         let read: Versioned<T> = serde_json::from_value(any).map_err(|_| damaged(&file))?;
         Ok(Part { folder: self.clone(), task, note: read.note })
@@ -141,6 +157,13 @@ impl Index {
         Ok(())
     }
 
+    /// Gives the checksum for the task's note.
+    pub fn write_seen(&self, seen: &Seen, task: Option<Task>, context: &Context) -> Result<String> {
+        let bytes = seen.to_bytes();
+        NewFile::write_alone(&self.file("seen", task), &bytes, context)?;
+        Ok(checksum_of(&bytes))
+    }
+
     pub fn end_part<T: Serialize>(
         &self,
         files: &Files,
@@ -149,7 +172,10 @@ impl Index {
         context: &Context,
     ) -> Result<Part<T>> {
         let versioned = Versioned { stook_index: VERSION, note };
-        let text = format!("{:#}\n", serde_json::json!(versioned));
+        let mut fields = serde_json::json!(versioned);
+        let checksum = checksum_of(fields.to_string().as_bytes());
+        fields[NOTE_CHECKSUM] = checksum.into();
+        let text = format!("{fields:#}\n");
         // The note must not outlast the other files in a power cut.
         self.0.sync_folder()?;
         NewFile::write_alone(&self.note_file(files, task), text.as_bytes(), context)?;
@@ -184,6 +210,15 @@ impl<T> Part<T> {
 }
 
 impl Part<SignedNote> {
+    /// Tells `input` what its steps did to the task's rows. The note must have `seen`.
+    pub fn recall_into(&self, input: &Dataset) -> Result<()> {
+        let file = self.folder.file("seen", self.task);
+        let bytes = file.read_if_present()?;
+        let whole = bytes.filter(|bytes| Some(checksum_of(bytes)) == self.note.seen);
+        let seen = Seen::from_bytes(&whole.ok_or_else(|| damaged(&file))?).at(&file)?;
+        input.recall(seen).at(&file)
+    }
+
     pub fn read_keys(
         &self,
         buckets: Range<usize>,
@@ -192,6 +227,10 @@ impl Part<SignedNote> {
         let is_valid = |record| self.note.range.contains(&row_of(record));
         self.read_records("keys", &self.note.checksum, buckets, is_valid, visit)
     }
+}
+
+pub(super) fn checksum_of(bytes: &[u8]) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
 }
 
 /// One more than the last row of an index's parts, which must follow one another.
@@ -215,6 +254,11 @@ pub(super) fn text_stores(
     let filled = Vec::from_iter(parts.iter().filter(|part| !part.note.range.is_empty()));
     context.for_requests(parts[0].folder.0.is_remote()).map(&filled, |part| {
         let first_row = offset + part.note.range.start;
-        Ok(TextStore { first_row, starts: part.open("starts")?, texts: part.open("texts")? })
+        Ok(TextStore {
+            first_row,
+            starts: part.open("starts")?,
+            texts: part.open("texts")?,
+            has_checksums: part.note.has_text_checksums,
+        })
     })
 }

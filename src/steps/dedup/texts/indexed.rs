@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde_json::json;
 
+use super::blob::damaged;
 use super::bucket_file;
 use super::buckets::{BUCKET_BITS, BUCKETS, Buckets};
 use super::groups::Ranks;
@@ -127,7 +128,10 @@ impl<'a> Indexed<'a> {
     pub fn sign(&self, task: Option<Task>) -> Result<(Part<SignedNote>, Faults)> {
         let Self { search, index, context, .. } = self;
         let blocks = self.input.blocks_of(task, context)?;
-        let source = Source::new(self.input, blocks, search.column.as_deref(), context)?;
+        // A task notes what the earlier steps did, so that the join need not run them again.
+        let witnessed = task.map(|_| self.input.witnessed());
+        let input = witnessed.as_ref().unwrap_or(self.input);
+        let source = Source::new(input, blocks, search.column.as_deref(), context)?;
         index.clear(&SIGNED, task)?;
         let file = |name| Some(index.file(name, task));
         let new_texts = || NewTextStore::create(file("starts"), file("texts"), context);
@@ -139,14 +143,18 @@ impl<'a> Indexed<'a> {
         let mut keys = Buckets::new(context);
         let signed = source.sign(&search.scheme, &mut keys, &mut extras, context)?;
         let checksum = bucket_file::write(&keys.close()?, key_file)?;
-        extras.ranks.map(|(_, ranks)| ranks.finish()).transpose()?;
+        let ranks = extras.ranks.map(|(_, ranks)| ranks.finish()).transpose()?;
         extras.texts.map(|texts| texts.finish(signed.range.start)).transpose()?;
+        let seen = witnessed.as_ref().and_then(Dataset::take_seen);
         let note = SignedNote {
+            seen: seen.map(|seen| index.write_seen(&seen, task, context)).transpose()?,
             origin: self.origin.clone(),
             range: signed.range,
             rows: signed.rows,
             uncompared_rows: signed.uncompared_rows,
             checksum: format!("{checksum:016x}"),
+            ranks_checksum: ranks.map(|ranks| ranks.checksum(context)).transpose()?,
+            has_text_checksums: self.origin.has_texts,
         };
         Ok((index.end_part(&SIGNED, task, note, context)?, signed.faults))
     }
@@ -189,7 +197,7 @@ impl<'a> Indexed<'a> {
     fn identity_of_pairs(&self, parts: &[Part<SignedNote>]) -> String {
         let notes = Vec::from_iter(parts.iter().map(|part| &part.note));
         let all = json!([notes, self.search.threshold, self.search.checksum()]);
-        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes()))
+        index::checksum_of(all.to_string().as_bytes())
     }
 
     /// The parts of the second stage, which must be whole and of these signed ones.
@@ -228,9 +236,14 @@ impl<'a> Indexed<'a> {
 
     pub fn ranks(&self, parts: &[Part<SignedNote>]) -> Result<Vec<Ranks>> {
         let ranked = parts.iter().filter(|_| self.origin.prefer.is_some());
-        let open = |part: &Part<SignedNote>| {
+        let open = |part: &Part<SignedNote>| -> Result<Ranks> {
             let blob = part.open("ranks")?;
             blob.check_len(8 * part.note.range.clone().count() as u64)?;
+            if let Some(claimed) = &part.note.ranks_checksum
+                && *claimed != blob.checksum(&self.context)?
+            {
+                return Err(damaged(&blob));
+            }
             Ok(Ranks { first_row: part.note.range.start, blob })
         };
         ranked.map(open).collect()

@@ -136,6 +136,11 @@ impl TextSearch {
 
 fn match_on_index(indexed: &Indexed, input: &Dataset, context: &Context) -> Result<Matched> {
     let parts = match indexed.reusable_parts()? {
+        Some(parts) if parts.iter().all(|part| part.note.seen.is_some()) => {
+            let requests = context.for_requests(parts[0].folder.0.is_remote());
+            requests.map(&parts, |part| part.recall_into(input))?;
+            parts
+        }
         Some(parts) => pass_over(input, context).map(|()| parts)?,
         None => vec![indexed.sign(None)?.0],
     };

@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use crate::error::{Error, Result};
+
 const STOP: u8 = 0;
 const TRUE: u8 = 1;
 const STRUCT: u8 = 12;
 const MOST_NUMBERS: usize = 64;
 const DEEPEST: usize = 16;
+const DEEPEST_COLUMN: usize = 100;
 /// From the file to its row groups, their columns, and each one's metadata.
 const TO_COLUMN_METADATA: [i64; 3] = [4, 1, 3];
 /// From the file to its schema's elements, and each one's number of children.
@@ -19,14 +22,22 @@ const FIRST_LATE_FIELD: i64 = 14;
 
 /// The footer without the column fields that came late to the format. They are all optional, and
 /// Dremio used their numbers for fields of its own.
-pub(super) fn without_late_fields(footer: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn without_late_fields(footer: &[u8]) -> Option<Vec<u8>> {
     let mut walk = Walk { footer, ..Walk::default() };
     walk.value(STRUCT, 0)?;
     Some([&walk.kept, &footer[walk.copied..]].concat())
 }
 
+/// Comes before the library sees a footer: its decoder recurses, and no one can catch a full stack.
+pub(crate) fn check_depth(footer: &[u8]) -> Result<()> {
+    if schema_depth(footer) > DEEPEST_COLUMN {
+        return Err(Error::data(format!("its columns nest more than {DEEPEST_COLUMN} deep")));
+    }
+    Ok(())
+}
+
 /// How deep the schema nests, as far as it can be read.
-pub(super) fn schema_depth(footer: &[u8]) -> usize {
+fn schema_depth(footer: &[u8]) -> usize {
     let mut walk = Walk { footer, children: Some(Vec::new()), ..Walk::default() };
     walk.value(STRUCT, 0);
     // For each open group, the children that are still to come.
@@ -46,7 +57,7 @@ pub(super) fn schema_depth(footer: &[u8]) -> usize {
 }
 
 /// A footer, and where its row groups are in it.
-pub(super) struct Outline {
+pub(crate) struct Outline {
     footer: Bytes,
     /// The list of row groups, with its head.
     list: Range<usize>,
@@ -83,7 +94,7 @@ impl Outline {
 }
 
 /// The integers and booleans of a struct, at any depth.
-pub(super) struct Numbers {
+pub(crate) struct Numbers {
     /// Each with the numbers of the fields that lead to it.
     all: Vec<(Vec<i64>, i64)>,
     /// Of the struct, in bytes.
