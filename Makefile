@@ -146,6 +146,6 @@ $(VENV)/benches.installed: benches/requirements.txt benches/peer-requirements.tx
 	$(VENV)/peers/bin/pip install -q --no-deps -r benches/peer-requirements.txt
 	touch $@
 
-$(CORPORA)/built: | $(VENV)/benches.installed
+$(CORPORA)/built: benches/corpora.py | $(VENV)/benches.installed
 	$(BIN)/python benches/corpora.py $(CORPORA)
 	touch $@

@@ -3,15 +3,17 @@
 import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import families
+from cores import compare_cores
 from harness import PEERS_PYTHON, STOOK, Command, Run, Table, peer, race, repeated, run
 
 CORPORA = {"code": "content", "prose": "text"}
 # The file, the target, and the peers. The first peer is the reference.
 TOKENIZERS = {
-    "GPT-2": ("gpt2.json", 1.5, ["tokenizers", "gigatoken"]),
+    "GPT-2": ("gpt2.json", 4, ["tokenizers", "gigatoken", "snaptokens"]),
     "SmolLM2": ("smollm2.json", 1.5, ["tokenizers"]),
     "Mistral": ("mistral.model", 2, ["sentencepiece", "gigatoken"]),
     "T5": ("t5.model", 2, ["sentencepiece"]),
@@ -42,6 +44,18 @@ def speed(corpora: Path, work: Path, table: Table) -> None:
             table.compare(f"pack `{corpus}`, {name}", runs, target)
 
 
+def without_disk(corpora: Path, work: Path, table: Table) -> None:
+    """The ids of `code` are as large as its text, so a slow disk sets the time for stook, though not for its peers."""
+    file, target, peers = TOKENIZERS["GPT-2"]
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        runs = race_peers(corpora / "code", CORPORA["code"], corpora / "tokenizers" / file, peers, Path(memory))
+        table.compare("pack `code` to memory, GPT-2", runs, target)
+        ids = Path(memory, peers[0], "ids")
+        copy = ["dd", f"if={ids}", f"of={work}/ids", "bs=2M", "oflag=direct", "conv=fdatasync"]
+        seconds = race({"dd": copy})["dd"].seconds
+        table.add(f"`dd` of those {ids.stat().st_size / 1e6:.0f} MB to the disk", "", f"{seconds:.2f} s", "", "", True)
+
+
 def by_family(corpora: Path, work: Path, table: Table) -> None:
     folder = families.make(corpora / "tokenizers", work / "families")
     for name, (file, target, peers) in FAMILIES.items():
@@ -62,23 +76,16 @@ def race_peers(source: Path, column: str, tokenizer: Path, peers: list[str], wor
 
 
 def scaling(corpora: Path, work: Path, table: Table) -> None:
+    """On `code` alone, loading the tokenizer would be most of what is serial."""
+    larger = repeated(corpora / "code", 4, work / "larger")
+    compare_cores("pack 4 × `code`, GPT-2", partial(stook, larger, corpora / "tokenizers/gpt2.json"), table)
+
+
+def growth(corpora: Path, work: Path, table: Table) -> None:
     larger = repeated(corpora / "code", 10, work / "larger")
     for name, (file, _, _) in TOKENIZERS.items():
         tokenizer = corpora / "tokenizers" / file
-        cores = {"one": "0", "two": "0,1"}
-        # In memory, the disk's own speed is out of the figure.
-        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-            for place, folder in {"memory": Path(memory), "disk": work}.items():
-                commands = {
-                    key: ["taskset", "-c", cpus, *stook(corpora / "code", tokenizer, folder / key)]
-                    for key, cpus in cores.items()
-                }
-                runs = race(commands, folder)
-                one, two = runs["one"].seconds, runs["two"].seconds
-                figures = f"{two:.2f} s", f"one core {one:.2f} s", f"{one / two:.2f}×", "1.7×"
-                table.add(f"pack `code` to {place} on two cores, {name}", *figures, one / two >= 1.7)
-
-        peak = runs["two"].peak_mib
+        peak = run(["taskset", "-c", "0,1", *stook(corpora / "code", tokenizer, work / "two"), "--overwrite"]).peak_mib
         larger_peak = run(["taskset", "-c", "0,1", *stook(larger, tokenizer, work / "two"), "--overwrite"]).peak_mib
         figures = f"{larger_peak:.0f} MiB", f"once {peak:.0f} MiB", f"{larger_peak / peak:.2f}×", f"< {MOST_MIB} MiB"
         table.add(f"peak memory, 10 × `code`, {name}", *figures, larger_peak < MOST_MIB)

@@ -13,6 +13,7 @@ import leaks
 import load
 import minhash
 import pack
+import recipe
 import sample
 import scan
 import shuffle
@@ -23,14 +24,20 @@ import chat
 import vector
 
 BENCHMARKS = {
+    "recipe": recipe.speed,
+    "recipe-growth": recipe.growth,
+    "recipe-scaling": recipe.scaling,
     "pack": pack.speed,
+    "pack-to-memory": pack.without_disk,
     "tokenizers": pack.by_family,
     "pack-scaling": pack.scaling,
+    "pack-growth": pack.growth,
     "chat": chat.speed,
     "shuffle": shuffle.speed,
     "scan": scan.local,
     "s3": scan.remote,
     "sample": sample.speed,
+    "sample-memory": sample.memory,
     "stats": stats.speed,
     "load": load.speed,
     "load-tokens": load.token_rows,

@@ -1,10 +1,11 @@
-"""`sample` beside Polars: three subsets of `code`, from Parquet to synced JSON Lines."""
+"""`sample` beside Polars: three subsets of `code`, from Parquet and from JSON Lines to synced JSON Lines."""
 
 from pathlib import Path
 
 from harness import STOOK, Command, Table, peer, race, repeated, run
 
 RATIOS = "0.5,0.1,0.01"
+ORDERS = {"in order": False, "shuffled": True}
 MOST_MIB = 400
 
 
@@ -13,15 +14,20 @@ def stook(source: Path, output: Path, is_shuffled: bool) -> Command:
 
 
 def speed(corpora: Path, work: Path, table: Table) -> None:
-    source, larger = corpora / "code", repeated(corpora / "code", 10, work / "larger")
-    for order, is_shuffled, target in [("in order", False, 2), ("shuffled", True, 1.5)]:
-        polars = peer("sample_files.py", source, RATIOS, work / "Polars", is_shuffled)
-        runs = race({"stook": stook(source, work / "stook", is_shuffled), "Polars": polars}, work)
-        if not is_shuffled:
-            for ratio in RATIOS.split(","):
-                run(["cmp", work / f"stook/code_{ratio}_subsample.jsonl", work / f"Polars/{ratio}.jsonl"])
-        table.compare(f"sample `code`, {order}", runs, target)
+    for name, targets in {"code": (2, 1.5), "code.jsonl": (3, 2)}.items():
+        source = corpora / name
+        for (order, is_shuffled), target in zip(ORDERS.items(), targets, strict=True):
+            polars = peer("sample_files.py", source, RATIOS, work / "Polars", is_shuffled)
+            runs = race({"stook": stook(source, work / "stook", is_shuffled), "Polars": polars}, work)
+            if not is_shuffled:
+                for ratio in RATIOS.split(","):
+                    run(["cmp", work / f"stook/code_{ratio}_subsample.jsonl", work / f"Polars/{ratio}.jsonl"])
+            table.compare(f"sample `{name}`, {order}", runs, target)
 
+
+def memory(corpora: Path, work: Path, table: Table) -> None:
+    larger = repeated(corpora / "code", 10, work / "larger")
+    for order, is_shuffled in ORDERS.items():
         bounded = run(
             [*stook(larger, work / "bounded", is_shuffled), "--memory=256MiB", f"--temp-dir={work}", "--overwrite"]
         )

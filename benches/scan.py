@@ -9,21 +9,21 @@ import s3_server
 from harness import Table, compiled, peer
 
 SCANS = {
-    "`code`": ("code", ""),
-    "`code` with `size > 50000`": ("code", "size > 50000"),
-    "`embeddings`": ("embeddings", ""),
+    "`code`": ("code", "", 1),
+    "`code` with `size > 50000`": ("code", "size > 50000", 1),
+    "`embeddings`": ("embeddings", "", 1.5),
 }
 DELAY_SECONDS = 0.03
 
 
 def local(corpora: Path, work: Path, table: Table) -> None:
     consumer = compiled("read.cpp", work)
-    for name, (corpus, condition) in SCANS.items():
+    for name, (corpus, condition, target) in SCANS.items():
         peers = {
             other: peer("read_files.py", other, corpora / corpus, condition)
             for other in ["Polars", "DuckDB", "pyarrow"]
         }
-        table.compare_rows(f"scan {name}", {"stook": [consumer, "scan", corpora / corpus, condition], **peers}, 1)
+        table.compare_rows(f"scan {name}", {"stook": [consumer, "scan", corpora / corpus, condition], **peers}, target)
 
 
 def remote(corpora: Path, work: Path, table: Table) -> None:

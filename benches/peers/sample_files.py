@@ -1,4 +1,4 @@
-"""Nested subsets by bytes with Polars, all in memory: sample_files.py FOLDER RATIOS OUTPUT SHUFFLE"""
+"""Nested subsets by bytes with Polars, all in memory: sample_files.py INPUT RATIOS OUTPUT SHUFFLE"""
 
 import os
 import sys
@@ -6,8 +6,9 @@ import sys
 import polars
 
 
-def main(folder: str, ratios: str, output: str, shuffle: str) -> None:
-    frame = polars.read_parquet(f"{folder}/**/*.parquet")
+def main(source: str, ratios: str, output: str, shuffle: str) -> None:
+    is_lines = source.endswith(".jsonl")
+    frame = polars.read_ndjson(source) if is_lines else polars.read_parquet(f"{source}/**/*.parquet")
     if shuffle == "True":
         frame = frame.sample(fraction=1, shuffle=True, seed=0)
     reached = frame["content"].str.len_bytes().cast(polars.Int64).cum_sum()
