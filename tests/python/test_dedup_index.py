@@ -200,7 +200,7 @@ def test_the_join_takes_the_earlier_steps_from_the_tasks(crawls, tmp_path):
     options = {"method": "minhash", "index": tmp_path / "index"}
 
     def chain():
-        source = stook.Dataset(tmp_path / "crawls", on_error="skip")
+        source = stook.Dataset(crawls, on_error="skip")
         return source.select(filter="n % 3 > 0").clean(redact=["email"]).select(filter="n % 7 > 0")
 
     for stage in ("sign", "match"):
