@@ -1,5 +1,6 @@
 """A damaged model, index, selection, list, template, shard or state ends a job in an error that names it."""
 
+import json
 import random
 import re
 import shutil
@@ -151,3 +152,10 @@ def test_a_huge_file_in_the_place_of_a_small_one(call, inputs, tmp_path):
         file.truncate(8 << 30)
     code, _, message = capped(call, folder)
     assert code in (1, 2) and "huge" in message and "out of memory" not in message, message
+
+
+def test_a_tokenizer_with_a_huge_id(inputs, tmp_path):
+    model = {"type": "WordLevel", "unk_token": "a", "vocab": {"a": 0, "b": 2**31}}
+    folder = with_file(inputs, "huge.json", json.dumps({"model": model}).encode(), tmp_path / "copy")
+    code, _, message = capped("pack in tokenizer=huge.json eos=false output=out", folder)
+    assert code == 1 and "huge.json" in message and 'the token "b" has the id 2147483648' in message, message

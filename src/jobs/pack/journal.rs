@@ -3,21 +3,17 @@
 //! The journal is a folder beside the shards. It holds the job's settings, numbered records of
 //! finished shards, and the shards that are being written.
 
-use std::cell::Cell;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::JoinHandle;
-
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::dataset::Position;
-use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::{Cancel, Skip};
-use crate::shards::{Extras, Shard, ShardFiles, Style, Tally};
-use crate::storage::{Location, NewFile, Stored};
+use crate::error::{Error, Result};
+use crate::runtime::Skip;
+use crate::shards::{Extras, Shard, Style, Tally};
+use crate::storage::{Location, Stored};
 
 const START: &str = "start.json";
-/// Each holds its files open.
-const MOST_WAITING_SHARDS: usize = 16;
+const CHECKSUM: &str = "checksum";
 
 /// A split's state at the start of a batch.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -55,6 +51,38 @@ pub(super) struct Entry {
     pub skipped: Vec<Skip>,
 }
 
+impl Entry {
+    /// With a checksum as its last field, since a wrong number would silently lose or repeat tokens.
+    fn sealed(&self) -> Value {
+        let mut fields = json!(self);
+        fields[CHECKSUM] = checksum(&fields);
+        fields
+    }
+
+    /// `None` if it is damaged. An entry of release 0.1 has no checksum.
+    fn unsealed(mut fields: Value) -> Option<Self> {
+        let claimed = fields.as_object_mut()?.shift_remove(CHECKSUM);
+        if claimed.is_some_and(|claimed| claimed != checksum(&fields)) || has_huge_count(&fields) {
+            return None;
+        }
+        let entry: Self = serde_json::from_value(fields).ok()?;
+        (entry.shard.padding_tokens <= entry.shard.tokens).then_some(entry)
+    }
+}
+
+fn checksum(fields: &Value) -> Value {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(fields.to_string().as_bytes())).into()
+}
+
+/// Counting on from one would overflow.
+fn has_huge_count(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_huge_count),
+        Value::Object(fields) => fields.values().any(has_huge_count),
+        other => other.as_u64() > Some(1 << 56),
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Start {
     options: Style,
@@ -73,7 +101,8 @@ impl Stored for Start {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    entries: Vec<Entry>,
+    /// See [`Entry::sealed`].
+    entries: Vec<Value>,
 }
 
 impl Stored for Record {
@@ -124,7 +153,9 @@ impl Journal {
     pub fn replay(&mut self, splits: usize) -> Result<Vec<Progress>> {
         let mut all = vec![Progress::default(); splits];
         while let Some(record) = Record::load(&self.record(self.records))? {
-            for Entry { split, shard, checkpoint, skipped } in record.entries {
+            for fields in record.entries {
+                let Entry { split, shard, checkpoint, skipped } =
+                    Entry::unsealed(fields).ok_or_else(|| self.damaged())?;
                 let progress = all.get_mut(split).ok_or_else(|| self.damaged())?;
                 if progress.skipped.len() + skipped.len() != checkpoint.mark.skips {
                     return Err(self.damaged());
@@ -142,80 +173,16 @@ impl Journal {
         Error::data(format!("{}: it is damaged (start again with overwrite)", self.folder))
     }
 
-    /// Names the shards first, so that a record never speaks of one that a power cut could lose.
-    fn keep(mut self, shards: &Receiver<Work>) -> Result<Committed> {
-        let mut committed = Vec::new();
-        while let Ok(first) = shards.recv() {
-            let mut entries = Vec::new();
-            for (files, mut entry) in
-                std::iter::once(first).chain(shards.try_iter().take(MOST_WAITING_SHARDS))
-            {
-                files.into_written(&mut entry.shard)?.into_iter().try_for_each(NewFile::commit)?;
-                committed.push((entry.split, entry.shard.clone()));
-                entries.push(entry);
-            }
-            self.folder.parent().sync_folder()?;
-            self.val_folder.iter().try_for_each(Location::sync_folder)?;
-            self.record(self.records).write(&Record { entries }.to_bytes(), &self.folder)?;
-            self.records += 1;
-        }
-        Ok(committed)
+    /// For shards that have their names. Those are synced first, so that a record never speaks of one
+    /// that a power cut could lose.
+    pub fn append(&mut self, entries: &[Entry]) -> Result<()> {
+        self.folder.parent().sync_folder()?;
+        self.val_folder.iter().try_for_each(Location::sync_folder)?;
+        let record = Record { entries: entries.iter().map(Entry::sealed).collect() };
+        self.record(self.records).write(&record.to_bytes(), &self.folder)?;
+        self.records += 1;
+        Ok(())
     }
-}
-
-type Work = (ShardFiles, Entry);
-/// The shards in order, each after its split's number.
-type Committed = Vec<(usize, Shard)>;
-
-/// Syncs, names and records shards on a thread of its own. Dropping it waits for those it was given.
-pub(super) struct Committer {
-    sender: Option<SyncSender<Work>>,
-    thread: Cell<Option<JoinHandle<Result<Committed>>>>,
-}
-
-impl Committer {
-    pub fn start(journal: Journal, cancel: &Cancel) -> Result<Self> {
-        let cancel = cancel.clone();
-        let (sender, receiver) = sync_channel(MOST_WAITING_SHARDS);
-        let thread = crate::runtime::spawn("stook-commit", move || {
-            let _watch = cancel.watch();
-            journal.keep(&receiver)
-        })?;
-        Ok(Self { sender: Some(sender), thread: Cell::new(Some(thread)) })
-    }
-
-    pub fn commit(&self, files: ShardFiles, entry: Entry) -> Result<()> {
-        if let Some(sender) = &self.sender
-            && sender.send((files, entry)).is_ok()
-        {
-            return Ok(());
-        }
-        // The thread has ended, and its own error says why.
-        self.join()?;
-        Err(died())
-    }
-
-    pub fn finish(mut self) -> Result<Committed> {
-        self.sender = None;
-        self.join()
-    }
-
-    fn join(&self) -> Result<Committed> {
-        let Some(thread) = self.thread.take() else { return Ok(Vec::new()) };
-        thread.join().map_err(|_| died())?
-    }
-}
-
-impl Drop for Committer {
-    fn drop(&mut self) {
-        self.sender = None;
-        // The job is failing already, with an error of its own.
-        let _ = self.join();
-    }
-}
-
-fn died() -> Error {
-    Error::new(ErrorKind::Internal, "the thread that commits shards died")
 }
 
 #[cfg(test)]
@@ -266,15 +233,11 @@ mod tests {
         }
     }
 
-    /// Goes on as a resumed run does. A single entry makes a single record.
+    /// Goes on as a resumed run does.
     fn append(folder: &TempDir, entries: impl IntoIterator<Item = Entry>) {
         let mut journal = open(folder);
         journal.replay(2).unwrap();
-        let committer = Committer::start(journal, &Cancel::new()).unwrap();
-        for entry in entries {
-            committer.commit(ShardFiles::default(), entry).unwrap();
-        }
-        committer.finish().unwrap();
+        journal.append(&Vec::from_iter(entries)).unwrap();
     }
 
     fn tokens(progress: &Progress) -> Vec<u64> {
@@ -333,6 +296,25 @@ mod tests {
             assert!(message.contains("00000001.json"), "{message}");
             assert!(message.contains("not a whole stook-pack-record file"), "{message}");
         }
+    }
+
+    #[test]
+    fn a_changed_number_is_refused_and_so_is_an_absurd_one_without_a_checksum() {
+        let sealed = entry(0, 10).sealed();
+        let unsealed = json!(entry(0, 10));
+        for (fields, number, placed) in [
+            (&sealed, 10, Some(10)),
+            (&sealed, 11, None),
+            (&unsealed, 11, Some(11)),
+            (&unsealed, u64::MAX, None),
+        ] {
+            let mut fields = fields.clone();
+            fields["checkpoint"]["placed"] = number.into();
+            assert_eq!(Entry::unsealed(fields).map(|entry| entry.checkpoint.placed), placed);
+        }
+        let mut padded = unsealed;
+        padded["shard"]["padding_tokens"] = 11.into();
+        assert!(Entry::unsealed(padded).is_none());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! Workers decode and tokenize batches. The calling thread lays their ids into shards, in input
 //! order or shuffled, and one more thread syncs finished shards and notes them in the journal.
 
+mod committer;
 mod job;
 mod journal;
 mod leftovers;

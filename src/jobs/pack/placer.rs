@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::journal::{Checkpoint, Committer, Entry, Mark, Progress};
+use super::committer::Committer;
+use super::journal::{Checkpoint, Entry, Mark, Progress};
 use crate::dataset::Position;
 use crate::error::Result;
 use crate::jobs::encode::{Slot, Window};

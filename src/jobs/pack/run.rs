@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::committer::Committer;
 use super::job::Job;
-use super::journal::{Committer, Progress};
+use super::journal::Progress;
 use super::options::{self, OPTIONS};
 use super::output::{Claim, Output};
 use super::packer::Packer;

@@ -13,13 +13,14 @@ use super::front::Front;
 use super::normalizers::Normalizers;
 use super::pattern::without_dialects;
 use super::steps::{ByteMapping, Step, Steps};
-use crate::error::{ErrorKind, Result, catch};
+use crate::error::{Error, ErrorKind, Result, catch};
 use crate::runtime::{Cancel, Isa};
 use crate::tokenize::added::{Added, Segment};
 use crate::tokenize::model::{AnyWidth, Encoder, Id, Model, Recipe};
 
 /// Stands for no limit. The crate reserves this many bytes.
 const LONGEST_WORD_PIECE_WORD: u32 = 1 << 24;
+const MOST_IDS: u32 = 1 << 26;
 
 pub(super) struct Fallback {
     normalizers: Arc<Normalizers>,
@@ -42,6 +43,7 @@ impl Fallback {
         for ignored in ["post_processor", "padding", "truncation"] {
             file[ignored] = Value::Null;
         }
+        check_ids(&file["model"]["vocab"])?;
         let pre_tokenizer = file["pre_tokenizer"].take();
         catch(ErrorKind::InvalidData, || {
             tokenizers::canonicalize_value(&mut file).map_err(refused)
@@ -69,6 +71,17 @@ impl Fallback {
             added,
             size,
         })
+    }
+}
+
+/// The crate makes tables as long as the highest id.
+fn check_ids(vocab: &Value) -> Result<()> {
+    let mut entries = vocab.as_object().into_iter().flatten();
+    match entries.find(|(_, id)| id.as_f64() >= Some(MOST_IDS.into())) {
+        Some((token, id)) => Err(Error::data(format!(
+            "the token {token:?} has the id {id}, and ids must be below {MOST_IDS} (is the file damaged?)"
+        ))),
+        None => Ok(()),
     }
 }
 
