@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -103,6 +103,15 @@ def median(runs: list[Run]) -> Run:
     """With the highest peak."""
     middle = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
     return replace(middle, peak_mib=max(run.peak_mib for run in runs))
+
+
+def add_disk_time(files: Iterable[Path], work: Path, table: Table) -> None:
+    """What the disk alone takes for a job's output, which no job can beat by much."""
+    size = sum(path.stat().st_size for path in files)
+    copy = ["dd", "if=/dev/zero", f"of={work}/zeros", "bs=2M", f"count={size >> 21}", "oflag=direct", "conv=fdatasync"]
+    table.add(
+        f"`dd` of as many bytes, {size / 1e6:.0f} MB", "", f"{race({'dd': copy})['dd'].seconds:.2f} s", "", "", True
+    )
 
 
 def repeated(source: Path, times: int, folder: Path) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import families
 from cores import compare_cores
-from harness import PEERS_PYTHON, STOOK, Command, Run, Table, peer, race, repeated, run
+from harness import PEERS_PYTHON, STOOK, Command, Run, Table, add_disk_time, peer, race, repeated, run
 
 CORPORA = {"code": "content", "prose": "text"}
 # The file, the target, and the peers. The first peer is the reference.
@@ -50,10 +50,7 @@ def without_disk(corpora: Path, work: Path, table: Table) -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         runs = race_peers(corpora / "code", CORPORA["code"], corpora / "tokenizers" / file, peers, Path(memory))
         table.compare("pack `code` to memory, GPT-2", runs, target)
-        ids = Path(memory, peers[0], "ids")
-        copy = ["dd", f"if={ids}", f"of={work}/ids", "bs=2M", "oflag=direct", "conv=fdatasync"]
-        seconds = race({"dd": copy})["dd"].seconds
-        table.add(f"`dd` of those {ids.stat().st_size / 1e6:.0f} MB to the disk", "", f"{seconds:.2f} s", "", "", True)
+        add_disk_time(Path(memory, "stook").iterdir(), work, table)
 
 
 def by_family(corpora: Path, work: Path, table: Table) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import STOOK, Command, Table, peer, race, repeated, run
+from harness import STOOK, Command, Table, add_disk_time, peer, race, repeated, run
 
 RATIOS = "0.5,0.1,0.01"
 ORDERS = {"in order": False, "shuffled": True}
@@ -23,6 +23,7 @@ def speed(corpora: Path, work: Path, table: Table) -> None:
                 for ratio in RATIOS.split(","):
                     run(["cmp", work / f"stook/code_{ratio}_subsample.jsonl", work / f"Polars/{ratio}.jsonl"])
             table.compare(f"sample `{name}`, {order}", runs, target)
+    add_disk_time((work / "stook").iterdir(), work, table)
 
 
 def memory(corpora: Path, work: Path, table: Table) -> None:

@@ -51,8 +51,10 @@ class Plan:
         """Runs whatever steps `data` has. `options` are a job's, and those of an open dataset go before them."""
         opening: Any = {key: own for key, own in options.items() if key in DatasetOptions.__annotations__}
         given = {key: own for key, own in opening.items() if key not in OPENING and own is not None}
-        own = data._common if isinstance(data, Dataset) else {}
-        plan = cls(for_other_nodes(given | dict(own)))
+        if isinstance(data, Dataset):
+            # Its steps take their seed from it, and never from the job.
+            given |= {"seed": None, **data._common}
+        plan = cls(for_other_nodes(given))
         return plan.saved_by(lambda output: info(data, **opening, estimate=estimate, output=output))
 
     def saved_by(self, job: Callable[[str], Report]) -> Self:

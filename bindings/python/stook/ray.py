@@ -125,7 +125,7 @@ def _prepare(data: Inputs, tasks: int | None, options: Mapping[str, Any]) -> Pla
         return plan.then(step)
     if step.name == "dedup" and step.options.get("index"):
         means = {key: value for key, value in options.items() if key in MEANS}
-        own = data._common | means | step.options
+        own = {**data._common, **means, **step.options}
         return plan.saved_by(lambda output: _dedup(plan, tasks, own | {"output": output}))
     return Plan.of(plan.open().then(step.name, **step.options), options)
 

@@ -94,47 +94,60 @@ fn usual_steps(json: &[u8], out: &mut Vec<u8>) -> usize {
     let meanings = _mm256_broadcastsi128_si256(bytemuck::cast(MEANINGS));
     let byte_of_bit: __m256i = bytemuck::cast([[0u8; 8], [1; 8], [2; 8], [3; 8]]);
     let bit_in_byte = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+    out.reserve(json.len());
+    let room = out.spare_capacity_mut().as_mut_ptr();
+    let mut written = 0;
     let mut read = 0;
-    while let Some(&bytes) = json[read..].first_chunk::<STEP>() {
+    // 1 if the last step ended in the middle of an escape.
+    let mut carry = 0;
+    for &bytes in json.as_chunks::<STEP>().0 {
         let bytes: __m256i = bytemuck::cast(bytes);
         let equal = |other| _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, other)) as u32;
-        let backslashes = equal(splat(b'\\'));
+        let backslashes = equal(splat(b'\\')) & !carry;
         // The borrow runs through a row of backslashes, and leaves every second one set.
         let parities = (backslashes << 1 | ODD_BITS).wrapping_sub(backslashes) ^ ODD_BITS;
         let starts = parities & backslashes;
-        let escaped = starts << 1;
+        let escaped = starts << 1 | carry;
 
         let index =
             _mm256_and_si256(_mm256_xor_si256(bytes, _mm256_srli_epi16(bytes, 4)), splat(15));
-        let rare = (escaped & !equal(_mm256_shuffle_epi8(letters, index))) >> 1
-            | (equal(splat(b'"')) & !escaped)
-            | equal(_mm256_min_epu8(bytes, splat(0x1F)));
-        // An escape that starts in the last byte is left for the next step.
-        let len = (rare | (starts & 1 << 31)).trailing_zeros();
-
         let spread = _mm256_shuffle_epi8(_mm256_set1_epi32(escaped as i32), byte_of_bit);
         let is_escaped = _mm256_cmpeq_epi8(_mm256_and_si256(spread, bit_in_byte), bit_in_byte);
         let meant = _mm256_blendv_epi8(bytes, _mm256_shuffle_epi8(meanings, index), is_escaped);
-        out.reserve(STEP);
-        let mut end = out.len();
-        for (eight, mask) in
-            bytemuck::cast::<_, [i64; 4]>(meant).into_iter().zip(starts.to_le_bytes())
-        {
-            let gather = _mm_cvtsi64_si128(GATHERS[mask as usize] as i64);
-            let gathered = _mm_shuffle_epi8(_mm_cvtsi64_si128(eight), gather);
-            // SAFETY: `end` has grown by at most 24 of the reserved bytes, so eight more fit.
-            unsafe { _mm_storel_epi64(out.as_mut_ptr().add(end).cast(), gathered) };
-            end += 8 - mask.count_ones() as usize;
+        // Where the processor may not pass a store, a load after the first would wait for it.
+        let gathers = starts.to_le_bytes().map(|mask| GATHERS[mask as usize] as i64);
+        for (place, eight) in bytemuck::cast::<_, [i64; 4]>(meant).into_iter().enumerate() {
+            let gathered =
+                _mm_shuffle_epi8(_mm_cvtsi64_si128(eight), _mm_cvtsi64_si128(gathers[place]));
+            let end = written + kept_of(8 * place as u32, starts);
+            // SAFETY: no more is written than was read, and there is room for all of `json`.
+            unsafe { _mm_storel_epi64(room.add(end).cast(), gathered) };
         }
-        let written = len - _bzhi_u32(starts, len).count_ones();
-        // SAFETY: the stores leave no gap up to `end`, and this is no more than that.
-        unsafe { out.set_len(out.len() + written as usize) };
-        read += len as usize;
+
+        let rare = (escaped & !equal(_mm256_shuffle_epi8(letters, index)))
+            | (equal(splat(b'"')) & !escaped)
+            | equal(_mm256_min_epu8(bytes, splat(0x1F)));
         if rare != 0 {
+            let len = rare.trailing_zeros();
+            written += kept_of(len, starts);
+            read += len as usize;
+            carry = escaped >> len & 1;
             break;
         }
+        written += kept_of(STEP as u32, starts);
+        read += STEP;
+        carry = starts >> 31;
     }
-    read
+    // SAFETY: the stores of a step leave no gap up to `written`.
+    unsafe { out.set_len(out.len() + written) };
+    read - carry as usize
+}
+
+/// How many of a step's first bytes are no start of an escape.
+#[inline]
+#[target_feature(enable = "bmi2,popcnt")]
+fn kept_of(len: u32, starts: u32) -> usize {
+    (len - _bzhi_u32(starts, len).count_ones()) as usize
 }
 
 #[cfg(test)]

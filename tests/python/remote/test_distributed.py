@@ -136,12 +136,24 @@ def test_dedup_outlives_a_killed_worker(method, ray, tmp_path):
     assert report["input_rows"] == len(texts)
 
 
+@pytest.mark.parametrize("seed", [None, 5])
+def test_a_chains_seeds_are_those_of_a_local_run(seed, ray, tmp_path):
+    source = write_parquet(tmp_path / "a.parquet", table_of_texts(families(1)), row_group_size=50)
+
+    def chain(**index):
+        unique = stook.Dataset(source, seed=seed).select(filter="n % 5 > 0").dedup(method="minhash", **index)
+        return unique.sample(ratios=[0.5], shuffle=True).select(filter="n % 2 = 0")
+
+    stook.ray.scan(chain(index=tmp_path / "index"), output=tmp_path / "rows", seed=9)
+    assert kept(stook.scan(tmp_path / "rows")) == kept(stook.scan(chain(), seed=9)) != []
+
+
 def kill_a_task():
     """The first of stook's that is found running."""
     for title in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             own = title.parent
-            if title.read_bytes().startswith(b"ray::_run_task") and NETWORK == os.readlink(own / "ns/net"):
+            if title.read_bytes().startswith(b"ray::_run_task") and os.readlink(own / "ns/net") == NETWORK:
                 os.kill(int(own.name), 9)
                 return True
     return False
