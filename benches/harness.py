@@ -76,7 +76,7 @@ def run(command: Command) -> Run:
     done = subprocess.run(words, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{words[3:]!r} failed:\n{done.stderr}")
-    seconds, peak_mib, cpu, calling_thread, written = map(float, done.stderr.split()[-5:])
+    cpu, calling_thread, written, seconds, peak_mib = map(float, done.stderr.split()[-5:])
     return Run(seconds, peak_mib, cpu, calling_thread, written, done.stdout)
 
 

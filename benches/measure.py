@@ -1,4 +1,5 @@
-"""Runs a command, and prints what it took on standard error, in the order of `harness.Run`'s fields.
+"""Runs a command, and prints on standard error: its CPU seconds, those of its first thread, the bytes that it wrote,
+its seconds, and last its peak MiB.
 
 A child's peak starts at its parent's size, so the parent has to be this small.
 """
@@ -18,5 +19,5 @@ with open(f"/proc/{child}/task/{child}/schedstat") as file:
     calling_thread = int(file.read().split()[0]) / 1e9
 _, status, usage = os.wait4(child, 0)
 cpu, written = usage.ru_utime + usage.ru_stime, usage.ru_oublock * BLOCK_BYTES
-print("", seconds, usage.ru_maxrss / 1024, cpu, calling_thread, written, file=sys.stderr)
+print("", cpu, calling_thread, written, seconds, usage.ru_maxrss / 1024, file=sys.stderr)
 sys.exit(status != 0)

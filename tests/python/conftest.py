@@ -38,3 +38,8 @@ def documents():
     odd = {17: None, 40: ""}
     length = lambda: int(rng.paretovariate(0.9) * 8) % 3000  # noqa: E731
     return [odd.get(n % 97, f"{n}:" + "".join(rng.choices("abc é\n", k=length()))) for n in range(3000)]
+
+
+def pytest_make_parametrize_id(val, argname):
+    """gzip writes the time into its bytes, and xdist's workers must agree on the tests' names."""
+    return f"gzip {argname}" if isinstance(val, bytes) and val.startswith(b"\x1f\x8b") else None

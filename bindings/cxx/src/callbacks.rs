@@ -32,7 +32,7 @@ fn need(is_null: bool, name: &str) -> Result<()> {
 }
 
 impl Options {
-    pub fn observe(&mut self, observer: SharedPtr<Observer>) -> Result<&mut Self> {
+    pub fn observe(&mut self, observer: SharedPtr<Observer>) -> Result<()> {
         need(observer.is_null(), "observer")?;
         let for_warnings = observer.clone();
         let on_progress = move |at: &stook::Progress| {
@@ -50,7 +50,7 @@ impl Options {
             for_warnings.warning(&message).map_err(|error| failed("warning", error))
         };
         self.0 = std::mem::take(&mut self.0).on_progress(on_progress).on_log(on_log);
-        Ok(self)
+        Ok(())
     }
 }
 

@@ -55,10 +55,7 @@ mod ffi {
         /// Adds one item to a list.
         unsafe fn append<'a>(self: &'a mut Options, name: &str, item: &str) -> &'a mut Options;
         /// The calls that are given these options tell it their progress and warnings.
-        unsafe fn observe<'a>(
-            self: &'a mut Options,
-            observer: SharedPtr<Observer>,
-        ) -> Result<&'a mut Options>;
+        fn observe(self: &mut Options, observer: SharedPtr<Observer>) -> Result<()>;
         /// Stops the calls that were given these options. Safe on any thread.
         fn cancel(self: &Options);
 

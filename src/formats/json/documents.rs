@@ -21,8 +21,8 @@ pub(super) struct Documents {
 fn kernel(isa: Isa) -> Option<Unescape> {
     match isa {
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: an `Isa` exists only where it was detected.
         Isa::Avx2 | Isa::Avx512 => {
+            // SAFETY: an `Isa` exists only where it was detected.
             Some(|json, out| unsafe { super::unescape::unescape(json, out) })
         }
         _ => None,
