@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::merge::Merges;
+use super::merge_table::Merge;
 use super::spellings::Spellings;
 
 /// In the table of bytes: the vocabulary lacks this one.
@@ -29,7 +30,7 @@ impl Claims {
         let is_part: Vec<bool> = tokens.iter().map(|(_, token)| is_part(token)).collect();
         let mut first_use = vec![u32::MAX; is_part.len()];
         let [mut before, mut behind] = <[HashMap<u32, Vec<Claim>>; 2]>::default();
-        for (left, right, rank) in merges.iter() {
+        for Merge { left, right, rank, .. } in merges.iter() {
             for id in [left, right] {
                 first_use[id as usize] = first_use[id as usize].min(rank);
             }
@@ -199,7 +200,8 @@ mod tests {
             // As training would make them, but in every other round with ranks in any order.
             let mut tokens = Spellings::with_capacity(400).unwrap();
             (0..=u8::MAX).for_each(|byte| assert!(tokens.push(&[byte])));
-            let mut merges = Merges::new(40);
+            let mut learnt = Vec::new();
+            let mut merges = Merges::new(&learnt);
             let merged = |merges: &Merges, mut symbols: Vec<u32>| {
                 merges.apply(&mut symbols, &Cancel::new()).unwrap();
                 symbols
@@ -213,7 +215,8 @@ mod tests {
                     tokens.push(&token);
                 }
                 let rank = if round % 2 == 0 { rank } else { random.below(20) as u32 };
-                merges.add(left, right, rank, tokens.id_of(&token).unwrap());
+                learnt.push(Merge { left, right, rank, merged: tokens.id_of(&token).unwrap() });
+                merges = Merges::new(&learnt);
             }
             let claims = Claims::new(&merges, &tokens);
             let mut folds = Folds::default();

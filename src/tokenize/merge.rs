@@ -2,30 +2,32 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 
-use super::pairs::Pairs;
+use super::merge_table::{Merge, MergeTable};
 use super::spellings::Spellings;
 use crate::error::Result;
 use crate::runtime::Cancel;
 
-/// Words up to this many symbols are merged by scanning.
+/// Words of fewer than this many symbols are merged by scanning.
 const SHORT: usize = 64;
 /// Longer words are merged this many symbols at a time, which keeps the time linear.
 const WINDOW: usize = 512;
 /// A candidate's key is its rank and position, as the bits of a float: every processor has a vector
 /// minimum for those. This keeps it from being subnormal, which a host may take for zero.
 const KEY_BIAS: u32 = f32::MIN_POSITIVE.to_bits();
-const NO_MERGE: f32 = f32::INFINITY;
+const NO_MERGE: u32 = f32::INFINITY.to_bits();
 
 /// For each pair of symbols: its rank, and the symbol that it becomes.
-pub(super) struct Merges(Pairs);
+pub(super) struct Merges(MergeTable);
 
 impl Merges {
     /// A rank and a position share a key.
     pub const MOST: usize = 1 << 24;
 
-    pub fn new(count: usize) -> Self {
-        Self(Pairs::new(count))
+    /// Of two merges of one pair, the later counts.
+    pub fn new(merges: &[Merge]) -> Self {
+        Self(MergeTable::new(merges))
     }
 
     /// Any two tokens that spell a third merge, and its id is the rank.
@@ -36,19 +38,11 @@ impl Merges {
                 if let Some(right) = tokens.id_of(right)
                     && let Some(left) = tokens.id_of(left)
                 {
-                    found.push((left, right, id));
+                    found.push(Merge { left, right, rank: id, merged: id });
                 }
             }
         }
-        let mut merges = Self::new(found.len());
-        for (left, right, id) in found {
-            merges.add(left, right, id, id);
-        }
-        merges
-    }
-
-    pub fn add(&mut self, left: u32, right: u32, rank: u32, merged: u32) {
-        self.0.set(left, right, [rank, merged]);
+        Self::new(&found)
     }
 
     /// The rank of a merge, and the symbol that it makes.
@@ -56,9 +50,9 @@ impl Merges {
         self.0.get(left, right)
     }
 
-    /// The two symbols and the rank of each merge, in no order.
-    pub fn iter(&self) -> impl Iterator<Item = (u32, u32, u32)> {
-        self.0.iter().map(|(left, right, [rank, _])| (left, right, rank))
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = Merge> {
+        self.0.iter()
     }
 
     /// Merges `symbols` in place.
@@ -66,63 +60,56 @@ impl Merges {
     pub fn apply(&self, symbols: &mut Vec<u32>, cancel: &Cancel) -> Result<()> {
         match symbols.len() {
             ..=1 => {}
-            2..=16 => self.by_scanning::<16>(symbols),
-            17..=32 => self.by_scanning::<32>(symbols),
-            33..=SHORT => self.by_scanning::<SHORT>(symbols),
+            2..16 => self.by_scanning::<16>(symbols),
+            16..32 => self.by_scanning::<32>(symbols),
+            32..SHORT => self.by_scanning::<SHORT>(symbols),
             _ => *symbols = self.by_windows(symbols, WINDOW, cancel)?,
         }
         Ok(())
     }
 
-    fn by_scanning<const N: usize>(&self, symbols: &mut Vec<u32>) {
-        let count = symbols.len();
+    /// The word has fewer than `N` symbols. The last place, which merges with nothing, is the neighbour of both its ends.
+    fn by_scanning<const N: usize>(&self, word: &mut Vec<u32>) {
+        let mut symbols = [u32::MAX; N];
         let mut keys = [NO_MERGE; N];
         let mut merged = [0; N];
-        let candidate = |at: usize, left, right| match self.0.get(left, right) {
-            Some([rank, merged]) => {
-                (f32::from_bits(KEY_BIAS + rank * SHORT as u32 + at as u32), merged)
-            }
-            None => (NO_MERGE, 0),
+        let candidate = |at: usize, left, right| {
+            let (is_found, [rank, merged]) = self.0.find(left, right);
+            let key = KEY_BIAS + rank * SHORT as u32 + at as u32;
+            (select_unpredictable(is_found, key, NO_MERGE), merged)
         };
-        // The word cache has pushed the table out, so the lookups must wait together.
-        for pair in symbols.windows(2) {
-            self.0.prefetch(pair[0], pair[1]);
-        }
-        for (at, pair) in symbols.windows(2).enumerate() {
+        let mut best = NO_MERGE;
+        symbols[0] = word[0];
+        for (at, pair) in word.windows(2).enumerate() {
+            symbols[at + 1] = pair[1];
             (keys[at], merged[at]) = candidate(at, pair[0], pair[1]);
+            best = best.min(keys[at]);
         }
-        let mut alive = u64::MAX >> (64 - count);
-        loop {
-            let best = lowest(&keys);
-            if best == NO_MERGE {
-                break;
-            }
-            let at = best.to_bits() as usize % N;
-            let later = alive & (u64::MAX << at << 1);
-            let absorbed = later.trailing_zeros() as usize;
+        let mut alive = u64::MAX >> (64 - word.len());
+        while best != NO_MERGE {
+            let at = best as usize % N;
+            let earlier = alive & !(u64::MAX << at);
+            let later = alive & (u64::MAX << 1 << at);
+            let left = (earlier << 1 | 1).ilog2().wrapping_sub(1) as usize % N;
+            let absorbed = later.trailing_zeros() as usize % N;
+            let right = (later & (later - 1) | 1 << (N - 1)).trailing_zeros() as usize % N;
+            let (before, own, after) = (symbols[left], merged[at], symbols[right]);
             alive &= !(1 << absorbed);
-            symbols[at] = merged[at];
-            keys[at] = NO_MERGE;
-            keys[absorbed] = NO_MERGE;
-            let left = (alive & !(u64::MAX << at)).checked_ilog2().map(|left| left as usize);
-            if let Some(left) = left {
-                self.0.prefetch(symbols[left], symbols[at]);
-            }
-            if let Some(&right) = symbols.get((later & (later - 1)).trailing_zeros() as usize) {
-                self.0.prefetch(symbols[at], right);
-                (keys[at], merged[at]) = candidate(at, symbols[at], right);
-            }
-            if let Some(left) = left {
-                (keys[left], merged[left]) = candidate(left, symbols[left], symbols[at]);
-            }
+            symbols[at] = own;
+            (keys[left], keys[at], keys[absorbed]) = (NO_MERGE, NO_MERGE, NO_MERGE);
+            // This need not wait for the two lookups.
+            let others = lowest(&keys.map(f32::from_bits)).to_bits();
+            (keys[at], merged[at]) = candidate(at, own, after);
+            (keys[left], merged[left]) = candidate(left, before, own);
+            best = others.min(keys[at]).min(keys[left]);
         }
         let mut kept = 0;
         while alive != 0 {
-            symbols[kept] = symbols[alive.trailing_zeros() as usize];
+            word[kept] = symbols[alive.trailing_zeros() as usize];
             kept += 1;
             alive &= alive - 1;
         }
-        symbols.truncate(kept);
+        word.truncate(kept);
     }
 
     /// A token sequence is the merge of its text exactly if each two neighbours are the merge of
@@ -178,7 +165,7 @@ fn lowest<const N: usize>(keys: &[f32; N]) -> f32 {
     let lower = |a: f32, b: f32| if a < b { a } else { b };
     let lower_lanes =
         |a: [f32; 4], b: [f32; 4]| std::array::from_fn(|lane| lower(a[lane], b[lane]));
-    let mut lanes = [NO_MERGE; 4];
+    let mut lanes = [f32::INFINITY; 4];
     for &[a, b, c, d] in keys.as_chunks::<4>().0.as_chunks().0 {
         lanes = lower_lanes(lower_lanes(lower_lanes(a, b), lower_lanes(c, d)), lanes);
     }
@@ -204,7 +191,7 @@ struct Node {
 
 impl Heap {
     /// Returns the last pair that it merged.
-    fn merge(&mut self, pairs: &Pairs, symbols: &[u32]) -> Option<(u32, u32)> {
+    fn merge(&mut self, pairs: &MergeTable, symbols: &[u32]) -> Option<(u32, u32)> {
         self.nodes.clear();
         let node = |(at, &symbol): (u32, _)| Node {
             symbol,
@@ -241,7 +228,7 @@ impl Heap {
     }
 
     #[inline]
-    fn offer(&mut self, pairs: &Pairs, at: usize) {
+    fn offer(&mut self, pairs: &MergeTable, at: usize) {
         let node = self.nodes[at];
         let merge =
             self.nodes.get(node.next as usize).and_then(|next| pairs.get(node.symbol, next.symbol));
@@ -282,11 +269,10 @@ mod tests {
         let cancel = Cancel::new();
         for _ in 0..300 {
             // Ranks that tie, and that do not grow with the tokens, are the hard cases.
-            let mut merges = Merges::new(30);
-            for merged in 3..33 {
+            let merges = Merges::new(&Vec::from_iter((3..33).map(|merged| {
                 let mut part = || random.below(u64::from(merged).min(9)) as u32;
-                merges.add(part(), part(), random.below(12) as u32, merged);
-            }
+                Merge { left: part(), right: part(), rank: random.below(12) as u32, merged }
+            })));
             for _ in 0..10 {
                 let letters = 1 + random.below(3);
                 let longest = random.pick(&[16, 64, 200]);

@@ -14,6 +14,7 @@ use tokenizers::json::Json;
 
 use crate::tokenize::added::Added;
 use crate::tokenize::merge::Merges;
+use crate::tokenize::merge_table;
 use crate::tokenize::spellings::Spellings;
 
 #[derive(Deserialize)]
@@ -140,7 +141,7 @@ impl FileModel<'_> {
         mut keeps: impl FnMut([u32; 3]) -> bool,
     ) -> Option<Merges> {
         let listed = self.merges.as_ref().filter(|listed| listed.len() < Merges::MOST)?;
-        let mut merges = Merges::new(listed.len());
+        let mut merges = Vec::with_capacity(listed.len());
         let mut joined = Vec::new();
         for (rank, Merge(left, right)) in (0..).zip(listed) {
             joined.clear();
@@ -150,10 +151,10 @@ impl FileModel<'_> {
             let right = tokens.id_of(right.as_bytes())?;
             let merged = tokens.id_of(&joined)?;
             if keeps([left, right, merged]) {
-                merges.add(left, right, rank, merged);
+                merges.push(merge_table::Merge { left, right, rank, merged });
             }
         }
-        Some(merges)
+        Some(Merges::new(&merges))
     }
 }
 

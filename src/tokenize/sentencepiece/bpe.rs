@@ -11,6 +11,7 @@ use super::vocabulary::{Matchable, Unknown, char_len};
 use crate::error::Result;
 use crate::runtime::Cancel;
 use crate::tokenize::merge::Merges;
+use crate::tokenize::merge_table::Merge;
 use crate::tokenize::model::Id;
 use crate::tokenize::split::char_at;
 use crate::tokenize::words::{Cache, WordModel};
@@ -64,17 +65,19 @@ impl Bpe {
                     .skip(1)
                     .map(|(at, _)| piece.spelling.split_at(at));
                 pairs.extend(halves.filter_map(|(left, right)| {
-                    Some((symbol(left)?, symbol(right)?, rank, piece.id))
+                    Some(Merge {
+                        left: symbol(left)?,
+                        right: symbol(right)?,
+                        rank,
+                        merged: piece.id,
+                    })
                 }));
             }
         }
         if merging.len() >= Merges::MOST {
             return Err(damaged("it has too many pieces"));
         }
-        let mut merges = Merges::new(pairs.len());
-        for (left, right, rank, id) in pairs {
-            merges.add(left, right, rank, id);
-        }
+        let merges = Merges::new(&pairs);
 
         let characters = merging
             .iter()

@@ -2,6 +2,7 @@
 
 mod bpe;
 mod character_map;
+mod edges;
 mod encoder;
 mod normalize;
 mod proto;

@@ -1,11 +1,11 @@
 //! Finds the pieces that a text begins with.
 
-use crate::tokenize::pairs::Pairs;
+use super::edges::Edges;
 
 const NO_PIECE: u32 = u32::MAX;
 
 /// Maps a node and a byte to the next node, and the piece that ends there.
-pub(in crate::tokenize) struct Trie(Pairs);
+pub(in crate::tokenize) struct Trie(Edges);
 
 impl Trie {
     pub fn new<'a>(pieces: impl Iterator<Item = (&'a [u8], u32)>) -> Self {
@@ -16,7 +16,7 @@ impl Trie {
             let previous = if i == 0 { &[] } else { pieces[i - 1].0 };
             previous.iter().zip(pieces[i].0).take_while(|(a, b)| a == b).count()
         };
-        let mut edges = Pairs::new(
+        let mut edges = Edges::new(
             (0..pieces.len()).map(|i| pieces[i].0.len() - shared_with_previous(i)).sum(),
         );
         let mut path = vec![0];

@@ -246,6 +246,8 @@ impl<T: Id> Segmenter<T> for Viterbi {
 }
 
 impl<T: Id> WordModel<T> for Viterbi {
+    const SEES_HITS: bool = true;
+
     #[inline(always)]
     fn accept(&mut self, ids: &[T]) -> bool {
         let is_calm = self.sum.abs() < self.calm_for_short_words;

@@ -1,6 +1,7 @@
 //! What the kernels share: a stretch's cuts, and the walk that finds them.
 
 use super::block::{BLOCK, Block, Kernel};
+use super::pattern::{Digits, Grammar, Pattern};
 use super::rules::{Rule, Rules, Window};
 
 /// The most bytes that one call of `Cutter::cut` covers.
@@ -18,9 +19,17 @@ pub(super) unsafe fn cut_by_rules<K: Kernel>(
     start: usize,
     cuts: &mut Cuts,
 ) -> usize {
+    // With the pattern a constant, most of its rule folds away. These two stand for the usual ones.
+    const GPT2: Pattern = Pattern { grammar: Grammar::Gpt2, digits: Digits::None };
+    const LATER: Pattern = Pattern { grammar: Grammar::Qwen35, digits: Digits::None };
     // SAFETY: passed on from the caller.
     unsafe {
         match rules {
+            Rules::Pattern(GPT2) => cut::<K, _>(&GPT2, text, start, cuts),
+            Rules::Pattern(Pattern {
+                grammar: Grammar::Cl100k { .. } | Grammar::O200k { .. } | Grammar::Qwen35,
+                digits: Digits::None,
+            }) => cut::<K, _>(&LATER, text, start, cuts),
             Rules::Pattern(pattern) => cut::<K, _>(pattern, text, start, cuts),
             Rules::Bert(bert) => cut::<K, _>(bert, text, start, cuts),
             Rules::Joins(joins) => cut::<K, _>(&**joins, text, start, cuts),

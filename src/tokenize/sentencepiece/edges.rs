@@ -1,8 +1,8 @@
-//! A fixed hash table from two numbers to two numbers: BPE's merges, or a trie's edges.
+//! A fixed hash table from two numbers to two numbers, for a trie's edges.
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::runtime::{Pages, prefetch};
+use crate::runtime::Pages;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -12,14 +12,14 @@ struct Entry {
     value: [u32; 2],
 }
 
-pub(super) struct Pairs {
+pub(super) struct Edges {
     entries: Pages,
     /// A bit for each sixteenth of an entry. Most lookups fail, and this tells so from L2.
     present: Vec<u16>,
     shift: u32,
 }
 
-impl Pairs {
+impl Edges {
     /// A table for at most `count` pairs.
     pub fn new(count: usize) -> Self {
         let size = (count * 3 / 2 + 2).next_power_of_two();
@@ -45,14 +45,6 @@ impl Pairs {
         (at, entries[at])
     }
 
-    /// For a lookup that will come soon.
-    #[inline(always)]
-    pub fn prefetch(&self, left: u32, right: u32) {
-        let (_, first, _) = self.locate(left, right);
-        prefetch(&self.present[first..=first]);
-        prefetch(&self.entries[first * size_of::<Entry>()..][..1]);
-    }
-
     #[inline(always)]
     pub fn get(&self, left: u32, right: u32) -> Option<[u32; 2]> {
         let (key, first, bit) = self.locate(left, right);
@@ -61,13 +53,6 @@ impl Pairs {
         }
         let (_, entry) = self.probe(key, first);
         (entry.key == key).then_some(entry.value)
-    }
-
-    /// Each pair and its value, in no order.
-    pub fn iter(&self) -> impl Iterator<Item = (u32, u32, [u32; 2])> {
-        let entries: &[Entry] = bytemuck::cast_slice(&self.entries);
-        let used = entries.iter().filter(|entry| entry.key != 0);
-        used.map(|entry| ((!entry.key >> 32) as u32, !entry.key as u32, entry.value))
     }
 
     pub fn set(&mut self, left: u32, right: u32, value: [u32; 2]) {
