@@ -132,6 +132,7 @@ def test_tasks_and_holdout_keep_the_documents(tasks, as_json, documents, of, tmp
     for prefix in ["tokens", "val_tokens"]:
         assert sequences(tmp_path / "parts", prefix=prefix) == sequences(tmp_path / "whole", prefix=prefix)
     assert stook("verify", tmp_path / "parts/val_tokens")["documents"] == whole["val_documents"]
+    assert [report["task"] for report in reports] == [f"{i}/{tasks}" for i in range(tasks)] and "task" not in whole
     assert max(report["tokens"] for report in reports) < whole["tokens"] * (1 / tasks + 0.15)
 
 

@@ -159,9 +159,11 @@ fn subset(subset: &Value, by: &str) -> String {
 }
 
 pub fn pack(report: &Value) -> String {
+    let task = report["task"].as_str().map(|task| format!(", task {task}"));
     let mut lines = vec![format!(
-        "{}: {} ({}, {})",
+        "{}{}: {} ({}, {})",
         text(report, "output"),
+        task.unwrap_or_default(),
         holding(report, ""),
         text(report, "layout"),
         text(report, "dtype")

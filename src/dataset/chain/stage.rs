@@ -1,5 +1,6 @@
 //! One step in its place in a chain: what is left to do for it, and its work on a batch.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
@@ -60,6 +61,7 @@ impl Stage {
         };
 
         let fields = rows.batch.schema_ref().fields();
+        let carried: HashSet<&String> = carried.iter().collect();
         let is_carried = |&place: &usize| carried.contains(fields[place].name());
         let places: Vec<usize> = (0..fields.len()).filter(is_carried).collect();
         rows.batch = rows.batch.project(&places)?;

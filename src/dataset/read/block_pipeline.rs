@@ -80,7 +80,7 @@ impl BlockPipeline {
                 .is_some()
                 .then(|| exprs.flat_map(|expr| expr.paths()).map(<[_]>::to_vec).collect()),
             whole_rows: columns.whole_rows,
-            batch_bytes: for_width(batch_bytes, columns.stored.fields().len()),
+            batch_bytes: batch_bytes_for_width(batch_bytes, columns.stored.fields().len()),
             computed_row_bytes,
             skip_errors: context.skip_errors,
             buffers: Buffers::new(2 * budget),
@@ -369,7 +369,7 @@ impl Iterator for BlockChunks {
 }
 
 /// Each column of a batch has a fixed cost, so a very wide table gets larger batches.
-fn for_width(batch_bytes: usize, columns: usize) -> usize {
+fn batch_bytes_for_width(batch_bytes: usize, columns: usize) -> usize {
     const WIDE: usize = 1024;
     const BYTES_PER_COLUMN: usize = 1024;
     const MOST_BYTES: usize = 16 << 20;

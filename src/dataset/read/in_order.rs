@@ -24,7 +24,7 @@ impl Dataset {
         new_worker: impl Fn() -> W + Send + Sync + 'static,
     ) -> Result<Ordered<T>> {
         let columns = reading.columns.stored.fields().len();
-        let context = &for_width(self.opened.for_reading(context), columns);
+        let context = &with_threads_for_width(self.opened.for_reading(context), columns);
         let blocks = reading.blocks.clone();
         let budget = context.pipeline_bytes();
         if !reading.columns.steps.is_empty() {
@@ -102,7 +102,7 @@ impl Dataset {
 }
 
 /// Each thread holds a decoder for every column, so a very wide table gets fewer threads.
-fn for_width(context: Context, columns: usize) -> Context {
+fn with_threads_for_width(context: Context, columns: usize) -> Context {
     const DECODER_BYTES: usize = 9 << 10;
     let fitting = context.memory / 2 / (columns.max(1) * DECODER_BYTES);
     Context { threads: context.threads.min(fitting.max(1)), ..context }

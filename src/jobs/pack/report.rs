@@ -4,6 +4,7 @@ use super::job::Job;
 use super::readers;
 use super::samples::{self, Choice};
 use crate::error::Result;
+use crate::options::Task;
 use crate::output::Section;
 use crate::runtime::Report;
 use crate::shards::{Manifest, Pack, Tally};
@@ -18,6 +19,9 @@ pub(super) fn report(job: &Job, manifests: &[Manifest]) -> Report {
     let mut all = Tally::default();
     let mut report =
         Report::new("pack").with("output", job.folder.join(&job.names.prefix).as_str());
+    if let Some(Task { index, count }) = job.names.task {
+        report = report.with("task", format!("{index}/{count}"));
+    }
     if let Some(folder) = &job.val_folder {
         report = report.with("val_output", folder.join(&job.val_names().pack()).as_str());
     }

@@ -4,6 +4,7 @@
 //! wait for the table, and on many machines the next loads wait for that address.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use bytemuck::cast;
 
@@ -13,7 +14,7 @@ use super::table::{Line, Table, Value};
 use crate::runtime::prefetch;
 use crate::tokenize::model::Id;
 
-/// For each byte of a vector of four keys or values: its place among `period` bytes, over `step`, times `scale`.
+/// Byte `i` is `i % period / step * scale`.
 const fn places(period: u8, step: u8, scale: u8) -> [u8; 64] {
     let mut places = [0; 64];
     let mut at = 0;
@@ -99,7 +100,7 @@ fn offsets_of(keys: __m512i, table: Table) -> __m128i {
 #[target_feature(enable = "avx512f")]
 fn values_of(keys: __m512i, lines: [&Line; WIDTH]) -> __m512i {
     let mut values = cast([MISSING; WIDTH]);
-    for way in 0..2 {
+    for way in [0, 1] {
         let slots = |first: usize| {
             _mm512_inserti64x4::<1>(
                 _mm512_castsi256_si512(cast(lines[first][way])),
@@ -122,15 +123,16 @@ fn halves_swapped(keys: __m512i) -> __m512i {
     _mm512_shuffle_epi32::<0b01_00_11_10>(keys)
 }
 
-/// Appends the ids of the words from `first` up to one that is missing, and returns its number.
+/// Appends the ids of `words` up to one that is missing, and returns its number.
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
-pub(super) fn copy<T: Id>(found: &Found, first: usize, out: &mut Vec<T>) -> usize {
-    out.reserve(size_of_val(&found.0) / size_of::<T>());
+pub(super) fn copy<T: Id>(found: &Found, words: Range<usize>, out: &mut Vec<T>) -> usize {
+    let vectors = found.0[words.start..words.end + WIDTH].as_chunks::<WIDTH>().0;
+    out.reserve(size_of_val(vectors) / size_of::<T>());
     let id_places = cast(const { places(16, size_of::<T>() as u8, 1) });
     let start = out.as_mut_ptr().cast::<u8>();
     let mut bytes = size_of_val(&out[..]);
-    let mut word = first;
-    for values in found.0[first..].as_chunks::<WIDTH>().0 {
+    let mut word = words.start;
+    for values in vectors {
         let values = cast(*values);
         let counts = _mm512_shuffle_epi8(values, _mm512_set1_epi8(15));
         let is_id = _mm512_cmplt_epu8_mask(id_places, counts);

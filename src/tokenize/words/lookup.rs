@@ -155,7 +155,7 @@ impl Lookups {
         match self.isa {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: an `Isa` exists only where it was detected.
-            Isa::Avx512 if !M::SEES_HITS => unsafe { avx512::copy(&self.found, words.start, out) },
+            Isa::Avx512 if !M::SEES_HITS => unsafe { avx512::copy(&self.found, words, out) },
             _ => self.group.copy_hits(words, table, out, |ids| model.accept(ids)),
         }
     }
