@@ -1,5 +1,6 @@
 """How a job gains from a second core, and what it should gain from many."""
 
+import math
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +17,8 @@ def compare_cores(work: str, command: Callable[[Path], Command], table: Table) -
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         cores = {"one": "0", "two": "0,1"}
         commands = {name: ["taskset", "-c", cpus, *command(Path(memory, name))] for name, cpus in cores.items()}
-        one, two = race(commands, Path(memory)).values()
+        # A virtual machine's first touch of memory is slow, so a single run on one core would flatter the gain.
+        one, two = race(commands, Path(memory), long_seconds=math.inf).values()
     gain = one.seconds / two.seconds
     figures = f"{two.seconds:.2f} s", f"one core {one.seconds:.2f} s", f"{gain:.2f}×"
     table.add(f"{work}, on two cores", *figures, f"{LEAST_GAIN}×", gain >= LEAST_GAIN)

@@ -80,16 +80,21 @@ def run(command: Command) -> Run:
     return Run(seconds, peak_mib, cpu, calling_thread, written, done.stdout)
 
 
-def race(commands: Mapping[str, Command], output: Path | None = None, is_self_timed: bool = False) -> dict[str, Run]:
+def race(
+    commands: Mapping[str, Command],
+    output: Path | None = None,
+    is_self_timed: bool = False,
+    long_seconds: float = LONG_SECONDS,
+) -> dict[str, Run]:
     """The median run of each command. They take turns, so that drift hits all alike.
 
     Before each run, `output/name` is removed. The last run's files stay there. A command
-    that `is_self_timed` prints its seconds last.
+    that `is_self_timed` prints its seconds last. One that takes over `long_seconds` runs once.
     """
     runs: dict[str, list[Run]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
         for name, command in commands.items():
-            if runs[name] and runs[name][0].seconds > LONG_SECONDS:
+            if runs[name] and runs[name][0].seconds > long_seconds:
                 continue
             if output:
                 shutil.rmtree(output / name, ignore_errors=True)

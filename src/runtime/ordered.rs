@@ -42,6 +42,7 @@ impl<T: Send + 'static> Ordered<T> {
             lanes_taken: 0,
             held: 0,
             busy: 0,
+            waiting: 0,
             stopped: false,
             weigh: |_| 0,
         };
@@ -167,6 +168,8 @@ struct State<I, T> {
     held: usize,
     /// The workers that are reading or mapping an item.
     busy: usize,
+    /// The workers that wait for a lane. Waking none would still cost a system call.
+    waiting: usize,
     stopped: bool,
     /// The bytes that a result holds beyond its item's.
     weigh: fn(&T) -> usize,
@@ -218,8 +221,11 @@ impl<I, T> Shared<I, T> {
             let position = lane.results_taken + lane.results.len();
             lane.results.push_back((None, bytes));
             lane.items = item.is_ok().then_some(items);
+            let is_awaited = state.waiting > 0;
             drop(state);
-            self.can_work.notify_one();
+            if is_awaited {
+                self.can_work.notify_one();
+            }
 
             let result =
                 catch(ErrorKind::Internal, || worker.get_or_insert_with(new_worker)(item?));
@@ -227,10 +233,15 @@ impl<I, T> Shared<I, T> {
             let more_bytes = result.as_ref().map_or(0, state.weigh);
             state.held += more_bytes;
             let lane = state.lane(number);
-            lane.results[position - lane.results_taken] = (Some(result), bytes + more_bytes);
+            let place = position - lane.results_taken;
+            lane.results[place] = (Some(result), bytes + more_bytes);
             state.busy -= 1;
+            // For any other result, the consumer would only wake to wait again.
+            let is_next = number == state.lanes_taken && place == 0;
             drop(state);
-            self.can_take.notify_one();
+            if is_next {
+                self.can_take.notify_one();
+            }
         }
     }
 
@@ -275,7 +286,9 @@ impl<I, T> Shared<I, T> {
                 }
                 continue;
             }
+            state.waiting += 1;
             state = self.can_work.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.waiting -= 1;
         }
     }
 
@@ -304,7 +317,9 @@ impl<I, T: Send> Results<T> for Shared<I, T> {
                     let (result, bytes) = lane.results.pop_front()?;
                     lane.results_taken += 1;
                     state.held -= bytes;
-                    self.can_work.notify_all();
+                    if state.waiting > 0 {
+                        self.can_work.notify_all();
+                    }
                     return result;
                 }
                 Some(lane) if lane.ended && lane.results.is_empty() => {

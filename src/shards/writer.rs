@@ -30,6 +30,8 @@ pub(crate) struct ShardWriter {
     number: usize,
     open: Option<Open>,
     backlog: Arc<Backlog>,
+    /// Once a shard was large, the next ones get their thread at once.
+    has_large_shards: bool,
     /// See [`Self::lend`].
     batch: Arc<Buffer>,
 }
@@ -84,6 +86,7 @@ impl ShardWriter {
             number: first_number,
             open: None,
             backlog: Backlog::new(context),
+            has_large_shards: false,
             batch: Arc::default(),
         }
     }
@@ -136,8 +139,8 @@ impl ShardWriter {
     }
 
     fn relay_if_large(&mut self) -> Result<()> {
-        let is_due =
-            self.context.threads > 1 && self.tokens() * self.style.dtype.bytes() >= RELAYED_BYTES;
+        self.has_large_shards |= self.tokens() * self.style.dtype.bytes() >= RELAYED_BYTES;
+        let is_due = self.context.threads > 1 && self.has_large_shards;
         let open = self.open.take_if(|open| is_due && matches!(open.body, Body::Flat(_)));
         if let Some(Open { body: Body::Flat(ids), mask, shard, lengths }) = open {
             let cancel = self.context.monitor.cancel.clone();
