@@ -16,6 +16,7 @@ use crate::tokenize::split::{Cuts, Cutter, STRETCH};
 /// What a model does with words.
 pub(in crate::tokenize) trait WordModel<T> {
     /// Whether it has an [`Self::accept`] of its own.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     const SEES_HITS: bool = false;
 
     /// Sees each word that the cache answers inline, and may turn the answer down.
