@@ -233,6 +233,45 @@ mod tests {
         assert!(asked_again.iter().all(|&count| count == 0), "{asked_again:?}");
     }
 
+    /// Stores any ids, as plain or not, and has each word looked up before that.
+    fn hits_only_with_plain_ids<T: Id + std::fmt::Debug>(isa: Isa) {
+        let mut cache = Cache::<T>::new(600_000);
+        let mut lookups = Lookups::new(isa);
+        let mut map = std::collections::HashMap::new();
+        let mut random = Random::new(3);
+        let mut hits = 0;
+        for _ in 0..200_000 {
+            let longest = random.pick(&[4, 20, 300]);
+            let word = Vec::from_iter((0..=random.below(longest)).map(|_| random.pick(b"\0a\xff")));
+            let (ids, is_plain) = map.entry(word.clone()).or_insert_with(|| {
+                let ids = (0..random.below(10)).map(|_| T::narrow(random.below(1 << 32) as u32));
+                (Vec::from_iter(ids), random.below(4) > 0)
+            });
+            let text = [&word[..], &[b'x'; MARGIN]].concat();
+            let mut edges = [word.len() as u16; 2 + WIDTH];
+            edges[0] = 0;
+            // SAFETY: the edges do not fall.
+            lookups.start::<T, Hasher<false>>(unsafe { Run::new(&text, &edges) }, cache.table());
+            let mut out = Vec::<T>::new();
+            if lookups.copy_hits(0..1, cache.table(), &mut Hasher::<false>(0), &mut out) == 1 {
+                assert!(out == *ids && *is_plain, "{isa:?}");
+                hits += 1;
+            }
+            if cache.get(&word).is_none() {
+                cache.put(&word, ids, *is_plain);
+            }
+        }
+        assert!(hits > 10_000, "{hits}");
+    }
+
+    #[test]
+    fn a_hit_has_the_words_own_plain_ids() {
+        for isa in Isa::available() {
+            hits_only_with_plain_ids::<u16>(isa);
+            hits_only_with_plain_ids::<u32>(isa);
+        }
+    }
+
     #[test]
     fn every_instruction_set_gives_each_word_its_ids() {
         gives_each_word_its_ids::<u16, false>();
