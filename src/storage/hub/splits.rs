@@ -122,3 +122,80 @@ fn no_split(wanted: &str, splits: BTreeSet<&str>) -> Error {
     let message = format!("no split {wanted:?}; it has {} (choose one with split)", quoted(splits));
     Error::new(ErrorKind::NotFound, message)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::runtime::random::Random;
+
+    const NAMES: [&str; 12] = [
+        "data",
+        "train",
+        "test.csv",
+        "dev-1.jsonl",
+        "train-00000-of-00002.parquet",
+        "-of-é-00000-of-00001.a",
+        "日本",
+        "a[1]",
+        "*",
+        ".hidden",
+        "__cache__",
+        "README.md",
+    ];
+    const PATTERNS: [&str; 10] = ["*", "**", "**", "***", "[", "[!a]*", "t?*", ".", "..", ""];
+
+    fn path(random: &mut Random, names: &[&str]) -> String {
+        Vec::from_iter((0..=random.below(3)).map(|_| random.pick(names))).join("/")
+    }
+
+    /// Mostly what a card has in that place, and now and then any other value.
+    fn spoiled(random: &mut Random, usual: Value) -> Value {
+        match random.below(20) {
+            0 => Value::Null,
+            1 => json!(-1.5),
+            2 => json!(true),
+            3 => json!([usual, [null]]),
+            4 => json!({ "path": usual }),
+            _ => usual,
+        }
+    }
+
+    fn card(random: &mut Random) -> Value {
+        let [name, folder, separator] = [["default", "en"], ["", "./日本/"], ["é", "\\t"]]
+            .map(|words| json!(random.pick(&words)));
+        let pattern = json!(path(random, &[&NAMES[..4], &PATTERNS].concat()));
+        let files =
+            json!([{ "split": spoiled(random, json!("train")), "path": spoiled(random, pattern) }]);
+        let config = json!({
+            "config_name": spoiled(random, name),
+            "data_dir": spoiled(random, folder),
+            "data_files": spoiled(random, files),
+            "sep": spoiled(random, separator),
+        });
+        let configs = Vec::from_iter((0..random.below(3)).map(|_| spoiled(random, config.clone())));
+        json!({ "configs": spoiled(random, json!(configs)) })
+    }
+
+    #[test]
+    fn any_card_gives_an_error_or_files_of_its_own_folder() {
+        let mut random = Random::new(1);
+        let mut outcomes = [0; 3];
+        for _ in 0..20_000 {
+            let card = card(&mut random);
+            let listed = Vec::from_iter((0..random.below(30)).map(|_| path(&mut random, &NAMES)));
+            let paths = Vec::from_iter(listed.iter().map(String::as_str));
+            let name = random.pick(&[None, None, Some("en"), Some("a[1]"), Some("*")]);
+            let Ok(subset) = Subset::find(&card, name) else { continue };
+            let Ok(chosen) = members(&subset, &paths, random.pick(&["train", "test"])) else {
+                outcomes[0] += 1;
+                continue;
+            };
+            let is_inside = |path: &&str| std::path::Path::new(path).starts_with(&subset.folder);
+            assert!(!chosen.is_empty() && chosen.iter().all(is_inside), "{card} {chosen:?}");
+            outcomes[1 + usize::from(subset.splits.is_empty())] += 1;
+        }
+        assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
+    }
+}
