@@ -14,6 +14,12 @@ pub(crate) fn hash(seed: u64, position: u64) -> u64 {
     mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(position.wrapping_mul(GOLDEN)))
 }
 
+/// A number below `limit`, in proportion to `hash`.
+#[inline(always)]
+pub(crate) fn scaled(hash: u64, limit: u64) -> u64 {
+    ((u128::from(hash) * u128::from(limit)) >> 64) as u64
+}
+
 /// A keyed bijection of `0..len` that takes no memory: a Feistel network, walked until it lands in range.
 #[derive(Clone, Copy)]
 pub(crate) struct Permutation {
@@ -71,10 +77,7 @@ impl Permutation {
 pub(crate) fn shuffled(len: usize, seed: u64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..len).collect();
     for last in (1..len).rev() {
-        order.swap(
-            last,
-            ((u128::from(hash(seed, last as u64)) * (last as u128 + 1)) >> 64) as usize,
-        );
+        order.swap(last, scaled(hash(seed, last as u64), last as u64 + 1) as usize);
     }
     order
 }

@@ -145,12 +145,13 @@ impl PerfectHash {
 
     #[inline(always)]
     fn bucket(&self, hash: u64) -> usize {
-        scaled(hash, self.pilots.len())
+        random::scaled(hash, self.pilots.len() as u64) as usize
     }
 
     #[inline(always)]
     fn steered(&self, hash: u64, pilot: u16) -> usize {
-        scaled(hash.wrapping_mul(0x9E37_79B9_0000_7C15 | u64::from(pilot) << 16), self.places)
+        let steered = hash.wrapping_mul(0x9E37_79B9_0000_7C15 | u64::from(pilot) << 16);
+        random::scaled(steered, self.places as u64) as usize
     }
 
     /// A key outside the set gets any place.
@@ -159,12 +160,6 @@ impl PerfectHash {
         let hash = self.hash(key);
         self.steered(hash, self.pilots[self.bucket(hash)])
     }
-}
-
-/// A number below `len`, from the highest bits of `hash`.
-#[inline(always)]
-fn scaled(hash: u64, len: usize) -> usize {
-    ((u128::from(hash) * len as u128) >> 64) as usize
 }
 
 #[cfg(test)]

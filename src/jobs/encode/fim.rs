@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, quoted};
 use crate::options::Settings;
 use crate::runtime::Cancel;
-use crate::runtime::random::hash;
+use crate::runtime::random::{hash, scaled};
 use crate::tokenize::{Encoder, Id, Tokenizer};
 
 /// Of StarCoder, Qwen and Gemma, SantaCoder, DeepSeek and Code Llama.
@@ -52,9 +52,7 @@ impl Fim {
     pub fn cut(self, text: &str, row_id: u64, variant: u32) -> Option<Cut<'_>> {
         let key =
             hash(hash(self.seed ^ u64::from_be_bytes(*b"fim\0\0\0\0\0"), row_id), variant.into());
-        let below = |draw: u64, limit: u64| {
-            ((u128::from(hash(key, draw)) * u128::from(limit)) >> 64) as u64
-        };
+        let below = |draw: u64, limit: u64| scaled(hash(key, draw), limit);
         if text.is_empty() || below(0, 1 << 53) as f64 >= self.rate * (1_u64 << 53) as f64 {
             return None;
         }

@@ -11,6 +11,7 @@ use bytes::Bytes;
 use super::line::Key;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
+use crate::runtime::random::scaled;
 use crate::storage::Sorter;
 
 const VERSION: u32 = 1;
@@ -40,7 +41,7 @@ impl<'a> Common<'a> {
 }
 
 fn home(key: Key, homes: u64) -> u64 {
-    ((u128::from(key.high()) * u128::from(homes)) >> 64) as u64
+    scaled(key.high(), homes)
 }
 
 /// Makes the table of keys that come in any order.
