@@ -269,6 +269,21 @@ def test_word_pieces_behind_other_steps_fall_back(tmp_path):
     assert_path_and_ids(made(tmp_path, word_pieces(), steps, bert()), "tokenizers crate")
 
 
+def test_any_small_vocabulary_falls_back_in_silence(tmp_path, capfd):
+    """The crate's perfect hash is hardest to find for few keys. ptr_hash 2.1.3 finds none for `hard`."""
+    rng = random.Random(3)
+    hard = [f"<0x{byte:02X}>" for byte in [*range(23), 253, 254, 255]]
+    hard += ["<unk>", "<s>", "</s>", "<0C>", *"▁thearofws日", "th", "the", "▁the", "▁a", "ro", "▁▁", "of"]
+    drawn = [list(map(chr, rng.sample(range(0x4E00, 0x9FA6), rng.randint(1, 100)))) for _ in range(500)]
+    for tokens in [hard, *drawn]:
+        vocabulary = {token: id for id, token in enumerate(tokens)}
+        path = made(tmp_path, {"type": "BPE", "vocab": vocabulary, "merges": []}, digits(True))
+        letters = [token for token in tokens if len(token) == 1]
+        assert stook.Tokenizer(path).encode("".join(letters)) == [vocabulary[letter] for letter in letters]
+    assert code_path(path, tmp_path).startswith("tokenizers crate")
+    assert capfd.readouterr().err == ""
+
+
 @pytest.mark.parametrize("name", ["bpe", "unigram", "word_piece"])
 def test_decode(name):
     path = SMALL / f"{name}_model.json"
