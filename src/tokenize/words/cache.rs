@@ -134,18 +134,17 @@ impl<T: Id> Cache<T> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use std::collections::HashMap;
 
     use super::*;
     use crate::runtime::random::Random;
 
-    fn answers_like_a_map<T: Id + std::fmt::Debug>() {
-        let mut cache = Cache::<T>::new(600_000);
+    /// Words that recur, each always with the same ids, and whether those are plain.
+    pub fn random_entries<T: Id>() -> impl Iterator<Item = (Vec<u8>, Vec<T>, bool)> {
         let mut map = HashMap::new();
         let mut random = Random::new(3);
-        let mut hits = 0;
-        for _ in 0..200_000 {
+        (0..200_000).map(move |_| {
             let longest = random.pick(&[4, 20, 300]);
             let word: Vec<u8> =
                 (0..=random.below(longest)).map(|_| random.pick(b"\0a\xff")).collect();
@@ -155,12 +154,20 @@ mod tests {
                     .collect();
                 (ids, random.below(4) > 0)
             });
+            (word, ids.clone(), *is_plain)
+        })
+    }
+
+    fn answers_like_a_map<T: Id + std::fmt::Debug>() {
+        let mut cache = Cache::<T>::new(600_000);
+        let mut hits = 0;
+        for (word, ids, is_plain) in random_entries::<T>() {
             match cache.get(&word) {
                 Some(found) => {
-                    assert_eq!(found, (&ids[..], *is_plain));
+                    assert_eq!(found, (&ids[..], is_plain));
                     hits += 1;
                 }
-                None => cache.put(&word, ids, *is_plain),
+                None => cache.put(&word, &ids, is_plain),
             }
         }
         assert!(hits > 60_000, "{hits}");

@@ -167,6 +167,7 @@ mod tests {
     use super::*;
     use crate::runtime::random::Random;
     use crate::tokenize::split::{Joins, Rules};
+    use crate::tokenize::words::cache::tests::random_entries;
 
     /// Gives a word up to ten ids that depend on all its bytes, and counts the words that it is asked for.
     struct Hasher<const SEES_HITS: bool>(usize);
@@ -237,16 +238,8 @@ mod tests {
     fn hits_only_with_plain_ids<T: Id + std::fmt::Debug>(isa: Isa) {
         let mut cache = Cache::<T>::new(600_000);
         let mut lookups = Lookups::new(isa);
-        let mut map = std::collections::HashMap::new();
-        let mut random = Random::new(3);
         let mut hits = 0;
-        for _ in 0..200_000 {
-            let longest = random.pick(&[4, 20, 300]);
-            let word = Vec::from_iter((0..=random.below(longest)).map(|_| random.pick(b"\0a\xff")));
-            let (ids, is_plain) = map.entry(word.clone()).or_insert_with(|| {
-                let ids = (0..random.below(10)).map(|_| T::narrow(random.below(1 << 32) as u32));
-                (Vec::from_iter(ids), random.below(4) > 0)
-            });
+        for (word, ids, is_plain) in random_entries::<T>() {
             let text = [&word[..], &[b'x'; MARGIN]].concat();
             let mut edges = [word.len() as u16; 2 + WIDTH];
             edges[0] = 0;
@@ -254,11 +247,11 @@ mod tests {
             lookups.start::<T, Hasher<false>>(unsafe { Run::new(&text, &edges) }, cache.table());
             let mut out = Vec::<T>::new();
             if lookups.copy_hits(0..1, cache.table(), &mut Hasher::<false>(0), &mut out) == 1 {
-                assert!(out == *ids && *is_plain, "{isa:?}");
+                assert!(out == ids && is_plain, "{isa:?}");
                 hits += 1;
             }
             if cache.get(&word).is_none() {
-                cache.put(&word, ids, *is_plain);
+                cache.put(&word, &ids, is_plain);
             }
         }
         assert!(hits > 10_000, "{hits}");
